@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by every end-to-end test. The test then runs in an empty directory of its own, which is
+# also its home, so that the user's build-id cache and perf configuration play no part.
+set -euo pipefail
+
+: "${top_srcdir:?run this through make check}" "${top_builddir:?run this through make check}"
+export PATH="$top_builddir:$PATH" LC_ALL=C
+export PEBS_FIXUP_RECORDINGS="${PEBS_FIXUP_RECORDINGS:-$top_srcdir/../shared/recordings}"
+unset DEBUGINFOD_URLS PERF_BUILDID_DIR
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+export RUSTUP_HOME="${RUSTUP_HOME:-$HOME/.rustup}" HOME="$scratch"
+
+fail() {
+	echo "FAIL: $*" >&2
+	exit 1
+}
+
+skip() {
+	echo "SKIP: $*" >&2
+	exit 77
+}
+
+# need PROGRAM...: skip unless all are installed.
+need() {
+	local program
+	for program; do
+		command -v "$program" >/dev/null || skip "$program is not installed"
+	done
+}
+
+# expect_exit CODE COMMAND...: run it, leaving its output in ./stdout and ./stderr.
+expect_exit() {
+	local wanted=$1 got=0
+	shift
+	"$@" >stdout 2>stderr || got=$?
+	[ "$got" = "$wanted" ] || fail "$* exited $got, not $wanted: $(cat stderr)"
+}
+
+# expect_match REGEX FILE
+expect_match() {
+	grep -Eq -- "$1" "$2" || fail "$2 does not match '$1': $(head -c 2000 "$2")"
+}
+
+# expect_json FILTER FILE: the jq filter is true.
+expect_json() {
+	jq -e "$1" "$2" >/dev/null || fail "$2 does not satisfy '$1': $(head -c 2000 "$2")"
+}
