@@ -1,0 +1,51 @@
+/* The executable mappings of one process at one moment. */
+#ifndef PF_PROCESS_SPACE_H
+#define PF_PROCESS_SPACE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct pf_binary;
+struct pf_object;
+
+enum pf_region_kind {
+	PF_REGION_FILE,
+	PF_REGION_VDSO,
+	PF_REGION_ANONYMOUS, /* JIT code: no bytes and no CFI */
+};
+
+struct pf_region {
+	uint64_t start;
+	uint64_t end;
+	uint64_t bias; /* address - vaddr, if there is an object */
+	enum pf_region_kind kind;
+	struct pf_object *object; /* NULL if anonymous, not found, or not the recorded one */
+	struct pf_binary *binary; /* what the recording calls it; NULL if anonymous */
+};
+
+struct pf_space {
+	const struct pf_region *regions; /* sorted and disjoint */
+	size_t count;
+	uint64_t stamp; /* never 0; within a recording, equal stamps mean equal regions */
+};
+
+static inline const struct pf_region *pf_space_find(const struct pf_space *space, uint64_t address)
+{
+	size_t low = 0;
+	size_t high = space->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct pf_region *region = &space->regions[middle];
+
+		if (address < region->start)
+			high = middle;
+		else if (address >= region->end)
+			low = middle + 1;
+		else
+			return region;
+	}
+	return NULL;
+}
+
+#endif

@@ -1,0 +1,34 @@
+/*
+ * The stack at the sampled instruction: a few frames that must be laid out anew, on top of a part
+ * of the dump that is kept as it is.
+ */
+#ifndef PF_REPAIR_STACK_H
+#define PF_REPAIR_STACK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "unwind/capture.h"
+
+/* The most frames that may return during one skid. */
+#define PF_MAX_LOST 6
+
+struct pf_stack_frame {
+	uint64_t pc; /* the sampled IP in the leaf, then return addresses */
+	uint64_t cfa;
+};
+
+struct pf_stack {
+	size_t count; /* at least 1 */
+	struct pf_stack_frame frames[PF_MAX_LOST + 1];
+	/* The last frame's caller. Its RIP is unknown if that lies past the dump. */
+	struct pf_registers caller;
+	/* Nothing is known past the last frame's pc; `caller` and that frame's cfa mean nothing. */
+	bool is_cut;
+	/* Calls (negative: returns) made during the skid, net; the shadow stack moved by as many.
+	 */
+	int32_t net_calls;
+};
+
+#endif

@@ -1,0 +1,40 @@
+/* Unwinds a capture as perf does: by the CFI as it stands, and by RBP where there is none. */
+#ifndef PF_UNWIND_UNWIND_H
+#define PF_UNWIND_UNWIND_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "process/space.h"
+#include "unwind/capture.h"
+
+#define PF_MAX_FRAMES 1024
+
+struct pf_frame {
+	uint64_t pc;
+	uint64_t sp;
+	/* pc is a return address, so the call is at pc - 1. Not so in a leaf or after a signal. */
+	bool is_return;
+};
+
+enum pf_unwind_end {
+	PF_END_ROOT, /* the outermost frame of a thread or a context */
+	PF_END_DUMP, /* the next return address lies past the dump, or PF_MAX_FRAMES is reached */
+	PF_END_MISSING,	 /* the last frame is in an object that is not available */
+	PF_END_NO_CFI,	 /* the last frame is in code without CFI, and RBP leads nowhere */
+	PF_END_REGISTER, /* the CFI needs a register that is not recorded, or is saved below RSP */
+	PF_END_BROKEN,	 /* the next return address is not in code */
+};
+
+struct pf_backtrace {
+	enum pf_unwind_end end;
+	uint64_t reach; /* PF_END_DUMP: the dump length that the next frame needs */
+	size_t count;	/* at least 1: frames[0] is the leaf */
+	struct pf_frame frames[PF_MAX_FRAMES];
+};
+
+/* Thread-safe. RIP and RSP must be known. Every frame but the leaf lies in a region. */
+void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,
+	       struct pf_backtrace *ret);
+
+#endif
