@@ -1,0 +1,63 @@
+/*
+ * The binaries that one recording names. Each is looked for when a view first needs it, so the
+ * header's build-ids and kernel release must be given before any view is asked for a space.
+ *
+ * A binary without a build-id may have been rebuilt since. Sampled IPs are instruction starts, so
+ * one in which many of them fall inside instructions is rejected, and stays so. The outcome depends
+ * on the set of IPs noted before each check, and not on their order.
+ *
+ * pf_binary_object() and pf_binaries_note_ip() may be called from any thread. No other call may
+ * overlap with them.
+ */
+#ifndef PF_PROCESS_BINARIES_H
+#define PF_PROCESS_BINARIES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "process/finder.h"
+#include "process/space.h"
+
+#define PF_MAX_BINARIES 1000000
+
+struct pf_binaries;
+
+struct pf_binary_info {
+	size_t index;		     /* from 0, in the order first mapped */
+	const char *path;	     /* as recorded */
+	struct pf_build_id build_id; /* as recorded */
+	struct pf_finding finding;
+};
+
+struct pf_error *pf_binaries_create(struct pf_finder *finder, struct pf_binaries **ret);
+void pf_binaries_destroy(struct pf_binaries *binaries);
+
+/* An entry of the header's table, or a BUILD_ID record, for a host binary. Matched by path. */
+struct pf_error *pf_binaries_add_build_id(struct pf_binaries *binaries, const char *path,
+					  const struct pf_build_id *id);
+
+/* The OSRELEASE feature. */
+void pf_binaries_set_kernel_release(struct pf_binaries *binaries, const char *release);
+
+/* The IP of a user-mode sample, of any event but ibs_fetch. A few thousand are plenty. */
+void pf_binaries_note_ip(const struct pf_space *space, uint64_t ip);
+
+/* Rejects rebuilt binaries. Spaces got earlier are stale: ask the views again. */
+void pf_binaries_check(struct pf_binaries *binaries);
+
+/* How many binaries have been rejected so far. */
+size_t pf_binaries_rejected(const struct pf_binaries *binaries);
+
+/* The one binary with this path, build-id (of length 0 if the mapping has none) and inode. */
+struct pf_error *pf_binaries_intern(struct pf_binaries *binaries, const char *path,
+				    const struct pf_build_id *id, uint64_t inode,
+				    struct pf_binary **ret);
+
+size_t pf_binaries_count(const struct pf_binaries *binaries);
+const struct pf_binary *pf_binaries_at(const struct pf_binaries *binaries, size_t index);
+const struct pf_binary_info *pf_binary_info(const struct pf_binary *binary);
+
+/* Finds the binary on first use. NULL unless it is verified or unverified. */
+struct pf_object *pf_binary_object(struct pf_binary *binary);
+
+#endif

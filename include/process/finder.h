@@ -1,0 +1,54 @@
+/*
+ * Finds ELF files where perf would, and opens each once. One finder serves a whole batch, so what
+ * is learned about an object's code carries over from one recording to the next. Only regular
+ * files are opened, and a file whose build-id differs from the recorded one is never returned.
+ */
+#ifndef PF_PROCESS_FINDER_H
+#define PF_PROCESS_FINDER_H
+
+#include <stdbool.h>
+
+#include "base/build_id.h"
+#include "base/error.h"
+
+struct pf_finder;
+struct pf_object;
+
+/* The strings must outlive the finder. */
+struct pf_finder_options {
+	const char *symfs;	       /* prefixes every path; or NULL */
+	const char *const *cache_dirs; /* build-id caches, in search order, ending in NULL */
+	bool debuginfod;	       /* ask the servers in $DEBUGINFOD_URLS as a last resort */
+};
+
+enum pf_binary_status {
+	PF_BINARY_UNUSED,     /* not looked for: no sample's process had it mapped */
+	PF_BINARY_VERIFIED,   /* found, with the recorded build-id */
+	PF_BINARY_UNVERIFIED, /* found, but the recording has no build-id to check it by */
+	PF_BINARY_MISSING,
+	PF_BINARY_MISMATCHED, /* the file has another build-id */
+	PF_BINARY_REBUILT,    /* no build-id, and the sampled IPs do not fit its instructions */
+	PF_BINARY_UNREADABLE, /* no permission, not a regular file, or not x86-64 ELF */
+};
+
+#define PF_FINDING_DETAIL_SIZE 96
+
+struct pf_finding {
+	enum pf_binary_status status;
+	struct pf_object *object; /* if verified or unverified; it lives as long as the finder */
+	const char *file;	  /* where the object, or the mismatched file, is; or NULL */
+	char detail[PF_FINDING_DETAIL_SIZE]; /* the other build-id, or why it is unreadable */
+};
+
+struct pf_error *pf_finder_create(const struct pf_finder_options *options, struct pf_finder **ret);
+void pf_finder_destroy(struct pf_finder *finder);
+
+/* `path` is as recorded. Thread-safe. */
+void pf_finder_find(struct pf_finder *finder, const char *path, const struct pf_build_id *id,
+		    struct pf_finding *ret);
+
+/* Without a build-id, the running kernel's vdso is taken only if the releases are equal. */
+void pf_finder_find_vdso(struct pf_finder *finder, const struct pf_build_id *id,
+			 const char *kernel_release, struct pf_finding *ret);
+
+#endif

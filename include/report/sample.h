@@ -1,0 +1,48 @@
+/* What became of one sample. Nothing that it points to is kept past the call that takes it. */
+#ifndef PF_REPORT_SAMPLE_H
+#define PF_REPORT_SAMPLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "process/space.h"
+#include "repair/engine.h"
+#include "unwind/capture.h"
+
+struct pf_sample_id {
+	uint64_t offset; /* of the record, as --explain takes it */
+	uint64_t time;	 /* ns, or 0 */
+	uint32_t pid;
+	uint32_t tid;
+};
+
+enum pf_resolution {
+	PF_RESOLUTION_NONE,	 /* not asked for, or there is no dump */
+	PF_RESOLUTION_RESOLVED,	 /* the dump became a callchain */
+	PF_RESOLUTION_KEPT_DUMP, /* unwinding it needs a binary that is missing */
+};
+
+struct pf_sample_result {
+	struct pf_sample_id id;
+	uint32_t event;
+	uint64_t ip;
+	bool in_kernel;
+	bool has_dump; /* as recorded, dyn_size is not 0 */
+	enum pf_resolution resolution;
+	struct pf_binary *resolution_needs; /* PF_RESOLUTION_KEPT_DUMP: which, or NULL */
+
+	/* NULL unless the sample counts as precise. Its reason is the final one. */
+	const struct pf_judgement *judgement;
+	const struct pf_hypotheses *hypotheses; /* if pf_report_selects() it, else NULL */
+
+	/* These are needed for precise samples, and for all if pf_report_wants_stacks(). */
+	const struct pf_space *space;	 /* NULL for a guest or another architecture */
+	const char *comm;		 /* pf_view_comm(), or NULL */
+	const struct pf_capture *before; /* NULL without 64-bit user registers */
+	const struct pf_capture *after;	 /* NULL unless repaired, cut or guessed */
+	const uint8_t *callchain;	 /* as recorded, with its context markers; or NULL */
+	size_t callchain_count;
+};
+
+#endif
