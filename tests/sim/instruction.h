@@ -1,0 +1,31 @@
+/* What the simulator must know about one instruction. Capstone decodes it; the product has Zydis.
+ */
+#ifndef SIM_INSTRUCTION_H
+#define SIM_INSTRUCTION_H
+
+#include <sys/user.h>
+
+#include "space.h"
+
+enum instruction_kind {
+	INSTRUCTION_OTHER, /* also one that does not decode */
+	INSTRUCTION_CALL,
+	INSTRUCTION_RETURN,
+	INSTRUCTION_JUMP,
+	INSTRUCTION_CONDITIONAL_JUMP,
+	INSTRUCTION_FUSIBLE, /* Intel retires it together with a conditional jump that follows */
+	INSTRUCTION_REPEATED,
+	INSTRUCTION_SYSCALL,
+};
+
+struct instruction {
+	enum instruction_kind kind;
+	unsigned length;
+	uint64_t data_address; /* of its load or store, or 0 */
+	bool stores;
+};
+
+struct instruction instruction_at(struct space *space, const struct user_regs_struct *registers);
+bool instruction_follows_call(struct space *space, uint64_t address);
+
+#endif

@@ -1,0 +1,107 @@
+#include "skid.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+	LONGEST_MOVE = 300
+};
+
+static unsigned draw_long_skid(struct random *random)
+{
+	return (unsigned)pow(65, random_unit(random));
+}
+
+/* Log-linear between points of the distribution measured on two Ryzen 9 machines. */
+static unsigned draw_ibs_skid(struct random *random)
+{
+	static const struct {
+		double length, share_below;
+	} points[] = { { 1, 0 },     { 2, 0.04 },   { 3, 0.06 }, { 9, 0.17 },
+		       { 33, 0.46 }, { 106, 0.90 }, { 320, 1 } };
+	double share = random_unit(random);
+	size_t i = 0;
+
+	while (share >= points[i + 1].share_below)
+		i++;
+	double part = (share - points[i].share_below) /
+		      (points[i + 1].share_below - points[i].share_below);
+
+	return (unsigned)(points[i].length * pow(points[i + 1].length / points[i].length, part));
+}
+
+static void capture_moment(const struct task *task, unsigned late, size_t dump_size,
+			   struct moment *ret)
+{
+	ret->instructions_late = late;
+	ret->registers = task->registers;
+	ret->branches = task->branches;
+	ret->callers.count = task->callers.count;
+	memcpy(ret->callers.at, task->callers.at, task->callers.count * sizeof(struct caller));
+	ret->stack_size =
+		space_read_uncached(task->space, task->registers.rsp, ret->stack, dump_size);
+}
+
+/* Real PEBS samples fall on calls and returns more often than a timer's do. */
+static bool move_to_call_or_return(struct task *task)
+{
+	for (unsigned i = 0; i < LONGEST_MOVE; i++) {
+		if (task->instruction.kind == INSTRUCTION_CALL ||
+		    task->instruction.kind == INSTRUCTION_RETURN)
+			break;
+		if (!task_step(task))
+			return false;
+	}
+	return true;
+}
+
+static unsigned one_step_length(const struct task *task)
+{
+	struct user_regs_struct next = task->registers;
+
+	if (task->instruction.kind != INSTRUCTION_FUSIBLE)
+		return 1;
+	next.rip += task->instruction.length;
+	return instruction_at(task->space, &next).kind == INSTRUCTION_CONDITIONAL_JUMP ? 2 : 1;
+}
+
+bool skid_capture(struct skid_plan *plan, struct task *task, struct capture *ret)
+{
+	unsigned due[SKID_MODELS] = { 0 }, last = 0;
+
+	if (random_unit(&plan->random) < plan->moved_share && !move_to_call_or_return(task))
+		return false;
+	if (task_is_at_syscall(task))
+		return false;
+	ret->pid = task->space->pid;
+	ret->tid = task->tid;
+	ret->instruction = task->instruction;
+	due[SKID_ONE_STEP] = one_step_length(task);
+	due[SKID_LONG] = draw_long_skid(&plan->random);
+	due[SKID_IBS] = draw_ibs_skid(&plan->random);
+	if (due[SKID_LONG] < due[SKID_ONE_STEP])
+		due[SKID_LONG] = due[SKID_ONE_STEP];
+	for (size_t model = 0; model < SKID_MODELS; model++)
+		if (plan->wanted[model] && due[model] > last)
+			last = due[model];
+
+	for (unsigned late = 0;; late++) {
+		/* The interrupt is taken before a system call, which might block. */
+		bool is_last = late == last || task_is_at_syscall(task);
+
+		for (size_t model = 0; model < SKID_MODELS; model++) {
+			if (!plan->wanted[model] || due[model] < late ||
+			    (due[model] > late && !is_last))
+				continue;
+			capture_moment(task, late, plan->dump_size, &ret->at[model]);
+			if (model == SKID_LONG)
+				space_read_uncached(task->space,
+						    ret->at[SKID_ONE_STEP].registers.rsp,
+						    ret->late_bytes, plan->dump_size);
+		}
+		if (is_last)
+			return true;
+		if (!task_step(task))
+			return false;
+	}
+}
