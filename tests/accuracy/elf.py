@@ -1,0 +1,122 @@
+"""Which function of an ELF object holds a file offset.
+
+Functions are told apart by where FDEs, symbols and sections start, so stripped objects work too.
+"""
+import bisect
+import functools
+import os
+import re
+import struct
+import subprocess
+from typing import Iterator, NamedTuple
+
+SECTION_IS_CODE = 4
+SYMBOL_TABLES = (2, 11)
+FUNCTION_TYPES = (2, 10)
+
+
+class Section(NamedTuple):
+    name: int
+    type: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+
+
+def own_vdso() -> bytes:
+    """The vdso is the same in every process of one kernel."""
+    with open("/proc/self/maps") as maps, open("/proc/self/mem", "rb", buffering=0) as memory:
+        line = next(line for line in maps if line.endswith("[vdso]\n"))
+        start, end = (int(word, 16) for word in line.split()[0].split("-"))
+        return os.pread(memory.fileno(), end - start, start)
+
+
+def text_at(table: bytes, offset: int) -> str:
+    return table[offset:table.index(0, offset)].decode(errors="replace")
+
+
+class Object:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.vdso = own_vdso() if path == "[vdso]" else None
+        header = self.read(0, 64)
+        table, = struct.unpack_from("<Q", header, 40)
+        count, names_index = struct.unpack_from("<HH", header, 60)
+        self.sections = [Section(*fields) for fields in
+                         struct.iter_unpack("<IIQQQQI20x", self.read(table, 64 * count))]
+        names = self.contents(self.sections[names_index])
+        self.by_name = {text_at(names, section.name): section for section in self.sections}
+        self.code = [section for section in self.sections if section.flags & SECTION_IS_CODE]
+        starts = {section.address for section in self.code}
+        starts.update(self.fde_starts(), (address for address, _, _ in self.symbols()))
+        self.starts = sorted(starts)
+
+    def read(self, offset: int, size: int) -> bytes:
+        if self.vdso:
+            return self.vdso[offset:offset + size]
+        with open(self.path, "rb") as file:
+            return os.pread(file.fileno(), size, offset)
+
+    def contents(self, section: Section) -> bytes:
+        return self.read(section.offset, section.size)
+
+    def fde_starts(self) -> Iterator[int]:
+        """Every x86-64 toolchain writes an FDE's start as four bytes, relative to themselves."""
+        section = self.by_name.get(".eh_frame")
+        if not section:
+            return
+        data, at = self.contents(section), 0
+        while at + 12 <= len(data):
+            length, cie, start = struct.unpack_from("<IIi", data, at)
+            if length and cie:
+                yield section.address + at + 8 + start
+            at += 4 + length
+
+    def symbols(self) -> Iterator[tuple[int, int, int]]:
+        """Each function's address, the section that has its name, and the offset in that."""
+        for section in self.sections:
+            if section.type in SYMBOL_TABLES:
+                for name, info, address in struct.iter_unpack("<IB3xQ8x", self.contents(section)):
+                    if info & 15 in FUNCTION_TYPES and address:
+                        yield address, section.link, name
+
+    @functools.cached_property
+    def names(self) -> dict[int, str]:
+        tables = functools.cache(lambda index: self.contents(self.sections[index]))
+        names = {section.address: name for name, section in self.by_name.items() if "plt" in name}
+        names.update((address, text_at(tables(table), at)) for address, table, at in self.symbols())
+        return names
+
+    def address_of(self, offset: int) -> int | None:
+        """The link-time address, or None outside code."""
+        for section in self.code:
+            if 0 <= offset - section.offset < section.size:
+                return offset - section.offset + section.address
+        return None
+
+    def function_of(self, address: int) -> int:
+        return self.starts[bisect.bisect_right(self.starts, address) - 1]
+
+
+@functools.cache
+def load(path: str) -> Object | None:
+    """None for memory that no ELF file is behind."""
+    if path != "[vdso]":
+        if not os.path.isfile(path):
+            return None
+        with open(path, "rb") as file:
+            if file.read(4) != b"\x7fELF":
+                return None
+    return Object(path)
+
+
+def demangle(text: str) -> str:
+    """Without parameters and template arguments, which would fill the screen."""
+    text = subprocess.run(["c++filt", "--no-params"], input=text, text=True, check=True,
+                          stdout=subprocess.PIPE).stdout
+    count = 1
+    while count:
+        text, count = re.subn(r"(?<=\w)(?<!operator)<[^<>\n]*>", "", text)
+    return text

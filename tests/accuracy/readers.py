@@ -1,0 +1,79 @@
+"""The stacks that other programs show for a recording."""
+import functools
+import glob
+import os
+import struct
+import subprocess
+import tempfile
+from typing import Callable, Iterator
+
+from stacks import Frame, Key, Stack, Truth, frame_at
+
+MOST_FRAMES = "1024"
+Reader = Callable[[str, dict[Key, Truth]], dict[Key, Stack]]
+
+
+def output_of(command: list[str]) -> bytes:
+    result = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+    if result.returncode:
+        raise SystemExit(f"{' '.join(command)} exited {result.returncode}:\n"
+                         + result.stderr.decode(errors="replace"))
+    return result.stdout
+
+
+@functools.cache
+def parse_perf_frame(line: str) -> Frame | None:
+    offset, path = line.split(maxsplit=1)
+    return frame_at(path[1:-1], int(offset, 16))
+
+
+def read_with_perf(path: str, _: dict[Key, Truth]) -> dict[Key, Stack]:
+    text = output_of(["perf", "script", "--force", "--input", path, "--no-inline", "--ns",
+                      "--no-demangle", "--max-stack", MOST_FRAMES, "--fields", "tid,time,ip,dso"])
+    stacks: dict[Key, Stack] = {}
+    for paragraph in text.decode(errors="replace").split("\n\n"):
+        if paragraph.strip():
+            head, *frames = paragraph.strip("\n").split("\n")
+            tid, time = head.split()[:2]
+            stacks.setdefault((int(tid), int(time.rstrip(":").replace(".", ""))),
+                              tuple(filter(None, map(parse_perf_frame, frames))))
+    return stacks
+
+
+def find_perfparser() -> str | None:
+    patterns = ["/usr/lib/*/libexec/hotspot-perfparser", "/usr/libexec/hotspot-perfparser"]
+    return next((path for pattern in patterns for path in glob.glob(pattern)), None)
+
+
+def perfparser_samples(path: str, *options: str) -> Iterator[tuple[Key, list[int]]]:
+    """Decodes the event stream of hotspot 1.3: run-time addresses, leaf first."""
+    location_event, sample_event = 3, 13
+    program = find_perfparser()
+    if not program:
+        raise SystemExit("hotspot-perfparser is not installed (Debian package: hotspot)")
+    with tempfile.TemporaryDirectory() as folder:
+        stream = os.path.join(folder, "stream")
+        output_of([program, "--input", path, "--max-frames", MOST_FRAMES, "--output", stream,
+                   *options])
+        with open(stream, "rb") as file:
+            data = file.read()
+    addresses = {}
+    at = 16
+    while at < len(data):
+        size, kind = struct.unpack_from("<IB", data, at)
+        if kind == location_event:
+            location, address = struct.unpack_from(">iQ", data, at + 5)
+            addresses[location] = address
+        elif kind == sample_event:
+            tid, time, count = struct.unpack_from(">4xIQ4xI", data, at + 5)
+            locations = struct.unpack_from(f">{count}i", data, at + 29)
+            yield (tid, time), [addresses[one] for one in locations if one in addresses]
+        at += 4 + size
+
+
+def read_with_perfparser(path: str, truths: dict[Key, Truth]) -> dict[Key, Stack]:
+    return {key: truths[key].space.stack(addresses)
+            for key, addresses in perfparser_samples(path) if key in truths}
+
+
+READERS: dict[str, Reader] = {"perf": read_with_perf, "perfparser": read_with_perfparser}
