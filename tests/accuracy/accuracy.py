@@ -7,6 +7,7 @@ import fnmatch
 import hashlib
 import os
 import pickle
+import signal
 import sys
 import tempfile
 from typing import Iterator
@@ -133,6 +134,7 @@ def plan(options: argparse.Namespace) -> Iterator[list[Job]]:
 
 def main() -> None:
     options = parse_options()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.environ.pop("DEBUGINFOD_URLS", None)
     programs = list(plan(options))
     if not programs:

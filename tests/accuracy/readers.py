@@ -23,8 +23,8 @@ def output_of(command: list[str]) -> bytes:
 
 @functools.cache
 def parse_perf_frame(line: str) -> Frame | None:
-    offset, path = line.split(maxsplit=1)
-    return frame_at(path[1:-1], int(offset, 16))
+    """The line is OFFSET (PATH), with a symbol between them if the recording is a pipe."""
+    return frame_at(line.partition(" (")[2][:-1], int(line.split()[0], 16))
 
 
 def read_with_perf(path: str, _: dict[Key, Truth]) -> dict[Key, Stack]:

@@ -92,8 +92,7 @@ void recordings_add(struct recordings *all, const struct spec *spec, char *const
 	recording->spec = *spec;
 	recording->header = (struct header){ .spec = &recording->spec, .command = command };
 	recording->container = container_open(&recording->header);
-	if (spec->kernel_samples)
-		put_kernel_mapping(recording);
+	put_kernel_mapping(recording);
 	snprintf(path, sizeof(path), "%s.truth", spec->path);
 	recording->truth = spec->no_truth ? NULL : fopen(path, "we");
 	if (!spec->no_truth && !recording->truth)
