@@ -7,7 +7,7 @@
  * on the set of IPs noted before each check, and not on their order.
  *
  * pf_binary_object() and pf_binaries_note_ip() may be called from any thread. No other call may
- * overlap with them.
+ * overlap with them, except pf_binaries_intern() on one thread.
  */
 #ifndef PF_PROCESS_BINARIES_H
 #define PF_PROCESS_BINARIES_H
@@ -45,8 +45,8 @@ void pf_binaries_note_ip(const struct pf_space *space, uint64_t ip);
 /* Rejects rebuilt binaries. Spaces got earlier are stale: ask the views again. */
 void pf_binaries_check(struct pf_binaries *binaries);
 
-/* How many binaries have been rejected so far. */
-size_t pf_binaries_rejected(const struct pf_binaries *binaries);
+/* Grows whenever a binary's object changes: by a rejection, or by a build-id that came late. */
+uint64_t pf_binaries_epoch(const struct pf_binaries *binaries);
 
 /* The one binary with this path, build-id (of length 0 if the mapping has none) and inode. */
 struct pf_error *pf_binaries_intern(struct pf_binaries *binaries, const char *path,

@@ -1,0 +1,233 @@
+#include "process/finder.h"
+
+#include <elf.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+
+#include "code/object.h"
+#include "process/debug_file.h"
+#include "process/debuginfod.h"
+#include "process/elf_files.h"
+
+#define DELETED " (deleted)"
+
+struct pf_finder {
+	struct pf_finder_options options;
+	pthread_mutex_t lock;
+	struct pf_elf_files files;
+	struct pf_debuginfod *debuginfod; /* NULL unless asked for */
+	struct pf_object *own_vdso;	  /* NULL until needed */
+};
+
+struct search {
+	struct pf_finder *finder;
+	const char *path; /* as recorded, less " (deleted)" */
+	const struct pf_build_id *id;
+	bool downloaded;
+	struct pf_finding *finding; /* the object, or else the most telling failure so far */
+};
+
+struct pf_error *pf_finder_create(const struct pf_finder_options *options, struct pf_finder **ret)
+{
+	struct pf_finder *finder = calloc(1, sizeof(*finder));
+
+	if (!finder)
+		return pf_error_no_memory();
+	finder->options = *options;
+	pthread_mutex_init(&finder->lock, NULL);
+	struct pf_error *err =
+		options->debuginfod ? pf_debuginfod_create(&finder->debuginfod) : NULL;
+	if (err) {
+		pf_finder_destroy(finder);
+		return err;
+	}
+	*ret = finder;
+	return NULL;
+}
+
+void pf_finder_destroy(struct pf_finder *finder)
+{
+	if (!finder)
+		return;
+	pf_elf_files_deinit(&finder->files);
+	pf_debuginfod_destroy(finder->debuginfod);
+	if (finder->own_vdso)
+		pf_object_destroy(finder->own_vdso);
+	pthread_mutex_destroy(&finder->lock);
+	free(finder);
+}
+
+/* A cache entry can be a hard link to a binary that was overwritten since, so all are checked. */
+static bool consider(struct search *search, struct pf_object *object, const char *file)
+{
+	const struct pf_build_id *actual = pf_object_build_id(object);
+	struct pf_finding *finding = search->finding;
+
+	if (!search->id->len || pf_build_id_equal(search->id, actual)) {
+		*finding = (struct pf_finding){
+			.status = search->id->len ? PF_BINARY_VERIFIED : PF_BINARY_UNVERIFIED,
+			.object = object,
+			.file = file,
+		};
+		return true;
+	}
+	*finding = (struct pf_finding){ .status = PF_BINARY_MISMATCHED, .file = file };
+	pf_build_id_hex(actual, finding->detail);
+	return false;
+}
+
+static void attach_debug_file(const struct search *search, const struct pf_elf_file *file)
+{
+	struct pf_finder *finder = search->finder;
+
+	if (pf_debug_file_find(&finder->options, file->object, search->path, file->path) ||
+	    !search->downloaded)
+		return;
+	char *path = pf_debuginfod_fetch(finder->debuginfod, PF_DEBUGINFOD_DEBUGINFO, search->id);
+	if (path)
+		pf_debug_file_try(file->object, path);
+	free(path);
+}
+
+enum place {
+	IN_CACHE, /* a guess at a cache's layout: what cannot be opened there is not worth a word */
+	AT_PATH,
+};
+
+PF_PRINTF(3, 4)
+static bool try_path(struct search *search, enum place place, const char *format, ...)
+{
+	char path[PATH_MAX];
+	char why[PF_FINDING_DETAIL_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	int len = vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	if (len >= PATH_MAX)
+		return false;
+	struct pf_elf_file *file = pf_elf_files_get(&search->finder->files, path, why);
+	if (!file) {
+		if (place == AT_PATH && why[0] && search->finding->status == PF_BINARY_MISSING) {
+			search->finding->status = PF_BINARY_UNREADABLE;
+			memcpy(search->finding->detail, why, sizeof(why));
+		}
+		return false;
+	}
+	if (!consider(search, file->object, file->path))
+		return false;
+	if (!file->in_use)
+		attach_debug_file(search, file);
+	file->in_use = true;
+	return true;
+}
+
+/* An entry is a directory that holds `leaf`, or in old caches the file itself. */
+static bool search_caches(struct search *search, const char *leaf)
+{
+	char hex[PF_BUILD_ID_HEX_SIZE];
+
+	if (!search->id->len)
+		return false;
+	pf_build_id_hex(search->id, hex);
+	for (const char *const *dir = search->finder->options.cache_dirs; dir && *dir; dir++) {
+		if (try_path(search, IN_CACHE, "%s/.build-id/%.2s/%s/%s", *dir, hex, hex + 2,
+			     leaf) ||
+		    try_path(search, IN_CACHE, "%s/.build-id/%.2s/%s", *dir, hex, hex + 2) ||
+		    try_path(search, IN_CACHE, "%s/%s/%s/%s", *dir, search->path, hex, leaf))
+			return true;
+	}
+	return false;
+}
+
+static bool search_paths(struct search *search)
+{
+	const char *symfs = search->finder->options.symfs;
+	const char *slash = strrchr(search->path, '/');
+
+	if (symfs && (try_path(search, AT_PATH, "%s%s%s", symfs, search->path[0] == '/' ? "" : "/",
+			       search->path) ||
+		      (slash && try_path(search, IN_CACHE, "%s%s", symfs, slash))))
+		return true;
+	/* --symfs says that this machine's files are others: only a build-id can overrule it. */
+	if (symfs && !search->id->len)
+		return false;
+	return try_path(search, AT_PATH, "%s", search->path);
+}
+
+static bool search_servers(struct search *search)
+{
+	if (!search->finder->debuginfod || !search->id->len)
+		return false;
+	char *path = pf_debuginfod_fetch(search->finder->debuginfod, PF_DEBUGINFOD_EXECUTABLE,
+					 search->id);
+	search->downloaded = true;
+	bool found = path && try_path(search, IN_CACHE, "%s", path);
+	free(path);
+	return found;
+}
+
+void pf_finder_find(struct pf_finder *finder, const char *path, const struct pf_build_id *id,
+		    struct pf_finding *ret)
+{
+	char plain[PATH_MAX];
+	struct search search = { .finder = finder, .path = plain, .id = id, .finding = ret };
+	size_t len = strlen(path);
+
+	if (len > strlen(DELETED) && strcmp(path + len - strlen(DELETED), DELETED) == 0)
+		len -= strlen(DELETED);
+	*ret = (struct pf_finding){ .status = PF_BINARY_MISSING };
+	if (len >= sizeof(plain))
+		return;
+	snprintf(plain, len + 1, "%s", path);
+	pthread_mutex_lock(&finder->lock);
+	if (!search_caches(&search, "elf") && !search_paths(&search))
+		search_servers(&search);
+	pthread_mutex_unlock(&finder->lock);
+}
+
+static struct pf_object *own_vdso(struct pf_finder *finder)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds addresses
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!finder->own_vdso && header) {
+		/* The section headers come last in the image. */
+		size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+
+		pf_error_destroy(pf_object_from_memory(header, size, &finder->own_vdso));
+	}
+	return finder->own_vdso;
+}
+
+static bool is_running_kernel(const char *release)
+{
+	struct utsname system;
+
+	return release && uname(&system) == 0 && strcmp(system.release, release) == 0;
+}
+
+void pf_finder_find_vdso(struct pf_finder *finder, const struct pf_build_id *id,
+			 const char *kernel_release, struct pf_finding *ret)
+{
+	struct search search = { .finder = finder, .path = "[vdso]", .id = id, .finding = ret };
+
+	*ret = (struct pf_finding){ .status = PF_BINARY_MISSING };
+	pthread_mutex_lock(&finder->lock);
+	if (!search_caches(&search, "vdso")) {
+		struct pf_object *own = own_vdso(finder);
+
+		if (own && (id->len ? pf_build_id_equal(id, pf_object_build_id(own))
+				    : is_running_kernel(kernel_release)))
+			consider(&search, own, NULL);
+		else
+			search_servers(&search);
+	}
+	pthread_mutex_unlock(&finder->lock);
+}

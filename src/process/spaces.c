@@ -1,0 +1,346 @@
+#include "process/spaces.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "process/processes.h"
+
+enum change_kind {
+	MAP_CODE,
+	MAP_DATA,
+	FORK,
+	EXEC,
+	NAME,
+	THREAD_START,
+	THREAD_EXIT,
+	LEADER_EXIT,
+};
+
+struct pf_change {
+	uint64_t time;
+	uint64_t order;
+	uint32_t pid;
+	enum change_kind kind;
+	union {
+		struct pf_piece piece;
+		uint32_t ppid;
+		char comm[PF_COMM_SIZE];
+	};
+};
+
+struct pf_error *pf_spaces_create(struct pf_binaries *binaries, struct pf_spaces **ret)
+{
+	struct pf_spaces *spaces = calloc(1, sizeof(*spaces));
+
+	if (!spaces)
+		return pf_error_no_memory();
+	spaces->binaries = binaries;
+	*ret = spaces;
+	return NULL;
+}
+
+static void drop_first_images(struct pf_spaces *spaces, struct pf_process *process, size_t count)
+{
+	if (!count)
+		return;
+	for (size_t i = 0; i < count; i++)
+		pf_image_deinit(&spaces->pool, &process->images[i]);
+	spaces->image_count -= count;
+	process->image_count -= count;
+	memmove(process->images, process->images + count,
+		process->image_count * sizeof(*process->images));
+}
+
+static void destroy_process(struct pf_process *process)
+{
+	free(process->images);
+	free(process);
+}
+
+void pf_spaces_destroy(struct pf_spaces *spaces)
+{
+	if (!spaces)
+		return;
+	for (struct pf_process *process = spaces->processes; process; process = process->hh.next)
+		drop_first_images(spaces, process, process->image_count);
+	PF_HASH_DESTROY(spaces->processes, destroy_process);
+	free(spaces->pending);
+	free(spaces);
+}
+
+static struct pf_error *too_many(void)
+{
+	return pf_error_new(PF_ERR_LIMIT,
+			    "the recording has more than %d mappings and process events; "
+			    "record it in pieces, with --switch-output",
+			    PF_MAX_MAPS);
+}
+
+static struct pf_error *queue(struct pf_spaces *spaces, struct pf_change change)
+{
+	if (spaces->pending_count >= PF_MAX_MAPS)
+		return too_many();
+	if (!PF_RESERVE(spaces->pending, spaces->pending_capacity, spaces->pending_count + 1))
+		return pf_error_no_memory();
+	change.order = spaces->changes_added++;
+	spaces->pending[spaces->pending_count++] = change;
+	return NULL;
+}
+
+static bool is_anonymous(const struct pf_mapping *mapping)
+{
+	static const char *const prefixes[] = { "[",	 "//anon",  "/dev/zero",  "/anon_hugepage",
+						"/SYSV", "/memfd:", "anon_inode:" };
+
+	if (mapping->build_id.len || strcmp(mapping->path, "[vdso]") == 0)
+		return false;
+	for (size_t i = 0; i < PF_ARRAY_SIZE(prefixes); i++) {
+		if (strncmp(mapping->path, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	}
+	return !mapping->path[0];
+}
+
+struct pf_error *pf_spaces_add_map(struct pf_spaces *spaces, uint64_t time, uint32_t pid,
+				   const struct pf_mapping *mapping)
+{
+	struct pf_change change = {
+		.time = time,
+		.pid = pid,
+		.kind = mapping->executable ? MAP_CODE : MAP_DATA,
+		.piece = { .start = mapping->start, .end = mapping->start + mapping->len },
+	};
+	bool anonymous = is_anonymous(mapping);
+
+	/* Anonymous data is malloc's churn, or JIT code that is writable for a moment. */
+	if (change.piece.end <= change.piece.start || (anonymous && !mapping->executable))
+		return NULL;
+	if (mapping->executable && !anonymous) {
+		struct pf_error *err =
+			pf_binaries_intern(spaces->binaries, mapping->path, &mapping->build_id,
+					   mapping->inode, &change.piece.binary);
+		if (err)
+			return err;
+		/* Some kernels give the vdso's address as its offset. */
+		change.piece.pgoff = strcmp(mapping->path, "[vdso]") == 0 ? 0 : mapping->pgoff;
+	}
+	return queue(spaces, change);
+}
+
+struct pf_error *pf_spaces_add_fork(struct pf_spaces *spaces, uint64_t time, uint32_t pid,
+				    uint32_t tid, uint32_t ppid, bool synthesized)
+{
+	if (pid != tid)
+		return queue(spaces,
+			     (struct pf_change){ .time = time, .pid = pid, .kind = THREAD_START });
+	/* A process that was already running gets its own maps. Old perf marks it by time 0 only.
+	 */
+	if (synthesized || time == 0 || pid == ppid)
+		return NULL;
+	return queue(spaces,
+		     (struct pf_change){ .time = time, .pid = pid, .kind = FORK, .ppid = ppid });
+}
+
+struct pf_error *pf_spaces_add_comm(struct pf_spaces *spaces, uint64_t time, uint32_t pid,
+				    uint32_t tid, const char *name, bool is_exec)
+{
+	struct pf_change change = { .time = time, .pid = pid, .kind = is_exec ? EXEC : NAME };
+
+	if (!is_exec && pid != tid)
+		return NULL;
+	snprintf(change.comm, sizeof(change.comm), "%s", name);
+	return queue(spaces, change);
+}
+
+struct pf_error *pf_spaces_add_exit(struct pf_spaces *spaces, uint64_t time, uint32_t pid,
+				    uint32_t tid)
+{
+	return queue(spaces, (struct pf_change){ .time = time,
+						 .pid = pid,
+						 .kind = pid == tid ? LEADER_EXIT : THREAD_EXIT });
+}
+
+struct pf_process *pf_process_find(const struct pf_spaces *spaces, uint32_t pid)
+{
+	struct pf_process *process;
+
+	HASH_FIND(hh, spaces->processes, &pid, sizeof(pid), process);
+	return process;
+}
+
+size_t pf_process_image_at(const struct pf_process *process, uint64_t time)
+{
+	size_t low = 1;
+	size_t high = process->image_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (process->images[middle].since <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low - 1;
+}
+
+static struct pf_image *last_image(const struct pf_process *process)
+{
+	return &process->images[process->image_count - 1];
+}
+
+/* Most processes have two images, a fork's and an exec's, and there can be very many. */
+static bool reserve_image(struct pf_process *process)
+{
+	if (process->image_count < process->image_capacity)
+		return true;
+	size_t capacity = PF_MAX(2 * process->image_capacity, 2);
+	struct pf_image *images = reallocarray(process->images, capacity, sizeof(*images));
+	if (!images)
+		return false;
+	process->images = images;
+	process->image_capacity = capacity;
+	return true;
+}
+
+static struct pf_process *add_process(struct pf_spaces *spaces, uint32_t pid)
+{
+	struct pf_process *process = calloc(1, sizeof(*process));
+
+	if (!process)
+		return NULL;
+	process->pid = pid;
+	if (reserve_image(process))
+		HASH_ADD(hh, spaces->processes, pid, sizeof(pid), process);
+	if (PF_HASH_ADDED(process))
+		return process;
+	destroy_process(process);
+	return NULL;
+}
+
+static bool start_image(struct pf_spaces *spaces, struct pf_process *process,
+			const struct pf_change *change)
+{
+	const struct pf_process *parent =
+		change->kind == FORK ? pf_process_find(spaces, change->ppid) : NULL;
+	uint64_t since = change->time;
+
+	if (!reserve_image(process))
+		return false;
+	if (process->image_count) {
+		since = PF_MAX(since, last_image(process)->since);
+		pf_image_retire(&spaces->pool, last_image(process));
+	}
+	pf_image_init(&spaces->pool, since, parent ? last_image(parent) : NULL,
+		      &process->images[process->image_count]);
+	process->image_count++;
+	spaces->image_count++;
+	process->other_threads = 0;
+	process->leader_exited = false;
+	return true;
+}
+
+static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *change)
+{
+	struct pf_process *process = pf_process_find(spaces, change->pid);
+	bool is_exit = change->kind == THREAD_EXIT || change->kind == LEADER_EXIT;
+
+	if (!process && is_exit)
+		return NULL;
+	if (spaces->pool.pieces + spaces->image_count > PF_MAX_MAPS)
+		return too_many();
+	bool needs_image = !process || change->kind == FORK || change->kind == EXEC;
+	if (!process)
+		process = add_process(spaces, change->pid);
+	if (!process || (needs_image && !start_image(spaces, process, change)))
+		return pf_error_no_memory();
+
+	struct pf_image *image = last_image(process);
+	switch (change->kind) {
+	case MAP_CODE:
+	case MAP_DATA:
+		return pf_image_map(&spaces->pool, image, change->time, &change->piece,
+				    change->kind == MAP_CODE);
+	case EXEC:
+	case NAME:
+		/* The first name stays, or a sample's would depend on how far a pipe was read. */
+		if (!image->comm[0])
+			memcpy(image->comm, change->comm, sizeof(image->comm));
+		break;
+	case THREAD_START:
+		process->other_threads++;
+		break;
+	case THREAD_EXIT:
+		process->other_threads -= process->other_threads > 0;
+		process->last_exit = change->time;
+		break;
+	case LEADER_EXIT:
+		process->leader_exited = true;
+		process->last_exit = change->time;
+		break;
+	case FORK:
+		break;
+	}
+	return NULL;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct pf_change *a = left;
+	const struct pf_change *b = right;
+
+	return a->time != b->time ? PF_COMPARE(a->time, b->time) : PF_COMPARE(a->order, b->order);
+}
+
+struct pf_error *pf_spaces_commit(struct pf_spaces *spaces, uint64_t time)
+{
+	struct pf_error *err = NULL;
+	size_t done = 0;
+
+	pf_array_sort(spaces->pending, spaces->pending_count, sizeof(*spaces->pending),
+		      compare_changes);
+	while (!err && done < spaces->pending_count && spaces->pending[done].time <= time)
+		err = apply(spaces, &spaces->pending[done++]);
+	if (!done)
+		return NULL;
+	spaces->generation++;
+	spaces->pending_count -= done;
+	memmove(spaces->pending, spaces->pending + done,
+		spaces->pending_count * sizeof(*spaces->pending));
+	if (!spaces->pending_count) {
+		free(spaces->pending);
+		spaces->pending = NULL;
+		spaces->pending_capacity = 0;
+	}
+	return err;
+}
+
+/* The leader may exit long before its threads do. */
+static bool ended_before(const struct pf_process *process, uint64_t time)
+{
+	return process->leader_exited && !process->other_threads && process->last_exit < time;
+}
+
+struct pf_error *pf_spaces_forget(struct pf_spaces *spaces, uint64_t time)
+{
+	struct pf_process *process;
+	struct pf_process *next;
+
+	spaces->generation++;
+	HASH_ITER(hh, spaces->processes, process, next)
+	{
+		if (ended_before(process, time)) {
+			drop_first_images(spaces, process, process->image_count);
+			HASH_DEL(spaces->processes, process);
+			destroy_process(process);
+			continue;
+		}
+		drop_first_images(spaces, process, pf_process_image_at(process, time));
+		struct pf_error *err = pf_image_forget(&spaces->pool, &process->images[0], time);
+		if (err)
+			return err;
+	}
+	return NULL;
+}
