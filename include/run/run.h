@@ -12,19 +12,13 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "perfdata/compression.h"
 #include "perfdata/scratch.h"
 #include "process/binaries.h"
 #include "repair/engine.h"
 #include "report/report.h"
 
 #define PF_MAX_JOBS 256
-#define PF_MAX_LEVEL 22
-
-enum pf_compression {
-	PF_COMPRESSION_KEEP, /* as the input, at its level */
-	PF_COMPRESSION_NONE,
-	PF_COMPRESSION_ZSTD,
-};
 
 struct pf_progress {
 	uint64_t done;	/* bytes of the input */

@@ -1,0 +1,34 @@
+/* Gathers samples, checks the binaries against them, and has the engine learn from them. */
+#ifndef PF_RUN_LESSON_H
+#define PF_RUN_LESSON_H
+
+#include "perfdata/reader.h"
+#include "run/reservoir.h"
+#include "run/session.h"
+
+/* Samples of each event. A long skid has more to learn, such as how often each call is made. */
+#define PF_SHORT_LESSON 2048
+#define PF_LONG_LESSON 8192
+
+/* Zeroed but for its session, it is empty. */
+struct pf_lesson {
+	struct pf_session *session;
+	struct pf_reservoir reservoir;
+	bool is_sequel; /* to a short lesson on the same samples */
+	uint8_t whole[UINT16_MAX];
+};
+
+/* Any record may be offered. `reader` has just skimmed it, or is NULL if the record is whole. */
+struct pf_error *pf_lesson_offer(struct pf_lesson *lesson, struct pf_reader *reader,
+				 const struct pf_record *record);
+
+/* The spaces must be committed up to the samples' times, and nothing else be using the session. */
+struct pf_error *pf_lesson_teach(struct pf_lesson *lesson);
+
+/* After teaching: whether an event turned out to need a long lesson, and has samples to spare. */
+bool pf_lesson_needs_sequel(const struct pf_lesson *lesson);
+
+/* Readies it for the sequel, or for new samples. */
+void pf_lesson_restart(struct pf_lesson *lesson, bool as_sequel);
+
+#endif

@@ -1,0 +1,136 @@
+#include "perfdata/preamble.h"
+
+#include "base/array.h"
+#include "perfdata/sideband.h"
+
+#define WORD sizeof(uint64_t)
+/* perf takes an empty feature one past its last as their end, and gives up on any higher. */
+#define USUAL_END_MARK 32
+#define FIRST_FOREIGN_FEATURE 64
+
+static struct pf_error *write_padded(struct pf_sink *sink, const void *bytes, size_t size)
+{
+	static const uint8_t zeros[WORD];
+	struct pf_error *err = pf_sink_write(sink, bytes, size);
+
+	return err ? err : pf_sink_write(sink, zeros, PF_ALIGN_UP(size, WORD) - size);
+}
+
+static struct pf_error *write_attr(struct pf_sink *sink, const struct pf_event *event)
+{
+	uint8_t head[PF_RECORD_HEADER_SIZE + PF_MAX_ATTR_SIZE] = { 0 };
+	size_t attr_size = PF_ALIGN_UP(event->raw_attr_size, WORD);
+	size_t size = PF_RECORD_HEADER_SIZE + attr_size + event->id_count * WORD;
+
+	if (size > PF_RECORD_MAX)
+		return pf_error_new(
+			PF_ERR_LIMIT,
+			"an event has %zu ids, too many for pipe format: write to a file",
+			event->id_count);
+	pf_record_put_header(head, PF_RECORD_ATTR, 0, size);
+	memcpy(head + PF_RECORD_HEADER_SIZE, event->raw_attr, event->raw_attr_size);
+	/* Here nothing else says where the ids start. */
+	pf_store_u32(head + PF_RECORD_HEADER_SIZE + offsetof(struct perf_event_attr, size),
+		     (uint32_t)attr_size);
+
+	struct pf_error *err = pf_sink_write(sink, head, PF_RECORD_HEADER_SIZE + attr_size);
+
+	return err ? err : pf_sink_write(sink, event->ids, event->id_count * WORD);
+}
+
+struct pf_error *pf_preamble_write_feature(struct pf_sink *sink, unsigned id, const void *bytes,
+					   size_t size)
+{
+	uint8_t head[PF_RECORD_HEADER_SIZE + WORD];
+
+	pf_record_put_header(head, PF_RECORD_FEATURE, 0, sizeof(head) + PF_ALIGN_UP(size, WORD));
+	pf_store_u64(head + PF_RECORD_HEADER_SIZE, id);
+
+	struct pf_error *err = pf_sink_write(sink, head, sizeof(head));
+
+	return err ? err : write_padded(sink, bytes, size);
+}
+
+/* Two have records of their own, and two describe a layout that a pipe does not have. */
+static bool has_feature_record(unsigned id)
+{
+	return id != PF_FEATURE_TRACING_DATA && id != PF_FEATURE_BUILD_ID &&
+	       id != PF_FEATURE_AUXTRACE && id != PF_FEATURE_DIR_FORMAT;
+}
+
+static struct pf_error *write_features(struct pf_sink *sink, const struct pf_features *features,
+				       size_t *left_out)
+{
+	unsigned end_mark = USUAL_END_MARK;
+	struct pf_error *err = NULL;
+
+	for (unsigned id = 1; !err && id < PF_FEATURE_COUNT; id++) {
+		const struct pf_feature *feature = &features->items[id];
+
+		if (!feature->bytes || !has_feature_record(id))
+			continue;
+		if (feature->size > PF_MAX_PIPE_FEATURE || id >= FIRST_FOREIGN_FEATURE) {
+			++*left_out;
+			continue;
+		}
+		err = pf_preamble_write_feature(sink, id, feature->bytes, feature->size);
+		end_mark = PF_MAX(end_mark, id + 1);
+	}
+	return err ? err : pf_preamble_write_feature(sink, end_mark, "", 0);
+}
+
+static struct pf_error *write_tracing_data(struct pf_sink *sink, const struct pf_feature *feature)
+{
+	uint8_t head[PF_RECORD_HEADER_SIZE + WORD];
+
+	pf_record_put_header(head, PF_RECORD_TRACING_DATA, 0, sizeof(head));
+	pf_store_u64(head + PF_RECORD_HEADER_SIZE, PF_ALIGN_UP(feature->size, WORD));
+
+	struct pf_error *err = pf_sink_write(sink, head, sizeof(head));
+
+	return err ? err : write_padded(sink, feature->bytes, feature->size);
+}
+
+static struct pf_error *write_build_ids(struct pf_sink *sink, const struct pf_features *features)
+{
+	struct pf_cursor cursor = pf_features_cursor(features, PF_FEATURE_BUILD_ID);
+	struct pf_build_id_entry entry;
+	struct pf_error *err = NULL;
+
+	while (!err && pf_build_id_entry_next(&cursor, &entry)) {
+		uint8_t head[PF_RECORD_HEADER_SIZE];
+
+		if (entry.size > PF_RECORD_MAX)
+			continue;
+		pf_record_put_header(head, PF_RECORD_BUILD_ID,
+				     pf_load_u16(entry.bytes + PF_RECORD_MISC_AT),
+				     PF_ALIGN_UP(entry.size, WORD));
+		err = pf_sink_write(sink, head, sizeof(head));
+		if (!err)
+			err = write_padded(sink, entry.bytes + sizeof(head),
+					   entry.size - sizeof(head));
+	}
+	return err;
+}
+
+struct pf_error *pf_preamble_write(const struct pf_input *input, struct pf_sink *sink,
+				   size_t *ret_left_out)
+{
+	const struct pf_features *features = &input->features;
+	uint8_t magic[PF_PIPE_HEADER_SIZE] = PF_MAGIC;
+
+	*ret_left_out = 0;
+	pf_store_u64(magic + PF_MAGIC_SIZE, sizeof(magic));
+
+	struct pf_error *err = pf_sink_write(sink, magic, sizeof(magic));
+
+	if (input->is_pipe_format)
+		return err;
+	for (size_t i = 0; !err && i < input->events.count; i++)
+		err = write_attr(sink, input->events.items[i]);
+	if (!err)
+		err = write_features(sink, features, ret_left_out);
+	if (!err && pf_features_have(features, PF_FEATURE_TRACING_DATA))
+		err = write_tracing_data(sink, &features->items[PF_FEATURE_TRACING_DATA]);
+	return err ? err : write_build_ids(sink, features);
+}

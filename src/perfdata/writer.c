@@ -1,0 +1,228 @@
+#include "perfdata/writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "perfdata/preamble.h"
+#include "perfdata/precopy.h"
+#include "perfdata/target.h"
+#include "perfdata/trailer.h"
+
+struct pf_writer {
+	struct pf_input *input;
+	struct pf_writer_options options;
+	struct pf_target target;
+	struct pf_precopy precopy;
+	bool is_pipe_format;
+	struct pf_sink first; /* its file is the target's */
+	struct pf_sink later; /* a directory's data.N */
+	size_t part;
+
+	bool samples_changed;
+	bool layout_changed;
+	bool compression_declared;
+	uint64_t packed_from;
+	uint64_t packed_to;
+	struct pf_move *moves;
+	size_t move_count;
+	size_t move_capacity;
+	struct pf_written written;
+};
+
+struct pf_error *pf_writer_open(struct pf_input *input, const struct pf_writer_options *options,
+				struct pf_writer **ret)
+{
+	struct pf_writer *writer = calloc(1, sizeof(*writer));
+
+	if (!writer)
+		return pf_error_no_memory();
+	writer->input = input;
+	writer->options = *options;
+	writer->later.file.fd = -1;
+
+	struct pf_error *err = pf_target_init(&writer->target, options->path, options->force, input,
+					      options->scratch);
+
+	if (err) {
+		pf_writer_destroy(writer);
+		return err;
+	}
+	writer->first.file = writer->target.file;
+	writer->is_pipe_format = input->is_pipe_format || writer->target.kind == PF_TARGET_STREAM;
+	*ret = writer;
+	return NULL;
+}
+
+void pf_writer_destroy(struct pf_writer *writer)
+{
+	if (!writer)
+		return;
+	pf_precopy_stop(&writer->precopy);
+	pf_file_close(&writer->later.file);
+	pf_target_deinit(&writer->target);
+	free(writer->moves);
+	free(writer);
+}
+
+void pf_writer_copy_ahead(struct pf_writer *writer)
+{
+	if (writer->input->file.seekable && writer->first.file.seekable)
+		pf_precopy_start(&writer->precopy, writer->input->file.fd, writer->first.file.fd);
+}
+
+static struct pf_error *set_compression_feature(struct pf_writer *writer, bool compressed)
+{
+	struct pf_features *features = &writer->input->features;
+	struct pf_compression_feature feature =
+		pf_compression_describe(features, writer->options.level);
+
+	if (!compressed) {
+		pf_features_remove(features, PF_FEATURE_COMPRESSED);
+		return NULL;
+	}
+	if (writer->packed_to)
+		feature.ratio = (uint32_t)(writer->packed_from / writer->packed_to);
+	return pf_features_set(features, PF_FEATURE_COMPRESSED, &feature, sizeof(feature));
+}
+
+struct pf_error *pf_writer_begin(struct pf_writer *writer)
+{
+	struct pf_input *input = writer->input;
+	enum pf_compression compression = writer->options.compression;
+	struct pf_error *err = NULL;
+
+	if (!writer->is_pipe_format) {
+		writer->first.offset = input->header.data.offset;
+		return pf_file_copy(&input->file, &writer->first.file, 0, writer->first.offset);
+	}
+	if (!input->is_pipe_format) {
+		writer->compression_declared =
+			compression == PF_COMPRESSION_ZSTD ||
+			(compression == PF_COMPRESSION_KEEP &&
+			 pf_features_have(&input->features, PF_FEATURE_COMPRESSED));
+		err = set_compression_feature(writer, writer->compression_declared);
+	}
+	return err ? err
+		   : pf_preamble_write(input, &writer->first, &writer->written.features_left_out);
+}
+
+/* Completes the data.N before `part`, empty ones too, and opens that part if there is one. */
+static struct pf_error *go_to_part(struct pf_writer *writer, size_t part)
+{
+	struct pf_error *err = NULL;
+
+	while (!err && writer->target.kind == PF_TARGET_DIRECTORY && writer->part < part) {
+		if (writer->part)
+			err = pf_target_close(&writer->target, &writer->later.file);
+		writer->written.bytes += writer->later.offset;
+		writer->later.offset = 0;
+		if (++writer->part < writer->input->part_count && !err)
+			err = pf_target_create(&writer->target,
+					       writer->input->parts[writer->part].name,
+					       &writer->later.file);
+	}
+	return err;
+}
+
+static struct pf_error *take_note(struct pf_writer *writer, const struct pf_block *block,
+				  uint64_t offset)
+{
+	writer->layout_changed |= !block->keeps_layout;
+	writer->compression_declared |= block->declares_compression;
+	writer->packed_from += block->packed_from;
+	writer->packed_to += block->packed_to;
+	for (size_t i = 0; i < block->count; i++) {
+		const struct pf_record *record = &block->records[i];
+
+		writer->samples_changed |= record->changed;
+		if (record->type != PF_RECORD_AUXTRACE || writer->is_pipe_format || block->part)
+			continue;
+		if (!PF_RESERVE(writer->moves, writer->move_capacity, writer->move_count + 1))
+			return pf_error_no_memory();
+		writer->moves[writer->move_count++] =
+			(struct pf_move){ record->offset, offset + record->out_at };
+	}
+	return NULL;
+}
+
+/* For a block whose bytes, as they were read, are in place already. */
+static struct pf_error *patch(struct pf_sink *sink, const struct pf_block *block)
+{
+	struct pf_error *err = NULL;
+
+	for (size_t i = 0; !err && i < block->count; i++) {
+		const struct pf_record *record = &block->records[i];
+
+		if (record->changed)
+			err = pf_file_write(&sink->file, record->offset, record->bytes,
+					    record->size);
+	}
+	return err;
+}
+
+struct pf_error *pf_writer_put(struct pf_writer *writer, const struct pf_block *block,
+			       const struct pf_compression_feature *feature)
+{
+	if (!block->count)
+		return NULL;
+
+	uint64_t copied = pf_precopy_stop(&writer->precopy);
+	struct pf_error *err = go_to_part(writer, block->part);
+	struct pf_sink *sink = writer->part ? &writer->later : &writer->first;
+	const struct pf_record *last = &block->records[block->count - 1];
+	size_t len = block->out_len;
+
+	if (!err)
+		err = take_note(writer, block, sink->offset);
+	if (!err && writer->is_pipe_format && block->packed_to && !writer->compression_declared) {
+		err = pf_preamble_write_feature(sink, PF_FEATURE_COMPRESSED, feature,
+						sizeof(*feature));
+		writer->compression_declared = true;
+	}
+	if (err)
+		return err;
+	/* Text is no part of a recording. It stays only where the output is the input. */
+	if (last->type == PF_RECORD_TEXT && (writer->samples_changed || writer->layout_changed))
+		len -= last->size;
+	if (writer->layout_changed || block->part || sink->offset + len > copied)
+		return pf_sink_write(sink, block->out, len);
+	sink->offset += len;
+	return patch(sink, block);
+}
+
+static struct pf_error *write_trailer(struct pf_writer *writer)
+{
+	struct pf_input *input = writer->input;
+	struct pf_sink *sink = &writer->first;
+	struct pf_error *err = NULL;
+
+	if (!writer->samples_changed && !writer->layout_changed &&
+	    input->condition == PF_INPUT_WHOLE && sink->offset == input->parts[0].end) {
+		sink->offset = (uint64_t)input->file_stat.st_size;
+		return pf_file_copy(&input->file, &sink->file, input->parts[0].end, sink->offset);
+	}
+	pf_trailer_reindex(&input->features, writer->moves, writer->move_count);
+	if (writer->samples_changed)
+		err = pf_features_add_argument(&input->features, PF_CHANGED_MARK,
+					       PF_CHANGED_MARK " " PACKAGE_VERSION);
+	if (!err)
+		err = set_compression_feature(writer, writer->packed_to != 0);
+	return err ? err : pf_trailer_write(input, sink);
+}
+
+struct pf_error *pf_writer_finish(struct pf_writer *writer, struct pf_written *ret)
+{
+	struct pf_sink *sink = &writer->first;
+	uint64_t copied = pf_precopy_stop(&writer->precopy);
+	struct pf_error *err = go_to_part(writer, writer->input->part_count);
+
+	if (!err && !writer->is_pipe_format)
+		err = write_trailer(writer);
+	if (!err && copied > sink->offset && ftruncate(sink->file.fd, (off_t)sink->offset) != 0)
+		err = pf_error_os(errno, sink->file.path, "cannot write");
+	*ret = writer->written;
+	ret->bytes += sink->offset;
+	return err ? err : pf_target_publish(&writer->target);
+}

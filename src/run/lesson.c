@@ -1,0 +1,140 @@
+#include "run/lesson.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "run/repairer.h"
+
+#define SPECIMENS_PER_CLAIM 32
+
+/* One sweep over the specimens, shared out between the jobs. */
+struct sweep {
+	const struct pf_session *session;
+	const struct pf_specimen **specimens;
+	size_t count;
+	struct pf_error *(*visit)(struct pf_repairer *repairer, const struct pf_record *record,
+				  const struct pf_sample *sample);
+	atomic_size_t next;
+	_Atomic(struct pf_error *) err;
+};
+
+static bool is_long_by_header(const struct pf_session *session, uint32_t event)
+{
+	enum pf_source source = session->classes[event].traits.source;
+
+	return source == PF_SOURCE_IBS_OP || source == PF_SOURCE_IBS_FETCH;
+}
+
+static bool proved_long(const struct pf_session *session, uint32_t event)
+{
+	enum pf_regime regime = pf_engine_findings(session->engine, event).regime;
+
+	return !is_long_by_header(session, event) && regime != PF_REGIME_NONE &&
+	       regime != PF_REGIME_ONE_STEP;
+}
+
+static size_t quota(const struct pf_lesson *lesson, uint32_t event)
+{
+	if (lesson->is_sequel)
+		return proved_long(lesson->session, event) ? PF_LONG_LESSON - PF_SHORT_LESSON : 0;
+	return is_long_by_header(lesson->session, event) ? PF_LONG_LESSON : PF_SHORT_LESSON;
+}
+
+struct pf_error *pf_lesson_offer(struct pf_lesson *lesson, struct pf_reader *reader,
+				 const struct pf_record *record)
+{
+	struct pf_sample sample;
+	bool wanted;
+
+	if (!pf_session_needs_space(lesson->session, record) ||
+	    pf_record_cpumode(record) != PERF_RECORD_MISC_USER ||
+	    pf_sample_parse_head(record, &sample))
+		return NULL;
+
+	uint32_t event = record->event->index;
+	uint64_t rank = pf_reservoir_rank(record, &sample);
+	size_t room = quota(lesson, event);
+	struct pf_error *err = pf_reservoir_wants(&lesson->reservoir, event, rank, room, &wanted);
+	struct pf_record whole = *record;
+
+	if (err || !wanted)
+		return err;
+	/* Of a sample that is not judged, only the IP is of use. */
+	if (pf_session_judges(lesson->session, record)) {
+		if (reader) {
+			whole.bytes = lesson->whole;
+			err = pf_reader_copy(reader, record, whole.bytes);
+		}
+		/* The second pass reports a sample that does not parse. */
+		if (err || pf_sample_parse(&whole, &sample))
+			return err;
+	}
+	return pf_reservoir_add(&lesson->reservoir, rank, room, &whole, &sample);
+}
+
+static void sweep_share(void *context, unsigned job)
+{
+	struct sweep *sweep = context;
+	struct pf_error *err = NULL;
+	struct pf_error *none = NULL;
+
+	while (!err) {
+		size_t first = atomic_fetch_add(&sweep->next, SPECIMENS_PER_CLAIM);
+		size_t end = PF_MIN(first + SPECIMENS_PER_CLAIM, sweep->count);
+
+		if (first >= end)
+			return;
+		for (size_t i = first; !err && i < end; i++)
+			err = sweep->visit(sweep->session->repairers[job],
+					   &sweep->specimens[i]->record,
+					   &sweep->specimens[i]->sample);
+	}
+	if (!atomic_compare_exchange_strong(&sweep->err, &none, err))
+		pf_error_destroy(err);
+}
+
+static struct pf_error *run_sweep(struct sweep *sweep)
+{
+	size_t claims = sweep->count / SPECIMENS_PER_CLAIM + 1;
+
+	atomic_store(&sweep->next, 0);
+	pf_parallel((unsigned)PF_MIN(sweep->session->options->jobs, claims), sweep_share, sweep);
+	return atomic_load(&sweep->err);
+}
+
+struct pf_error *pf_lesson_teach(struct pf_lesson *lesson)
+{
+	struct pf_session *session = lesson->session;
+	struct sweep sweep = { .session = session, .visit = pf_repairer_note_ip };
+	struct pf_error *err =
+		pf_reservoir_list(&lesson->reservoir, &sweep.specimens, &sweep.count);
+
+	if (!err && sweep.count)
+		err = run_sweep(&sweep);
+	if (!err && sweep.count) {
+		pf_binaries_check(session->binaries);
+		sweep.visit = pf_repairer_study;
+		pf_engine_begin_lesson(session->engine);
+		do
+			err = run_sweep(&sweep);
+		while (!err && pf_engine_end_round(session->engine));
+	}
+	free(sweep.specimens);
+	return err;
+}
+
+bool pf_lesson_needs_sequel(const struct pf_lesson *lesson)
+{
+	for (uint32_t event = 0; event < lesson->session->class_count; event++)
+		if (pf_reservoir_overflowed(&lesson->reservoir, event) &&
+		    proved_long(lesson->session, event))
+			return true;
+	return false;
+}
+
+void pf_lesson_restart(struct pf_lesson *lesson, bool as_sequel)
+{
+	pf_reservoir_empty(&lesson->reservoir, as_sequel);
+	lesson->is_sequel = as_sequel;
+}

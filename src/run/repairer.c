@@ -1,0 +1,269 @@
+#include "run/repairer.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "rewrite/rebuild.h"
+#include "run/registers.h"
+#include "unwind/unwind.h"
+
+struct pf_repairer {
+	const struct pf_session *session;
+	struct pf_view *view;
+	struct pf_worker *worker;
+	struct pf_tally *tally;
+	bool logs;
+
+	/* The sample in hand. */
+	struct pf_sample sample;
+	struct pf_observation observation;
+	struct pf_judgement judgement;
+	struct pf_hypotheses hypotheses;
+	struct pf_capture rebuilt;
+	struct pf_sample_result result;
+	bool drops_dump;
+	size_t chain_count;
+	uint64_t chain[PF_MAX_FRAMES];
+	struct pf_backtrace backtrace;
+	uint8_t dump[PF_DUMP_MAX];
+};
+
+struct pf_error *pf_repairer_create(const struct pf_session *session, struct pf_repairer **ret)
+{
+	struct pf_repairer *repairer = calloc(1, sizeof(*repairer));
+
+	if (!repairer)
+		return pf_error_no_memory();
+	repairer->session = session;
+	repairer->logs = pf_report_wants_log(session->report);
+
+	struct pf_error *err = pf_view_create(session->spaces, &repairer->view);
+
+	if (!err)
+		err = pf_engine_add_worker(session->engine, &repairer->worker);
+	if (!err)
+		err = pf_report_add_tally(session->report, &repairer->tally);
+	if (err)
+		pf_repairer_destroy(repairer);
+	else
+		*ret = repairer;
+	return err;
+}
+
+void pf_repairer_destroy(struct pf_repairer *repairer)
+{
+	if (repairer && repairer->view)
+		pf_view_destroy(repairer->view);
+	free(repairer);
+}
+
+/* --resolve leaves a callchain and nothing to judge. That is no fault of the kernel's. */
+static bool is_precise(const struct pf_session *session, const struct pf_record *record,
+		       const struct pf_sample *sample)
+{
+	return pf_session_judges(session, record) &&
+	       (sample->abi || sample->dump_size || !pf_sample_has_user_chain(record, sample));
+}
+
+static bool is_supported(const struct pf_sample *sample)
+{
+	return !sample->is_opaque && !pf_sample_is_32_bit(sample);
+}
+
+static struct pf_error *observe(struct pf_repairer *repairer, const struct pf_record *record,
+				const struct pf_sample *sample)
+{
+	pf_registers_observe(record, sample, &repairer->observation);
+	return pf_view_get(repairer->view, sample->pid, record->when, &repairer->observation.space);
+}
+
+struct pf_error *pf_repairer_note_ip(struct pf_repairer *repairer, const struct pf_record *record,
+				     const struct pf_sample *sample)
+{
+	const struct pf_space *space;
+
+	if (pf_session_class(repairer->session, record)->info.source == PF_SOURCE_IBS_FETCH)
+		return NULL;
+
+	struct pf_error *err = pf_view_get(repairer->view, sample->pid, record->when, &space);
+
+	if (!err)
+		pf_binaries_note_ip(space, sample->ip);
+	return err;
+}
+
+struct pf_error *pf_repairer_study(struct pf_repairer *repairer, const struct pf_record *record,
+				   const struct pf_sample *sample)
+{
+	if (!is_precise(repairer->session, record, sample) || !is_supported(sample))
+		return NULL;
+
+	struct pf_error *err = observe(repairer, record, sample);
+
+	if (!err)
+		pf_worker_study(repairer->worker, &repairer->observation);
+	return err;
+}
+
+static void judge(struct pf_repairer *repairer, bool space_is_certain)
+{
+	const struct pf_observation *observation = &repairer->observation;
+	struct pf_judgement *judgement = &repairer->judgement;
+	struct pf_sample_result *result = &repairer->result;
+	bool explains = pf_report_selects(repairer->session->report, &result->id);
+
+	repairer->hypotheses.count = 0;
+	result->judgement = judgement;
+	result->hypotheses = explains ? &repairer->hypotheses : NULL;
+	if (!is_supported(&repairer->sample) || !space_is_certain) {
+		*judgement = (struct pf_judgement){
+			.reason = is_supported(&repairer->sample) ? PF_REASON_HOLD_BACK_LIMIT
+								  : PF_REASON_UNSUPPORTED_ABI,
+		};
+		return;
+	}
+	pf_worker_judge(repairer->worker, observation, judgement,
+			explains ? &repairer->hypotheses : NULL);
+	if (judgement->mark == PF_MARK_NONE)
+		return;
+	if (pf_rebuild(observation->space, &observation->capture, &judgement->stack, repairer->dump,
+		       &repairer->rebuilt))
+		result->after = &repairer->rebuilt;
+	else
+		*judgement = (struct pf_judgement){ .reason = PF_REASON_MISSING_REGISTER };
+}
+
+/* False if the unwind ends in a binary that is missing. */
+static bool unwind_to_chain(struct pf_repairer *repairer)
+{
+	struct pf_sample_result *result = &repairer->result;
+	const struct pf_backtrace *backtrace = &repairer->backtrace;
+
+	pf_unwind(result->space, result->after ? result->after : result->before,
+		  &repairer->backtrace);
+	/* perf looks a chain's addresses up as they are, and a call may end its function. */
+	for (size_t i = 0; i < backtrace->count; i++)
+		repairer->chain[i] = backtrace->frames[i].pc - backtrace->frames[i].is_return;
+	repairer->chain_count = backtrace->count;
+	if (backtrace->end == PF_END_MISSING) {
+		const struct pf_region *region =
+			pf_space_find(result->space, repairer->chain[backtrace->count - 1]);
+
+		result->resolution_needs = region ? region->binary : NULL;
+		return false;
+	}
+	/* A repair may have moved the registers' IP, which hotspot would show as one more frame. */
+	if (result->after || repairer->observation.mark != PF_MARK_NONE)
+		repairer->chain[0] = repairer->observation.ip;
+	return true;
+}
+
+static void plan_resolution(struct pf_repairer *repairer, const struct pf_record *record,
+			    bool space_is_certain)
+{
+	struct pf_sample_result *result = &repairer->result;
+
+	/* A dump with no stack in it goes too: its bytes are those of earlier samples. */
+	repairer->chain_count = 0;
+	repairer->drops_dump =
+		(!result->has_dump ||
+		 (result->before && space_is_certain && unwind_to_chain(repairer))) &&
+		pf_sample_can_resolve(record, &repairer->sample, repairer->chain_count);
+	if (result->has_dump)
+		result->resolution =
+			repairer->drops_dump ? PF_RESOLUTION_RESOLVED : PF_RESOLUTION_KEPT_DUMP;
+}
+
+static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_record *record)
+{
+	const uint32_t start = PF_REG_BIT(PF_RIP) | PF_REG_BIT(PF_RSP);
+	const struct pf_sample *sample = &repairer->sample;
+	struct pf_sample_result *result = &repairer->result;
+
+	*result = (struct pf_sample_result){
+		.id = { record->offset, sample->time, sample->pid, sample->tid },
+		.event = record->event->index,
+		.ip = sample->ip,
+		.in_kernel = pf_record_cpumode(record) != PERF_RECORD_MISC_USER &&
+			     pf_record_cpumode(record) != PERF_RECORD_MISC_GUEST_USER,
+		.has_dump = sample->dump_len != 0,
+		.callchain = sample->callchain_at ? record->bytes + sample->callchain_at : NULL,
+		.callchain_count = sample->callchain_count,
+	};
+	if (!pf_session_needs_space(repairer->session, record))
+		return NULL;
+
+	struct pf_error *err = observe(repairer, record, sample);
+
+	if (err)
+		return err;
+	result->space = repairer->observation.space;
+	result->comm = pf_view_comm(repairer->view);
+	if ((repairer->observation.capture.regs.known & start) == start)
+		result->before = &repairer->observation.capture;
+	return NULL;
+}
+
+static struct pf_error *count(struct pf_repairer *repairer, struct pf_batch *batch)
+{
+	const struct pf_judgement *judgement = repairer->result.judgement;
+
+	if (judgement && repairer->logs) {
+		if (!PF_RESERVE(batch->log, batch->log_capacity, batch->log_count + 1))
+			return pf_error_no_memory();
+		batch->log[batch->log_count++] = (struct pf_log_entry){
+			repairer->result.id,
+			judgement->reason,
+			judgement->inferred,
+			judgement->confidence,
+		};
+	}
+	return pf_tally_add(repairer->tally, &repairer->result);
+}
+
+static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_batch *batch,
+				     struct pf_record *record)
+{
+	const struct pf_session *session = repairer->session;
+	struct pf_sample *sample = &repairer->sample;
+
+	if (!pf_session_class(session, record) || pf_sample_parse(record, sample)) {
+		batch->unparsed++;
+		return NULL;
+	}
+	batch->unparsed += sample->is_opaque;
+
+	struct pf_error *err = describe(repairer, record);
+
+	if (err)
+		return err;
+	if (is_precise(session, record, sample))
+		judge(repairer, !batch->spaces_uncertain);
+	repairer->drops_dump = false;
+	if (session->options->resolve && sample->dump_size &&
+	    (repairer->result.space || sample->dump_len))
+		plan_resolution(repairer, record, !batch->spaces_uncertain);
+
+	/* The report reads the recorded bytes, so they change last. */
+	err = count(repairer, batch);
+	if (repairer->result.after)
+		pf_registers_mark(record, repairer->judgement.mark);
+	if (repairer->drops_dump)
+		pf_sample_resolve(record, sample, repairer->chain, repairer->chain_count);
+	else if (repairer->result.after)
+		pf_registers_store(record, sample, &repairer->rebuilt,
+				   repairer->judgement.stack.net_calls);
+	return err;
+}
+
+struct pf_error *pf_repairer_treat(struct pf_repairer *repairer, struct pf_batch *batch)
+{
+	struct pf_error *err = NULL;
+
+	batch->unparsed = 0;
+	batch->log_count = 0;
+	for (size_t i = 0; !err && i < batch->block.count; i++)
+		if (batch->block.records[i].type == PERF_RECORD_SAMPLE)
+			err = treat_sample(repairer, batch, &batch->block.records[i]);
+	return err;
+}

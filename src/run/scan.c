@@ -1,0 +1,66 @@
+#include "run/scan.h"
+
+#include "run/lesson.h"
+
+static void show_progress(const struct pf_session *session, uint64_t done, uint64_t *shown)
+{
+	const struct pf_run_options *options = session->options;
+
+	if (!options->progress || done - *shown < PF_MIB)
+		return;
+	*shown = done;
+	options->progress(options->progress_context,
+			  &(struct pf_progress){ done, pf_input_size(session->input), true });
+}
+
+static struct pf_error *gather(struct pf_lesson *lesson)
+{
+	struct pf_session *session = lesson->session;
+	const struct pf_reader_options options = {
+		.salvage = session->options->salvage,
+		.first_pass = !lesson->is_sequel,
+		.skim = true,
+	};
+	struct pf_reader *reader = NULL;
+	struct pf_error *err = pf_reader_create(session->input, &options, &reader);
+	uint64_t shown = 0;
+
+	for (bool more = true; !err && more;) {
+		struct pf_record record;
+
+		err = pf_reader_next(reader, &record);
+		if (!err && !record.bytes) {
+			err = pf_reader_next_part(reader, &more);
+			continue;
+		}
+		if (!err && options.first_pass)
+			err = pf_session_take_in(session, NULL, &record);
+		if (!err)
+			err = pf_lesson_offer(lesson, reader, &record);
+		show_progress(session, pf_reader_progress(reader), &shown);
+	}
+	pf_reader_destroy(reader);
+	return err;
+}
+
+struct pf_error *pf_scan(struct pf_session *session)
+{
+	struct pf_lesson lesson = { .session = session };
+	struct pf_error *err = gather(&lesson);
+
+	if (!err)
+		err = pf_session_classify(session);
+	if (!err)
+		err = pf_session_commit(session, UINT64_MAX);
+	if (!err)
+		err = pf_lesson_teach(&lesson);
+	/* Most Intel recordings need no more, so a second look is cheaper than keeping more. */
+	if (!err && pf_lesson_needs_sequel(&lesson)) {
+		pf_lesson_restart(&lesson, true);
+		err = gather(&lesson);
+		if (!err)
+			err = pf_lesson_teach(&lesson);
+	}
+	pf_reservoir_deinit(&lesson.reservoir);
+	return err;
+}
