@@ -21,7 +21,7 @@ struct pf_batch {
 	uint64_t last_time;
 	bool spaces_uncertain; /* changes from before those times may still be to come */
 
-	size_t unparsed; /* samples of an unknown event or layout */
+	size_t unparsed; /* samples of an unknown event */
 	struct pf_log_entry *log;
 	size_t log_count;
 	size_t log_capacity;

@@ -231,7 +231,6 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 		batch->unparsed++;
 		return NULL;
 	}
-	batch->unparsed += sample->is_opaque;
 
 	struct pf_error *err = describe(repairer, record);
 
