@@ -21,6 +21,7 @@ static const char usage[] =
 	"  -i, --interval US     let it run about this long between samples (300)\n"
 	"  -g, --gap N           instead step through all of it, leaving about N instructions\n"
 	"                        between samples: repeatable, and needs no CFI\n"
+	"  -k, --skip N          with --gap, take no sample in the first N instructions\n"
 	"  -m, --moved PERCENT   samples that move on to the next call or return (7)\n"
 	"  -s, --seed N          (1)\n"
 	"  -b, --buildid-dir DIR save the vdso in this build-id cache\n";
@@ -44,6 +45,7 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 		{ "repeat", no_argument, NULL, 'r' },
 		{ "interval", required_argument, NULL, 'i' },
 		{ "gap", required_argument, NULL, 'g' },
+		{ "skip", required_argument, NULL, 'k' },
 		{ "moved", required_argument, NULL, 'm' },
 		{ "seed", required_argument, NULL, 's' },
 		{ "buildid-dir", required_argument, NULL, 'b' },
@@ -54,7 +56,7 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 	struct spec spec;
 	int option;
 
-	while ((option = getopt_long(argc, argv, "+o:n:ri:g:m:s:b:h", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "+o:n:ri:g:k:m:s:b:h", options, NULL)) != -1) {
 		switch (option) {
 		case 'o':
 			spec = spec_parse(optarg);
@@ -71,6 +73,9 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 			break;
 		case 'g':
 			tracer->gap = parse_number(optarg);
+			break;
+		case 'k':
+			tracer->skip = parse_number(optarg);
 			break;
 		case 'm':
 			tracer->plan.moved_share = parse_number(optarg) / 100.0;

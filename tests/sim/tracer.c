@@ -259,6 +259,15 @@ static void advance_by_timer(struct tracer *tracer)
 	}
 }
 
+static bool step_onwards(struct tracer *tracer, struct task *task)
+{
+	if (!tracer->skip)
+		return take_sample(tracer, task,
+				   random_below(&tracer->plan.random, 2 * tracer->gap));
+	tracer->skip--;
+	return task_step(task);
+}
+
 /* Steps some thread up to its next sample. A system call is only started, as it may block. */
 static void advance_by_stepping(struct tracer *tracer)
 {
@@ -272,7 +281,7 @@ static void advance_by_stepping(struct tracer *tracer)
 		handle_next_status(tracer, 0);
 		return;
 	}
-	if (!take_sample(tracer, chosen, random_below(&tracer->plan.random, 2 * tracer->gap))) {
+	if (!step_onwards(tracer, chosen)) {
 		if (chosen->surprise)
 			on_status(tracer, chosen, chosen->surprise);
 		else

@@ -19,6 +19,7 @@ struct tracer {
 	unsigned samples_wanted;
 	unsigned interval_us; /* by timer */
 	unsigned gap;	      /* by stepping: mean instructions between samples, or else 0 */
+	unsigned skip;	      /* by stepping: instructions left before sampling starts */
 	unsigned lead_in;     /* instructions to step before each sample, for its branch stack */
 	bool needs_callers;
 

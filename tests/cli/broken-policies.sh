@@ -1,0 +1,28 @@
+#!/bin/bash
+# What becomes of samples that no stack fits well enough: cut, keep or guess.
+# shellcheck source=tests/cli/simulation.sh
+. "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
+
+build calls calls.c
+step_through -o cut,ibs -o keep,ibs -o guess,ibs -o default,ibs -o lenient,ibs -- ./calls
+
+for policy in cut keep guess; do
+	repair $policy --min-confidence 0.999 --broken=$policy
+	score $policy
+done
+expect_json '.broken > 0' cut.json
+expect_json '.after.false <= 0.5' cut.score
+expect_json ".after.right > $(jq .after.right cut.score)" guess.score
+expect_only_stacks_changed cut
+expect_only_stacks_changed guess
+expect_only_stacks_changed keep
+expect_json '.changed == .report.repaired' keep.changes
+
+jq -s 'map(select(.verdict == "repaired").confidence) | min' cut.log >least-confidence
+expect_json '. >= 0.999' least-confidence
+
+repair default --min-confidence 0.999
+cmp <(accuracy_tool records default.out) <(accuracy_tool records cut.out) ||
+	fail "cutting is not the default"
+repair lenient --min-confidence 0.3
+expect_json ".repaired > $(jq .repaired cut.json)" lenient.json

@@ -1,0 +1,37 @@
+#!/bin/bash
+# One step of skid in frames and code that need more than undoing a push.
+# shellcheck source=tests/cli/simulation.sh
+. "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
+
+# try PROGRAM: steps through it, repairs the recording and scores that.
+try() {
+	step_through -o "$1.data" -- "./$1"
+	repair "$1.data"
+	expect_score "$1.data" "$one_step_goal"
+}
+
+for frame in realigned allocating realigned_and_allocating; do
+	build $frame frames.c -DFRAME=$frame
+	try $frame
+done
+
+build recursion recursion.c
+try recursion
+build recursion-fp recursion.c -O0
+try recursion-fp
+expect_json '.before.false > 3' recursion-fp.data.score
+expect_json '.reasons.epilogue > 0' recursion-fp.data.json
+
+build signals signals.c
+try signals
+
+build stale-cfi stale_cfi.s
+try stale-cfi
+expect_json '.reasons.stale_cfi > 0' stale-cfi.data.json
+
+build clock clock.c
+step_through --buildid-dir "$HOME/.debug" -o clock.data -- ./clock
+repair clock.data
+expect_score clock.data "$one_step_goal"
+expect_json '.objects[] | select(.path == "[vdso]") | .verified and .samples > 50' clock.data.json
+finish

@@ -1,0 +1,34 @@
+#!/bin/bash
+# One program, compiled and linked in each way that changes its code, tables or layout.
+# shellcheck source=tests/cli/simulation.sh
+. "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
+
+# try NAME READER OPTION...
+try() {
+	if [ "$2" = perfparser ] && ! has_perfparser; then
+		echo "$1 is left out: perf cannot unwind it, and hotspot is not installed"
+		return
+	fi
+	build "$1" calls.c "${@:3}"
+	step_through --skip "${start_up:-500}" -o "$1.data" -- "./$1"
+	repair "$1.data"
+	expect_score "$1.data" "$one_step_goal" --reader "$2"
+}
+
+# The first calls through a lazy PLT go into the loader, which realigns its frame through RBX.
+bind_now='' try lazy perf -Wl,-z,lazy
+try pie perf -fPIE -pie
+try no-pie perf -fno-PIE -no-pie
+try no-plt perf -fno-plt
+try branch-tracking perf -fcf-protection=full -Wl,-z,ibtplt
+try frame-pointers perf -fno-omit-frame-pointer
+try unoptimised perf -O0
+try stripped perf -s
+start_up=12000 try static perfparser -static -Wl,--no-eh-frame-hdr
+try debug-frame perfparser -g -fno-asynchronous-unwind-tables
+if command -v ld.lld >/dev/null; then
+	try lld perf -fuse-ld=lld
+else
+	echo "lld is left out: it is not installed"
+fi
+finish

@@ -1,0 +1,61 @@
+#!/bin/bash
+# A seeded run of a C++ program with virtual calls and recursion, under each kind of skid.
+# shellcheck source=tests/cli/simulation.sh
+. "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
+
+need c++
+c++ -std=c++17 -O1 -foptimize-sibling-calls -o interpreter "$fixtures/tune/interpreter.cpp"
+outputs=()
+for regime in intel-{a,b,c,d,p1} long late-bytes ibs ibs-{op,fetch,new}; do
+	outputs+=(-o "$regime,$regime")
+done
+step_through --gap 20 --samples 1500 "${outputs[@]}" -o ibs-pipe,ibs,container=pipe \
+	-o ibs-address,ibs,address -- ./interpreter
+
+repair intel-c
+expect_score intel-c '.before.right < 87 and .after.right >= 99.6 and .after.exact >= 98
+	and .after.false <= 0.15 and .after.harmed == 0'
+for regime in intel-{a,b,d}; do
+	repair "$regime"
+	expect_score "$regime" "$one_step_goal"
+done
+
+repair intel-p1
+expect_score intel-p1 '.after.right >= 99.6 and .after.false == 0 and .after.harmed == 0'
+
+repair long
+expect_score long '.before.right < 58 and .after.right >= 90 and .after.false <= 1
+	and .after.harmed <= 0.3'
+expect_json '.inferred > 0 and .deduced + .inferred == .repaired' long.json
+
+repair late-bytes
+expect_score late-bytes '.after.right >= 98 and .after.false <= 0.5 and .after.harmed <= 0.1'
+
+ibs_goal='.before.right < 38 and .after.right >= 75 and .after.false <= 2 and .after.harmed <= 0.5'
+for regime in ibs ibs-{op,fetch}; do
+	repair "$regime"
+	expect_score "$regime" "$ibs_goal"
+done
+ibs_right=$(jq .after.right ibs.score)
+
+# shellcheck disable=SC2002 # The input must not be seekable.
+cat ibs-pipe | pebs-fixup - -o - --sample-log ibs-pipe.log >ibs-pipe.out 2>ibs-pipe.summary
+expect_score ibs-pipe "$ibs_goal and .after.right >= $ibs_right - 3"
+
+repair ibs-address
+expect_score ibs-address "$ibs_goal and .after.right > $ibs_right"
+
+repair ibs-new
+expect_untouched ibs-new
+expect_json '.reasons.fixed_ibs == .precise' ibs-new.json
+repair ibs-new --realign
+expect_score ibs-new '.after.right >= 90 and .after.false <= 1 and .after.harmed <= 0.3'
+
+# main_share FILE: main's Children column in perf report.
+main_share() {
+	perf report -i "$1" --stdio --no-inline --children -g none --sort symbol 2>/dev/null |
+		awk '$3 == "[.]" && $4 == "main" { print $1 + 0 }'
+}
+jq -n "{ before: $(main_share intel-c), after: $(main_share intel-c.out) }" >main.json
+expect_json '.before < 90 and .after >= 99' main.json
+finish

@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# Sourced, in place of lib.sh, by the tests that repair and score simulated recordings.
+# shellcheck source=tests/cli/lib.sh
+. "${top_srcdir:?run this through make check}/tests/cli/lib.sh"
+
+need cc jq perf python3
+[ "$(uname -m)" = x86_64 ] || skip "the simulator runs x86-64 programs"
+# The interpreter itself: a version manager's shim would double the time of each call.
+python=$(python3 -c 'import sys; print(sys.executable)')
+fixtures=$top_srcdir/tests/fixtures
+failures=0
+
+# What one step of skid must be repaired to, in percent. The recording must have needed it.
+# shellcheck disable=SC2034
+one_step_goal='.before.right < 95 and .after.right >= 99 and .after.false <= 0.25
+	and .after.harmed == 0'
+
+# accuracy_tool NAME ARGUMENT...
+accuracy_tool() {
+	"$python" -B "$top_srcdir/tests/accuracy/$1.py" "${@:2}"
+}
+
+has_perfparser() {
+	compgen -G '/usr/lib/*/libexec/hotspot-perfparser' >/dev/null ||
+		[ -x /usr/libexec/hotspot-perfparser ]
+}
+
+# build PROGRAM SOURCE [OPTION]...: SOURCE is in tests/fixtures/cases.
+build() {
+	cc -D_GNU_SOURCE -O2 -o "$1" "$fixtures/cases/$2" "${@:3}"
+}
+
+# step_through SKIDSIM-ARGUMENT...: the same 400 samples on every run. They start after the C
+# runtime's start-up code, which has no CFI. Unless $bind_now is empty, the loader binds every
+# symbol before that, or its searches would take up the whole run.
+step_through() {
+	env -i LD_BIND_NOW="${bind_now-1}" "$top_builddir/skidsim" --gap 4 --skip 500 --samples 400 "$@"
+}
+
+# repair NAME [OPTION]...: NAME becomes NAME.out, with NAME.json, NAME.log and NAME.summary.
+repair() {
+	pebs-fixup "$1" -o "$1.out" --force --json "$1.json" --sample-log "$1.log" "${@:2}" \
+		2>"$1.summary" || fail "cannot repair $1: $(cat "$1.summary")"
+}
+
+# score NAME [OPTION]...: scores NAME.out into NAME.score, and lists its misses in NAME.misses.
+score() {
+	accuracy_tool score "$1" "$1.out" --list --sample-log "$1.log" "${@:2}" \
+		>"$1.score" 2>"$1.misses" || fail "cannot score $1: $(cat "$1.misses")"
+	echo "$1: $(cat "$1.score")"
+}
+
+# expect_score NAME FILTER [OPTION]...: a miss fails the test at `finish`, so that all are shown.
+expect_score() {
+	score "$1" "${@:3}"
+	if ! jq -e ".shown == .samples and ($2)" "$1.score" >/dev/null; then
+		echo "FAIL: $1 does not satisfy '$2'" >&2
+		head -n 50 "$1.summary" "$1.misses" >&2
+		failures=$((failures + 1))
+	fi
+}
+
+finish() {
+	[ "$failures" = 0 ] || fail "$failures recordings missed their goals"
+}
+
+# pair_records FILE FILE: an array of [record, record], as records.py describes them.
+pair_records() {
+	accuracy_tool records "$1" >first.records
+	accuracy_tool records "$2" >second.records
+	jq -n --slurpfile a first.records --slurpfile b second.records '[$a, $b] | transpose'
+}
+
+# expect_only_stacks_changed NAME: and each changed sample, but no other, has gained a mark.
+expect_only_stacks_changed() {
+	pair_records "$1" "$1.out" >"$1.pairs"
+	jq --slurpfile report "$1.json" 'map(select(.[0] != .[1])) | {
+		other_fields: map(select(.[0].rest != .[1].rest)) | length,
+		unmarked: map(select(.[0].misc == .[1].misc)) | length,
+		other_misc_bits: map(select([.[].misc | [. % 8, (. / 4096 | floor)]] | .[0] != .[1]))
+			| length,
+		changed: length, report: $report[0] | { repaired, broken } }' "$1.pairs" >"$1.changes"
+	expect_json '.other_fields == 0 and .unmarked == 0 and .other_misc_bits == 0 and .changed > 0
+		and .changed >= .report.repaired and .changed <= .report.repaired + .report.broken' \
+		"$1.changes"
+}
+
+expect_untouched() {
+	cmp "$1" "$1.out" || fail "$1 was changed: $(cat "$1.summary")"
+}
