@@ -31,6 +31,9 @@ enum pf_binary_status {
 	PF_BINARY_UNREADABLE, /* no permission, not a regular file, or not x86-64 ELF */
 };
 
+/* "verified", "missing" and so on. */
+const char *pf_binary_status_name(enum pf_binary_status status);
+
 #define PF_FINDING_DETAIL_SIZE 96
 
 struct pf_finding {

@@ -2,7 +2,7 @@
 #ifndef PF_PROCESS_PROCESSES_H
 #define PF_PROCESS_PROCESSES_H
 
-#include "process/hash.h"
+#include "base/hash.h"
 #include "process/image.h"
 #include "process/spaces.h"
 

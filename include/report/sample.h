@@ -45,4 +45,14 @@ struct pf_sample_result {
 	size_t callchain_count;
 };
 
+/* `capture` is the sample's, before or after. */
+static inline bool pf_sample_can_unwind(const struct pf_sample_result *sample,
+					const struct pf_capture *capture)
+{
+	uint32_t needed = PF_REG_BIT(PF_RIP) | PF_REG_BIT(PF_RSP);
+
+	return sample->space && capture && capture->dump_len &&
+	       (capture->regs.known & needed) == needed;
+}
+
 #endif

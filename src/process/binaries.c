@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "code/object.h"
-#include "process/hash.h"
 
 /*
  * In the right binary almost no IP is inside an instruction (a jump over a lock prefix is one). In

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "code/object.h"
-#include "process/hash.h"
 
 /* Read, not mapped: perf inject --jit makes more tiny objects than a process may have mappings. */
 #define SMALL_FILE 8192

@@ -33,6 +33,18 @@ struct search {
 	struct pf_finding *finding; /* the object, or else the most telling failure so far */
 };
 
+const char *pf_binary_status_name(enum pf_binary_status status)
+{
+	static const char *const names[] = {
+		[PF_BINARY_UNUSED] = "unused",	       [PF_BINARY_VERIFIED] = "verified",
+		[PF_BINARY_UNVERIFIED] = "unverified", [PF_BINARY_MISSING] = "missing",
+		[PF_BINARY_MISMATCHED] = "mismatched", [PF_BINARY_REBUILT] = "rebuilt",
+		[PF_BINARY_UNREADABLE] = "unreadable",
+	};
+
+	return names[status];
+}
+
 struct pf_error *pf_finder_create(const struct pf_finder_options *options, struct pf_finder **ret)
 {
 	struct pf_finder *finder = calloc(1, sizeof(*finder));

@@ -1,6 +1,6 @@
 /* uthash, told not to exit when memory is short: an item that was not added is left unlinked. */
-#ifndef PF_PROCESS_HASH_H
-#define PF_PROCESS_HASH_H
+#ifndef PF_BASE_HASH_H
+#define PF_BASE_HASH_H
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>

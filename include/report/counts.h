@@ -1,0 +1,44 @@
+/* Counts of samples. All are integers, so that their sums do not depend on the order of adding. */
+#ifndef PF_REPORT_COUNTS_H
+#define PF_REPORT_COUNTS_H
+
+#include <stdint.h>
+
+#include "report/sample.h"
+
+/* perf takes no larger dump. */
+#define PF_LARGEST_DUMP 65528
+#define PF_DUMP_CLASS_BYTES 4096
+#define PF_DUMP_CLASSES 17
+
+struct pf_counts {
+	uint64_t samples;
+	uint64_t with_dump;
+	uint64_t with_user_chain; /* and no dump */
+	uint64_t precise;
+	uint64_t reasons[PF_REASON_COUNT];
+	uint64_t inferred;	      /* of the repaired */
+	uint64_t inferred_millionths; /* the sum of their confidences */
+	uint64_t broken_rewritten;    /* cut, or given a guess */
+	uint64_t resolved;
+	uint64_t kept_dump;
+	/* Dumps that end early, by the size that would add a frame. The last class is "too large".
+	 */
+	uint64_t dumps_wanted[PF_DUMP_CLASSES];
+};
+
+void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_result *sample);
+void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other);
+
+uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdict);
+
+/* Of the inferred repairs. */
+double pf_counts_mean_confidence(const struct pf_counts *counts);
+
+/* A size for --call-graph dwarf,N, above `recorded`; 0 unless a real share of dumps end early. */
+uint32_t pf_counts_suggested_dump(const struct pf_counts *counts, uint32_t recorded);
+
+/* The entries of a recorded callchain that are in user mode, leaf first. Returns their number. */
+size_t pf_sample_user_chain(const struct pf_sample_result *sample, const uint8_t **ret);
+
+#endif

@@ -1,0 +1,81 @@
+/* The inside of a report. Those who print it read `merged` and `total`, after it is finished. */
+#ifndef PF_REPORT_RESULTS_H
+#define PF_REPORT_RESULTS_H
+
+#include "report/counts.h"
+#include "report/explain.h"
+#include "report/report.h"
+#include "report/sites.h"
+#include "report/stacks.h"
+#include "report/verification.h"
+
+struct pf_binary_counts {
+	uint64_t samples;   /* precise, with their IP in it */
+	uint64_t unchecked; /* for want of it */
+	uint64_t kept_dump; /* by --resolve, for want of it */
+};
+
+struct pf_tally {
+	const struct pf_report *report;
+	struct pf_tally *next;
+	struct pf_counts *events; /* by number */
+	size_t event_count, event_capacity;
+	struct pf_binary_counts *binaries; /* by index */
+	size_t binary_count, binary_capacity;
+	struct pf_sites sites;
+	struct pf_stacks stacks;
+	struct pf_verification verification;
+	struct pf_explanations explanations;
+};
+
+struct pf_event_report {
+	char *name;
+	struct pf_event_info info;
+	struct pf_event_findings findings;
+};
+
+/* A binary that some sample lay in or needed. */
+struct pf_binary_report {
+	const struct pf_binary_info *info;
+	struct pf_binary_counts counts;
+};
+
+/* One cause, and what to do about it. */
+struct pf_advice {
+	const char *code;
+	bool is_warning; /* else a note: nothing is wrong with the output */
+	char *message;
+};
+
+struct pf_report {
+	struct pf_report_options options;
+	const struct pf_binaries *binaries;
+	struct pf_event_report *events;
+	size_t event_count, event_capacity;
+	bool noted[PF_NOTE_COUNT];
+	uint64_t notes[PF_NOTE_COUNT];
+	uint64_t input_bytes, output_bytes;
+	struct pf_tally *tallies;
+
+	struct pf_tally merged; /* with counts for every event */
+	struct pf_counts total;
+	struct pf_binary_report *used; /* those most missed first, then those most sampled */
+	size_t used_count;
+	struct pf_advice *advice;
+	size_t advice_count, advice_capacity;
+};
+
+/* Fills in the advice, from all the rest. */
+struct pf_error *pf_report_advise(struct pf_report *report);
+
+/* Whether any sample has user frames, as a dump or as a chain. */
+bool pf_report_has_user_stacks(const struct pf_report *report);
+
+/* 0 if there is no reason to ask for larger dumps. */
+uint32_t pf_report_suggested_dump(const struct pf_report *report);
+
+/* "Intel PEBS, registers one instruction late" and the like. */
+#define PF_SKID_TEXT_SIZE 128
+const char *pf_skid_text(const struct pf_event_report *event, char ret[PF_SKID_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,258 @@
+#include "cli/batch.h"
+
+#include <errno.h>
+
+#include "base/array.h"
+#include "cli/cache_dirs.h"
+#include "cli/meter.h"
+#include "cli/plan.h"
+#include "report/flamegraph.h"
+#include "report/outcome.h"
+#include "report/results.h"
+#include "report/text.h"
+
+struct batch {
+	const struct pf_options *options;
+	struct pf_scratch *scratch;
+	struct pf_sink *sinks;
+	struct pf_plan plan;
+	char **cache_dirs;
+	struct pf_finder *finder;
+	struct pf_symbols *symbols;
+	struct pf_counts total;
+	size_t ended[PF_EXIT_ERROR + 1]; /* inputs, by their status */
+};
+
+/* One input. */
+struct job {
+	size_t index;
+	struct pf_binaries *binaries;
+	struct pf_report *report;
+	struct pf_outcome outcome;
+};
+
+enum pf_exit pf_fail(struct pf_error *err)
+{
+	pf_print_error(err, stderr);
+	pf_error_destroy(err);
+	return PF_EXIT_ERROR;
+}
+
+static struct pf_error *start_batch(struct batch *batch)
+{
+	const struct pf_options *options = batch->options;
+	struct pf_error *err = pf_plan_init(options, &batch->plan);
+
+	for (size_t i = 0; !err && i < PF_REPORT_FILE_COUNT; i++)
+		err = pf_sink_open(options->report_files[i], &batch->sinks[i]);
+	if (err)
+		return err;
+	batch->cache_dirs = pf_cache_dirs_create(options);
+	if (!batch->cache_dirs)
+		return pf_error_no_memory();
+	struct pf_finder_options places = { .symfs = options->symfs,
+					    .cache_dirs = (const char *const *)batch->cache_dirs,
+					    .debuginfod = options->debuginfod };
+	err = pf_finder_create(&places, &batch->finder);
+	return err ? err : pf_symbols_create(&batch->symbols);
+}
+
+static void end_batch(struct batch *batch)
+{
+	for (size_t i = 0; i < PF_REPORT_FILE_COUNT; i++)
+		pf_sink_close(&batch->sinks[i]);
+	pf_symbols_destroy(batch->symbols);
+	pf_finder_destroy(batch->finder);
+	pf_cache_dirs_destroy(batch->cache_dirs);
+	pf_plan_deinit(&batch->plan);
+}
+
+static struct pf_error *prepare(struct batch *batch, struct job *job)
+{
+	const struct pf_options *options = batch->options;
+	struct pf_sink *log = &batch->sinks[PF_FILE_SAMPLE_LOG];
+	struct pf_report_options wanted = {
+		.sites = options->verbose,
+		.stacks = pf_options_want_stacks(options),
+		.verify = options->verify,
+		.explain = options->explain ? &options->selector : NULL,
+		.sample_log = log->file,
+		.symbols = batch->symbols,
+	};
+	struct pf_error *err = pf_binaries_create(batch->finder, &job->binaries);
+
+	if (!err)
+		err = pf_report_create(&wanted, job->binaries, &job->report);
+	if (!err && log->file)
+		err = pf_sink_begin(log);
+	if (!err && options->output_dir && job->outcome.output)
+		err = pf_make_parents(job->outcome.output);
+	return err;
+}
+
+static struct pf_error *repair(struct batch *batch, struct job *job)
+{
+	struct pf_run_options run = batch->options->run;
+	struct pf_meter meter;
+
+	run.input = job->outcome.input;
+	run.output = job->outcome.output;
+	run.scratch = batch->scratch;
+	run.progress = pf_meter_start(batch->options, job->index, &meter) ? pf_meter_update : NULL;
+	run.progress_context = &meter;
+	struct pf_error *err = pf_run(&run, job->binaries, job->report);
+	pf_meter_stop(&meter);
+	return err ? err : pf_report_finish(job->report);
+}
+
+static struct pf_error *write_report_file(struct batch *batch, const struct job *job,
+					  enum pf_report_file which)
+{
+	const struct pf_stacks *stacks = &job->report->merged.stacks;
+	struct pf_sink *sink = &batch->sinks[which];
+
+	if (!sink->file)
+		return NULL;
+	struct pf_error *err = pf_sink_begin(sink);
+	if (err)
+		return err;
+	if (which == PF_FILE_FLAMEGRAPH)
+		pf_flamegraph_write(stacks, pf_base_name(job->outcome.input), sink->file);
+	else if (which == PF_FILE_FOLDED_BEFORE)
+		pf_stacks_write_folded(stacks, PF_BEFORE, sink->file);
+	else if (which == PF_FILE_FOLDED_AFTER)
+		pf_stacks_write_folded(stacks, PF_AFTER, sink->file);
+	return pf_sink_commit(sink);
+}
+
+static struct pf_error *explain(const struct batch *batch, const struct job *job)
+{
+	if (!job->report->merged.explanations.count)
+		return pf_error_new(PF_ERR_USAGE,
+				    "no sample matches %s; '-n -v' lists some to paste, and "
+				    "'perf script --ns -F tid,time' lists all",
+				    batch->options->explain);
+	pf_report_print_explanations(job->report, stdout);
+	return fflush(stdout) == 0 ? NULL : pf_error_os(errno, "standard output", "cannot write");
+}
+
+static struct pf_error *process(struct batch *batch, struct job *job)
+{
+	struct pf_error *err = prepare(batch, job);
+
+	if (!err)
+		err = repair(batch, job);
+	for (enum pf_report_file which = 0; !err && which < PF_REPORT_FILE_COUNT; which++)
+		err = which == PF_FILE_JSON ? NULL : write_report_file(batch, job, which);
+	if (!err && batch->options->explain)
+		err = explain(batch, job);
+	return pf_error_in(err, job->outcome.input);
+}
+
+static void print_next_steps(const struct batch *batch, const struct job *job)
+{
+	const struct pf_options *options = batch->options;
+	const char *picture = options->report_files[PF_FILE_FLAMEGRAPH];
+	const char *output = job->outcome.output;
+
+	if (picture && !pf_is_standard_stream(picture))
+		pf_print_line(stderr, "  next: open %s in a browser", picture);
+	if (!pf_counts_verdict(&job->report->total, PF_REPAIRED))
+		return;
+	if (!output)
+		pf_print_line(stderr, "  next: write the repaired recording, with -o FILE%s",
+			      options->dry_run ? " and without -n" : "");
+	else if (!pf_is_standard_stream(output))
+		pf_print_line(stderr, "  next: perf report -i %s", output);
+}
+
+static void print_outcome(const struct batch *batch, const struct job *job)
+{
+	const struct pf_options *options = batch->options;
+	bool is_alone = options->input_count == 1;
+
+	if (options->quiet || (options->explain && !job->outcome.output && !options->verbose))
+		return;
+	if (is_alone || options->verbose)
+		pf_outcome_print_summary(&job->outcome, options->verbose, stderr);
+	else
+		pf_outcome_print_line(&job->outcome, stderr);
+	if (is_alone)
+		print_next_steps(batch, job);
+}
+
+static enum pf_exit conclude(struct batch *batch, const struct job *job)
+{
+	const struct pf_outcome *outcome = &job->outcome;
+
+	if (outcome->error) {
+		pf_print_error(outcome->error, stderr);
+		return PF_EXIT_ERROR;
+	}
+	pf_counts_merge(&batch->total, &job->report->total);
+	print_outcome(batch, job);
+	pf_outcome_print_failures(outcome, stderr);
+	return pf_outcome_fails_gate(outcome) || pf_outcome_fails_verify(outcome)
+		       ? PF_EXIT_CHECK_FAILED
+		       : PF_EXIT_DONE;
+}
+
+static struct pf_error *write_json(struct pf_sink *sink, const struct pf_outcome *outcome)
+{
+	struct pf_error *err = pf_sink_begin(sink);
+
+	if (!err)
+		err = pf_outcome_write_json(outcome, sink->file);
+	return err ? err : pf_sink_commit(sink);
+}
+
+static enum pf_exit run_job(struct batch *batch, size_t index)
+{
+	struct pf_sink *json = &batch->sinks[PF_FILE_JSON];
+	struct job job = { .index = index,
+			   .outcome = { .input = batch->options->inputs[index],
+					.output = batch->plan.outputs[index],
+					.max_broken = batch->options->max_broken } };
+	struct pf_error *err = process(batch, &job);
+
+	job.outcome.error = err;
+	job.outcome.report = job.report;
+	enum pf_exit status = conclude(batch, &job);
+	struct pf_error *json_err = json->file ? write_json(json, &job.outcome) : NULL;
+	if (json_err)
+		status = pf_fail(json_err);
+	pf_error_destroy(err);
+	pf_report_destroy(job.report);
+	pf_binaries_destroy(job.binaries);
+	return status;
+}
+
+static void print_total(const struct batch *batch)
+{
+	char files[160];
+
+	snprintf(files, sizeof(files), "%zu files (%zu ok, %zu failed a check, %zu error%s)",
+		 batch->plan.count, batch->ended[PF_EXIT_DONE], batch->ended[PF_EXIT_CHECK_FAILED],
+		 batch->ended[PF_EXIT_ERROR], pf_plural(batch->ended[PF_EXIT_ERROR]));
+	pf_print_total(files, &batch->total, stderr);
+}
+
+enum pf_exit pf_batch_run(const struct pf_options *options, struct pf_unfinished *unfinished)
+{
+	struct batch batch = { .options = options,
+			       .scratch = &unfinished->output,
+			       .sinks = unfinished->reports };
+	struct pf_error *err = start_batch(&batch);
+	enum pf_exit worst = PF_EXIT_DONE;
+
+	for (size_t i = 0; !err && i < batch.plan.count; i++) {
+		enum pf_exit status = run_job(&batch, i);
+
+		batch.ended[status]++;
+		worst = PF_MAX(worst, status);
+	}
+	if (!err && batch.plan.count > 1 && !options->quiet)
+		print_total(&batch);
+	end_batch(&batch);
+	return err ? pf_fail(err) : worst;
+}

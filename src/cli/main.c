@@ -1,0 +1,71 @@
+#include <errno.h>
+#include <signal.h>
+
+#include "base/array.h"
+#include "cli/batch.h"
+#include "report/outcome.h"
+
+static struct pf_unfinished unfinished;
+
+/* The handler is reset on entry, so the signal raised again ends the process as it would have. */
+static void end_by_signal(int number)
+{
+	pf_scratch_remove(&unfinished.output);
+	for (size_t i = 0; i < PF_REPORT_FILE_COUNT; i++)
+		pf_sink_abandon(&unfinished.reports[i]);
+	raise(number);
+}
+
+static void handle_signals(void)
+{
+	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU };
+	struct sigaction action = { .sa_handler = end_by_signal, .sa_flags = SA_RESETHAND };
+	struct sigaction inherited;
+
+	sigfillset(&action.sa_mask);
+	for (size_t i = 0; i < PF_ARRAY_SIZE(fatal); i++) {
+		/* nohup, and a shell's background job, mean what they ignore. */
+		if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+			sigaction(fatal[i], &action, NULL);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+static enum pf_exit refuse_usage(struct pf_error *err)
+{
+	enum pf_exit status = pf_fail(err);
+
+	fputs("Try '" PF_PROGRAM " --help'.\n", stderr);
+	return status;
+}
+
+static enum pf_exit run(const struct pf_options *options)
+{
+	if (options->help || options->version) {
+		if (options->help)
+			pf_options_print_help(stdout);
+		else
+			puts(PF_PROGRAM " " PACKAGE_VERSION);
+		if (fflush(stdout) != 0)
+			return pf_fail(pf_error_os(errno, "standard output", "cannot write"));
+		return PF_EXIT_DONE;
+	}
+	struct pf_error *err = pf_options_check(options);
+	if (err)
+		return refuse_usage(err);
+	handle_signals();
+	return pf_batch_run(options, &unfinished);
+}
+
+int main(int argc, char **argv)
+{
+	struct pf_options options;
+
+	/* Whole lines, so that those of parallel runs do not mix. */
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	struct pf_error *err = pf_options_parse(argc, argv, &options);
+	enum pf_exit status = err ? refuse_usage(err) : run(&options);
+	pf_options_deinit(&options);
+	return (int)status;
+}

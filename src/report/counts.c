@@ -1,0 +1,113 @@
+#include "report/counts.h"
+
+#include <linux/perf_event.h>
+
+#include "base/array.h"
+
+#define MILLION 1e6
+/* A few deep stacks are normal: the dynamic loader's start-up has them. */
+#define SHORT_DUMPS_WORTH_A_WORD_PERCENT 5
+#define SHORT_DUMPS_TO_CURE_PERCENT 90
+
+static uint64_t chain_entry(const struct pf_sample_result *sample, size_t index)
+{
+	return pf_load_u64(sample->callchain + index * PF_WORD);
+}
+
+size_t pf_sample_user_chain(const struct pf_sample_result *sample, const uint8_t **ret)
+{
+	size_t count = sample->callchain ? sample->callchain_count : 0;
+	size_t first = 0;
+
+	while (first < count && chain_entry(sample, first) != (uint64_t)PERF_CONTEXT_USER)
+		first++;
+	if (first++ == count)
+		return 0;
+	size_t end = first;
+	while (end < count && chain_entry(sample, end) < (uint64_t)PERF_CONTEXT_MAX)
+		end++;
+	*ret = sample->callchain + first * PF_WORD;
+	return end - first;
+}
+
+static void add_judgement(struct pf_counts *counts, const struct pf_judgement *judgement)
+{
+	counts->precise++;
+	counts->reasons[judgement->reason]++;
+	if (judgement->reason == PF_REASON_DUMP_TOO_SMALL)
+		counts->dumps_wanted[PF_MIN(judgement->dump_wanted / PF_DUMP_CLASS_BYTES,
+					    PF_DUMP_CLASSES - 1)]++;
+	if (judgement->inferred && pf_reason_verdict(judgement->reason) == PF_REPAIRED) {
+		counts->inferred++;
+		counts->inferred_millionths += (uint64_t)(judgement->confidence * MILLION);
+	}
+}
+
+void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_result *sample)
+{
+	const uint8_t *chain;
+
+	counts->samples++;
+	counts->with_dump += sample->has_dump;
+	counts->with_user_chain += !sample->has_dump && pf_sample_user_chain(sample, &chain);
+	counts->resolved += sample->resolution == PF_RESOLUTION_RESOLVED;
+	counts->kept_dump += sample->resolution == PF_RESOLUTION_KEPT_DUMP;
+	if (!sample->judgement)
+		return;
+	add_judgement(counts, sample->judgement);
+	counts->broken_rewritten +=
+		sample->after && pf_reason_verdict(sample->judgement->reason) == PF_BROKEN;
+}
+
+void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
+{
+	counts->samples += other->samples;
+	counts->with_dump += other->with_dump;
+	counts->with_user_chain += other->with_user_chain;
+	counts->precise += other->precise;
+	counts->inferred += other->inferred;
+	counts->inferred_millionths += other->inferred_millionths;
+	counts->broken_rewritten += other->broken_rewritten;
+	counts->resolved += other->resolved;
+	counts->kept_dump += other->kept_dump;
+	for (size_t i = 0; i < PF_REASON_COUNT; i++)
+		counts->reasons[i] += other->reasons[i];
+	for (size_t i = 0; i < PF_DUMP_CLASSES; i++)
+		counts->dumps_wanted[i] += other->dumps_wanted[i];
+}
+
+uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdict)
+{
+	uint64_t sum = 0;
+
+	for (enum pf_reason reason = 0; reason < PF_REASON_COUNT; reason++)
+		sum += pf_reason_verdict(reason) == verdict ? counts->reasons[reason] : 0;
+	return sum;
+}
+
+double pf_counts_mean_confidence(const struct pf_counts *counts)
+{
+	if (!counts->inferred)
+		return 0;
+	return (double)counts->inferred_millionths / MILLION / (double)counts->inferred;
+}
+
+uint32_t pf_counts_suggested_dump(const struct pf_counts *counts, uint32_t recorded)
+{
+	uint64_t short_dumps = counts->reasons[PF_REASON_DUMP_TOO_SMALL];
+	uint64_t cured = 0;
+	uint32_t wanted = 0;
+
+	if (!short_dumps || short_dumps * 100 < counts->precise * SHORT_DUMPS_WORTH_A_WORD_PERCENT)
+		return 0;
+	for (size_t i = 0;
+	     i < PF_DUMP_CLASSES && cured * 100 < short_dumps * SHORT_DUMPS_TO_CURE_PERCENT; i++) {
+		cured += counts->dumps_wanted[i];
+		wanted += PF_DUMP_CLASS_BYTES;
+	}
+	/* That adds one frame. Those above it cannot be seen, so leave them room. */
+	uint32_t size = PF_DUMP_CLASS_BYTES;
+	while (size < PF_LARGEST_DUMP && (size < wanted + PF_DUMP_CLASS_BYTES || size <= recorded))
+		size *= 2;
+	return PF_MIN(size, PF_LARGEST_DUMP);
+}

@@ -1,0 +1,274 @@
+#include "report/explain.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "report/location.h"
+#include "report/results.h"
+#include "report/text.h"
+#include "unwind/libunwind_check.h"
+
+struct page {
+	FILE *out;
+	struct pf_symbols *symbols;
+	const struct pf_sample_result *sample;
+};
+
+static void print_frame(const struct page *page, size_t number, uint64_t pc, bool is_return)
+{
+	const struct pf_region *region = pf_space_find(page->sample->space, pc - is_return);
+	char location[PF_LOCATION_SIZE];
+
+	pf_print_line(page->out, "  #%-3zu %#14" PRIx64 "  %s", number, pc,
+		      pf_location_text(page->symbols, region, pc, is_return, location));
+}
+
+static void print_instruction(const struct page *page)
+{
+	uint64_t ip = page->sample->ip;
+	const struct pf_region *region = pf_space_find(page->sample->space, ip);
+	char text[PF_LOCATION_SIZE];
+
+	pf_print_line(page->out, "Sampled IP:   %#" PRIx64 "  %s", ip,
+		      page->sample->in_kernel
+			      ? "[kernel]"
+			      : pf_location_text(page->symbols, region, ip, false, text));
+	if (!region || !region->object)
+		return;
+	uint64_t vaddr = ip - region->bias;
+	bool known = pf_object_describe_instruction(region->object, vaddr, text, sizeof(text));
+	pf_print_line(page->out, "Instruction:  %s", known ? text : "does not decode");
+	known = pf_object_describe_cfi(region->object, vaddr, text, sizeof(text));
+	pf_print_line(page->out, "CFI rule:     %s", known ? text : "none");
+}
+
+static void print_verdict(const struct page *page)
+{
+	const struct pf_judgement *judgement = page->sample->judgement;
+
+	if (!judgement) {
+		pf_print_line(
+			page->out, "Verdict:      none: %s",
+			page->sample->in_kernel
+				? "in a kernel-mode sample the user registers are not late"
+				: "only precise x86-64 samples with a stack dump can be late");
+		return;
+	}
+	enum pf_verdict verdict = pf_reason_verdict(judgement->reason);
+	pf_print_line(page->out, "Verdict:      %s (%s): %s", pf_verdict_name(verdict),
+		      pf_reason_name(judgement->reason), pf_reason_meaning(judgement->reason));
+	if (judgement->inferred)
+		pf_print_line(page->out, "Confidence:   %.3f, inferred", judgement->confidence);
+	else if (verdict == PF_REPAIRED)
+		pf_print_line(page->out, "Confidence:   1, deduced");
+	if (judgement->reason == PF_REASON_MISSING_OBJECT && judgement->missing)
+		pf_print_line(page->out, "Needs:        %s; give --symfs or --buildid-dir",
+			      pf_binary_info(judgement->missing)->path);
+	if (judgement->reason == PF_REASON_DUMP_TOO_SMALL)
+		pf_print_line(page->out,
+			      "Needs:        a dump of %" PRIu64 " bytes for one more frame",
+			      judgement->dump_wanted);
+}
+
+static void print_registers(const struct page *page)
+{
+	static const enum pf_reg order[] = { PF_RIP, PF_RSP, PF_RBP, PF_RBX, PF_R12, PF_R13,
+					     PF_R14, PF_R15, PF_RAX, PF_RCX, PF_RDX, PF_RSI,
+					     PF_RDI, PF_R8,  PF_R9,  PF_R10, PF_R11 };
+	const struct pf_capture *before = page->sample->before;
+	const struct pf_capture *after = page->sample->after ? page->sample->after : before;
+
+	fputs("\nRegisters:\n", page->out);
+	for (size_t i = 0; i < PF_REG_COUNT; i++) {
+		enum pf_reg reg = order[i];
+		uint64_t old = before->regs.value[reg];
+		uint64_t new = after->regs.value[reg];
+
+		if (!(before->regs.known & PF_REG_BIT(reg)))
+			continue;
+		if (old != new)
+			pf_print_line(page->out, "  %-4s %#14" PRIx64 " -> %#" PRIx64,
+				      pf_reg_name(reg), old, new);
+		else if (reg == PF_RIP || reg == PF_RSP || reg == PF_RBP)
+			pf_print_line(page->out, "  %-4s %#14" PRIx64, pf_reg_name(reg), old);
+	}
+	if (before->dump_len != after->dump_len)
+		pf_print_line(page->out, "  dump %14" PRIu32 " -> %" PRIu32 " bytes",
+			      before->dump_len, after->dump_len);
+	else
+		pf_print_line(page->out, "  dump %14" PRIu32 " bytes", before->dump_len);
+}
+
+static void print_stack(const struct page *page, const char *title,
+			const struct pf_capture *capture)
+{
+	static const char *const endings[] = {
+		[PF_END_ROOT] = "reaches the root",
+		[PF_END_DUMP] = "the dump ends here",
+		[PF_END_MISSING] = "stops: that binary is not available",
+		[PF_END_NO_CFI] = "stops: that code has no CFI",
+		[PF_END_REGISTER] = "stops: the CFI needs a register that the sample does not hold",
+		[PF_END_BROKEN] = "stops: the next return address is not in code",
+	};
+	struct pf_backtrace trace;
+
+	pf_unwind(page->sample->space, capture, &trace);
+	fprintf(page->out, "\n%s:\n", title);
+	for (size_t i = 0; i < trace.count; i++)
+		print_frame(page, i, trace.frames[i].pc, trace.frames[i].is_return);
+	pf_print_line(page->out, "  (%s)", endings[trace.end]);
+}
+
+static struct pf_error *print_libunwind_stack(const struct page *page,
+					      const struct pf_capture *capture)
+{
+	static const char *const endings[] = {
+		[PF_CHECK_ROOT] = "reaches the root",
+		[PF_CHECK_DUMP] = "the dump ends here",
+		[PF_CHECK_UNREADABLE] = "stops: libunwind finds no CFI for that code",
+		[PF_CHECK_BROKEN] = "stops: libunwind finds no caller",
+	};
+	struct pf_checked_stack stack;
+	struct pf_checker *checker;
+	struct pf_error *err = pf_checker_create(&checker);
+
+	if (err)
+		return err;
+	pf_checker_unwind(checker, page->sample->space, capture, &stack);
+	pf_checker_destroy(checker);
+	fputs("\nStack that libunwind finds in the output:\n", page->out);
+	for (size_t i = 0; i < stack.count; i++)
+		print_frame(page, i, stack.pcs[i], i > 0);
+	pf_print_line(page->out, "  (%s)", endings[stack.end]);
+	return NULL;
+}
+
+static void print_hypothesis(const struct page *page, const struct pf_hypothesis *hypothesis)
+{
+	fprintf(page->out, "  %.3f  ", hypothesis->probability);
+	for (size_t i = 0; i < hypothesis->count; i++) {
+		uint64_t pc = hypothesis->pcs[i] - (i > 0);
+		const struct pf_region *region = pf_space_find(page->sample->space, pc);
+		char location[PF_LOCATION_SIZE];
+		struct pf_symbol symbol;
+
+		if (!region || !region->object ||
+		    !pf_symbols_find(page->symbols, region->object, pc - region->bias, &symbol))
+			symbol.name = pf_location_text(page->symbols, region, hypothesis->pcs[i],
+						       i > 0, location);
+		fputs(i ? " <- " : "", page->out);
+		pf_text_write(page->out, symbol.name, PF_TEXT_PLAIN);
+	}
+	if (hypothesis->count == PF_HYPOTHESIS_FRAMES)
+		fputs(" <- ...", page->out);
+	if (hypothesis->lost)
+		fprintf(page->out, "  (%zu frame%s returned during the skid)", hypothesis->lost,
+			pf_plural(hypothesis->lost));
+	fputc('\n', page->out);
+}
+
+static const char *title_after(const struct pf_judgement *judgement)
+{
+	if (judgement->mark == PF_MARK_REPAIRED)
+		return "Stack after the repair";
+	return judgement->stack.is_cut ? "Stack after cutting it to what is certain"
+				       : "Stack after writing the best guess";
+}
+
+static struct pf_error *print_sample(const struct page *page, bool verify)
+{
+	const struct pf_sample_result *sample = page->sample;
+	const struct pf_hypotheses *hypotheses = sample->hypotheses;
+
+	if (sample->space)
+		print_instruction(page);
+	print_verdict(page);
+	if (!pf_sample_can_unwind(sample, sample->before))
+		return NULL;
+	print_registers(page);
+	print_stack(page, sample->after ? "Stack before, as recorded" : "Stack, unchanged",
+		    sample->before);
+	if (sample->after && sample->judgement)
+		print_stack(page, title_after(sample->judgement), sample->after);
+	if (sample->judgement && hypotheses && hypotheses->count) {
+		fputs("\nHypotheses, by probability:\n", page->out);
+		for (size_t i = 0; i < hypotheses->count; i++)
+			print_hypothesis(page, &hypotheses->items[i]);
+	}
+	return verify ? print_libunwind_stack(page, sample->after ? sample->after : sample->before)
+		      : NULL;
+}
+
+void pf_explanations_deinit(struct pf_explanations *explanations)
+{
+	for (size_t i = 0; i < explanations->count; i++)
+		free(explanations->items[i].text);
+}
+
+static void keep(struct pf_explanations *explanations, struct pf_explanation item)
+{
+	for (size_t i = 0; i < explanations->count; i++) {
+		struct pf_explanation kept = explanations->items[i];
+
+		if (pf_sample_id_compare(&item.id, &kept.id) < 0) {
+			explanations->items[i] = item;
+			item = kept;
+		}
+	}
+	if (explanations->count < PF_EXPLANATIONS_KEPT)
+		explanations->items[explanations->count++] = item;
+	else
+		free(item.text);
+}
+
+struct pf_error *pf_explanations_add(struct pf_explanations *explanations,
+				     const struct pf_report_options *options,
+				     const struct pf_sample_result *sample)
+{
+	struct pf_explanation item = { .id = sample->id, .event = sample->event };
+	size_t len;
+	struct page page = { open_memstream(&item.text, &len), options->symbols, sample };
+
+	if (!page.out)
+		return pf_error_no_memory();
+	struct pf_error *err = print_sample(&page, options->verify);
+	if (fclose(page.out) != 0 && !err)
+		err = pf_error_no_memory();
+	if (err) {
+		free(item.text);
+		return err;
+	}
+	explanations->matches++;
+	keep(explanations, item);
+	return NULL;
+}
+
+void pf_explanations_merge(struct pf_explanations *explanations, struct pf_explanations *other)
+{
+	explanations->matches += other->matches;
+	for (size_t i = 0; i < other->count; i++)
+		keep(explanations, other->items[i]);
+	other->count = 0;
+}
+
+void pf_report_print_explanations(const struct pf_report *report, FILE *out)
+{
+	const struct pf_explanations *explanations = &report->merged.explanations;
+
+	for (size_t i = 0; i < explanations->count; i++) {
+		const struct pf_explanation *item = &explanations->items[i];
+		const struct pf_event_report *event = &report->events[item->event];
+		char selector[PF_SELECTOR_SIZE];
+		char skid[PF_SKID_TEXT_SIZE];
+
+		fputs(i ? "\n" : "", out);
+		pf_print_line(out, "Sample:       %s, pid %" PRIu32 ", at offset %#" PRIx64,
+			      pf_selector_text(&item->id, selector), item->id.pid, item->id.offset);
+		pf_print_line(out, "Event:        %s: %s", event->name, pf_skid_text(event, skid));
+		fputs(item->text, out);
+	}
+	if (explanations->matches > explanations->count)
+		fprintf(out,
+			"\n%" PRIu64 " more match: give the time as perf script --ns prints it.\n",
+			explanations->matches - explanations->count);
+}

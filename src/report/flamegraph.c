@@ -1,0 +1,232 @@
+#include "report/flamegraph.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "report/text.h"
+
+/* In pixels. The script reads the ones that it needs from the root element. */
+#define WIDTH 1200
+#define MARGIN 16
+#define PLOT (WIDTH - 2 * MARGIN)
+#define ROW 18
+#define HEADER 84
+#define PANEL_HEADER 40
+#define FOOTER 16
+#define GLYPH 6.7
+#define LABEL_INSET 4
+#define NARROWEST 0.1
+#define DEEPEST 128
+#define SHADES 4
+
+struct panel {
+	FILE *out; /* NULL while the depth is being measured */
+	enum pf_side side;
+	uint64_t total;
+	size_t depth;
+	size_t bottom;
+};
+
+/* A run of neighbouring stacks that have the same names down to some level. */
+struct frame {
+	const char *name;
+	size_t level;
+	uint64_t left; /* samples */
+	uint64_t width;
+	uint64_t verdicts[PF_VERDICT_COUNT];
+};
+
+static const char *verdict_class(enum pf_side side, enum pf_verdict verdict)
+{
+	return side == PF_BEFORE && verdict == PF_REPAIRED ? "damaged" : pf_verdict_name(verdict);
+}
+
+static double pixels(const struct panel *panel, uint64_t samples)
+{
+	return PLOT * (double)samples / (double)panel->total;
+}
+
+static unsigned shade(const char *name)
+{
+	unsigned hash = 0;
+
+	for (; *name; name++)
+		hash = (hash * 31 + (unsigned char)*name) % 65521;
+	return hash % SHADES;
+}
+
+static void write_label(FILE *out, const char *name, double width)
+{
+	char label[PF_SYMBOL_NAME_SIZE];
+	size_t fits = width > 2 * LABEL_INSET ? (size_t)((width - 2 * LABEL_INSET) / GLYPH) : 0;
+
+	if (strlen(name) <= fits) {
+		pf_text_write(out, name, PF_TEXT_XML);
+	} else if (fits >= 3) {
+		size_t len = fits - 1;
+
+		while (len && (name[len] & 0xc0) == 0x80)
+			len--;
+		snprintf(label, sizeof(label), "%.*s\u2026", (int)len, name);
+		pf_text_write(out, label, PF_TEXT_XML);
+	}
+}
+
+static void write_details(const struct panel *panel, const struct frame *frame)
+{
+	fputs("<title>", panel->out);
+	pf_text_write(panel->out, frame->name, PF_TEXT_XML);
+	fprintf(panel->out, "\n%" PRIu64 " sample%s (%.2f%%)", frame->width,
+		pf_plural(frame->width), pf_percent(frame->width, panel->total));
+	for (enum pf_verdict verdict = PF_REPAIRED; verdict < PF_VERDICT_COUNT; verdict++) {
+		if (frame->verdicts[verdict])
+			fprintf(panel->out, ", %" PRIu64 " %s", frame->verdicts[verdict],
+				verdict_class(panel->side, verdict));
+	}
+	fputs("</title>", panel->out);
+}
+
+/* Each frame is a viewport of its own, so that zooming need only move that. */
+static void write_frame(const struct panel *panel, const struct frame *frame)
+{
+	double width = pixels(panel, frame->width);
+	double right = 100;
+
+	fprintf(panel->out,
+		"<svg class=\"frame\" x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" "
+		"data-left=\"%" PRIu64 "\" data-samples=\"%" PRIu64 "\" data-level=\"%zu\">",
+		MARGIN + pixels(panel, frame->left), panel->bottom - (frame->level + 1) * ROW,
+		width, ROW - 1, frame->left, frame->width, frame->level);
+	write_details(panel, frame);
+	fprintf(panel->out, "<rect class=\"shade%u\" width=\"100%%\" height=\"100%%\"/>",
+		shade(frame->name));
+	for (enum pf_verdict verdict = PF_REPAIRED; verdict < PF_VERDICT_COUNT; verdict++) {
+		double share = pf_percent(frame->verdicts[verdict], frame->width);
+
+		right -= share;
+		if (frame->verdicts[verdict])
+			fprintf(panel->out,
+				"<rect class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" "
+				"height=\"100%%\"/>",
+				verdict_class(panel->side, verdict), PF_MAX(right, 0), share);
+	}
+	fprintf(panel->out, "<path d=\"M0 0v%d\"/><text x=\"%d\" y=\"%d\">", ROW, LABEL_INSET,
+		ROW - 6);
+	write_label(panel->out, frame->name, width);
+	fputs("</text></svg>\n", panel->out);
+}
+
+/* Visits the frames at `level` of the stacks from `stack` up to `end`, and all above them. */
+static void visit(struct panel *panel, const struct pf_named_stack *stack,
+		  const struct pf_named_stack *end, size_t level, uint64_t left)
+{
+	while (stack != end && level < DEEPEST) {
+		const struct pf_named_stack *first = stack;
+		struct frame frame = { .level = level, .left = left };
+
+		if (stack->depth <= level) {
+			left += pf_named_stack_samples(stack, panel->side);
+			stack = stack->hh.next;
+			continue;
+		}
+		frame.name = stack->names[level];
+		for (; stack != end && stack->names[level] == frame.name; stack = stack->hh.next) {
+			frame.width += pf_named_stack_samples(stack, panel->side);
+			for (size_t verdict = 0; verdict < PF_VERDICT_COUNT; verdict++)
+				frame.verdicts[verdict] += stack->samples[panel->side][verdict];
+		}
+		left += frame.width;
+		if (pixels(panel, frame.width) < NARROWEST)
+			continue;
+		panel->depth = PF_MAX(panel->depth, level + 1);
+		if (panel->out)
+			write_frame(panel, &frame);
+		visit(panel, first, stack, level + 1, frame.left);
+	}
+}
+
+static void write_panel(struct panel *panel, const struct pf_stacks *stacks, size_t top, FILE *out)
+{
+	fprintf(out, "<g id=\"%s\" class=\"panel\">\n", panel->side ? "after" : "before");
+	fprintf(out, "<path class=\"rule\" d=\"M%d %zuh%d\"/>\n", MARGIN, top + 8, PLOT);
+	fprintf(out, "<text class=\"heading\" x=\"%d\" y=\"%zu\">%s", MARGIN, top + 30,
+		panel->side ? "After" : "Before");
+	if (stacks->unwound)
+		fprintf(out,
+			"<tspan class=\"aside\" dx=\"12\">%.1f%% of stacks reach their "
+			"root</tspan>",
+			pf_percent(stacks->complete[panel->side], stacks->unwound));
+	fputs("</text>\n", out);
+	panel->out = out;
+	panel->bottom = top + PANEL_HEADER + panel->depth * ROW;
+	visit(panel, stacks->table, NULL, 0, 0);
+	fputs("</g>\n", out);
+}
+
+static void write_legend(const uint64_t verdicts[PF_VERDICT_COUNT], FILE *out)
+{
+	static const struct {
+		const char *class;
+		enum pf_verdict verdict;
+		const char *text;
+	} keys[] = {
+		{ "shade1", PF_CONSISTENT, "unaffected" },
+		{ "damaged", PF_REPAIRED, "damaged by skid" },
+		{ "repaired", PF_REPAIRED, "repaired" },
+		{ "broken", PF_BROKEN, "broken" },
+		{ "unchecked", PF_UNCHECKED, "unchecked" },
+	};
+	double x = MARGIN;
+
+	for (size_t i = 0; i < PF_ARRAY_SIZE(keys); i++) {
+		char label[64];
+		int len = snprintf(label, sizeof(label), "%" PRIu64 " %s",
+				   verdicts[keys[i].verdict], keys[i].text);
+
+		fprintf(out,
+			"<rect class=\"%s\" x=\"%.0f\" y=\"43\" width=\"12\" height=\"12\" "
+			"rx=\"2\"/>"
+			"<text class=\"aside\" x=\"%.0f\" y=\"54\">%s</text>\n",
+			keys[i].class, x, x + 18, label);
+		x += 40 + 7 * len;
+	}
+}
+
+void pf_flamegraph_write(const struct pf_stacks *stacks, const char *title, FILE *out)
+{
+	struct panel panels[PF_SIDE_COUNT];
+	uint64_t verdicts[PF_VERDICT_COUNT] = { 0 };
+	uint64_t total = 0;
+	size_t tops[PF_SIDE_COUNT + 1] = { HEADER };
+
+	for (const struct pf_named_stack *stack = stacks->table; stack; stack = stack->hh.next) {
+		total += pf_named_stack_samples(stack, PF_BEFORE);
+		for (size_t verdict = 0; verdict < PF_VERDICT_COUNT; verdict++)
+			verdicts[verdict] += stack->samples[PF_BEFORE][verdict];
+	}
+	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++) {
+		panels[side] = (struct panel){ .side = side, .total = total };
+		visit(&panels[side], stacks->table, NULL, 0, 0);
+		tops[side + 1] = tops[side] + PANEL_HEADER + panels[side].depth * ROW + 8;
+	}
+
+	size_t height = tops[PF_SIDE_COUNT] + FOOTER;
+	fprintf(out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+		"viewBox=\"0 0 %d %zu\" data-samples=\"%" PRIu64 "\" data-margin=\"%d\" "
+		"data-plot=\"%d\" data-glyph=\"%g\" data-inset=\"%d\">\n<style>\n%s</style>\n"
+		"<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n"
+		"<text id=\"title\" x=\"%d\" y=\"30\">",
+		WIDTH, height, WIDTH, height, total, MARGIN, PLOT, GLYPH, LABEL_INSET,
+		pf_flamegraph_style, MARGIN);
+	pf_text_write(out, title, PF_TEXT_XML);
+	fprintf(out, "<tspan class=\"aside\" dx=\"12\">%" PRIu64 " sample%s</tspan></text>\n",
+		total, pf_plural(total));
+	write_legend(verdicts, out);
+	fprintf(out, "<text id=\"details\" x=\"%d\" y=\"78\"/>\n", MARGIN);
+	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++)
+		write_panel(&panels[side], stacks, tops[side], out);
+	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", pf_flamegraph_script);
+}

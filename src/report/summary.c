@@ -1,0 +1,285 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/location.h"
+#include "report/outcome.h"
+#include "report/results.h"
+#include "report/text.h"
+
+static uint64_t broken_or_unchecked(const struct pf_counts *counts)
+{
+	return pf_counts_verdict(counts, PF_BROKEN) + pf_counts_verdict(counts, PF_UNCHECKED);
+}
+
+bool pf_outcome_fails_gate(const struct pf_outcome *outcome)
+{
+	if (outcome->error || outcome->max_broken < 0)
+		return false;
+	const struct pf_counts *total = &outcome->report->total;
+	return !pf_report_has_user_stacks(outcome->report) ||
+	       pf_percent(broken_or_unchecked(total), total->precise) > outcome->max_broken;
+}
+
+bool pf_outcome_fails_verify(const struct pf_outcome *outcome)
+{
+	return !outcome->error && outcome->report->merged.verification.disagreed;
+}
+
+const char *pf_skid_text(const struct pf_event_report *event, char ret[PF_SKID_TEXT_SIZE])
+{
+	static const char *const sources[] = {
+		[PF_SOURCE_NONE] = "not PEBS or IBS",	 [PF_SOURCE_PEBS] = "Intel PEBS",
+		[PF_SOURCE_PEBS_NEXT_IP] = "Intel PEBS", [PF_SOURCE_IBS_OP] = "AMD IBS",
+		[PF_SOURCE_IBS_FETCH] = "AMD IBS fetch", [PF_SOURCE_UNKNOWN_VENDOR] = "precise",
+	};
+	static const char *const regimes[] = {
+		[PF_REGIME_NONE] = "",
+		[PF_REGIME_ONE_STEP] = ", one step of skid",
+		[PF_REGIME_LATE_STACK] = ", one step of skid, and the dump read later still",
+		[PF_REGIME_LONG_SKID] = ", long skid",
+		[PF_REGIME_FIXED_IBS] = ", with the interrupt's own IP in the registers",
+	};
+	int len = snprintf(ret, PF_SKID_TEXT_SIZE, "%s%s", sources[event->info.source],
+			   regimes[event->findings.regime]);
+
+	if (event->findings.regime == PF_REGIME_LONG_SKID)
+		snprintf(ret + len, PF_SKID_TEXT_SIZE - (size_t)len, " of about %.0f instructions",
+			 event->findings.mean_skid);
+	return ret;
+}
+
+static void print_names(const struct pf_outcome *outcome, FILE *out)
+{
+	fputs(PF_PROGRAM ": ", out);
+	pf_text_write(out, outcome->input, PF_TEXT_PLAIN);
+	fputs(outcome->output ? " -> " : " (dry run)", out);
+	pf_text_write(out, outcome->output ? outcome->output : "", PF_TEXT_PLAIN);
+	fputs(": ", out);
+}
+
+/* Largest first. That a consistent sample is sound goes without saying. */
+static void print_reasons(const struct pf_counts *counts, enum pf_verdict verdict, FILE *out)
+{
+	bool done[PF_REASON_COUNT] = { [PF_REASON_SOUND] = true };
+
+	for (const char *separator = "   ";; separator = ", ") {
+		enum pf_reason best = PF_REASON_COUNT;
+		uint64_t most = 0;
+
+		for (enum pf_reason reason = 0; reason < PF_REASON_COUNT; reason++) {
+			if (!done[reason] && pf_reason_verdict(reason) == verdict &&
+			    counts->reasons[reason] > most) {
+				best = reason;
+				most = counts->reasons[reason];
+			}
+		}
+		if (!most)
+			return;
+		done[best] = true;
+		fprintf(out, "%s%s %" PRIu64, separator, pf_reason_name(best), most);
+	}
+}
+
+static void print_verdicts(const struct pf_counts *total, FILE *out)
+{
+	int width = snprintf(NULL, 0, "%" PRIu64, total->precise);
+	uint64_t repaired = pf_counts_verdict(total, PF_REPAIRED);
+
+	for (enum pf_verdict verdict = 0; verdict < PF_VERDICT_COUNT; verdict++) {
+		uint64_t count = pf_counts_verdict(total, verdict);
+
+		fprintf(out, "  %-10s  %*" PRIu64 " %5.1f%%", pf_verdict_name(verdict), width,
+			count, pf_percent(count, total->precise));
+		print_reasons(total, verdict, out);
+		fputc('\n', out);
+	}
+	if (!repaired)
+		return;
+	fprintf(out, "  repairs: %" PRIu64 " deduced, %" PRIu64 " inferred",
+		repaired - total->inferred, total->inferred);
+	if (total->inferred)
+		fprintf(out, " (mean confidence %.3f)", pf_counts_mean_confidence(total));
+	fputc('\n', out);
+}
+
+static void print_events(const struct pf_report *report, bool verbose, FILE *out)
+{
+	for (size_t i = 0; i < report->event_count; i++) {
+		const struct pf_counts *counts = &report->merged.events[i];
+		char skid[PF_SKID_TEXT_SIZE];
+
+		if (counts->precise || (verbose && counts->samples))
+			pf_print_line(out, "  %s: %" PRIu64 " sample%s, %s", report->events[i].name,
+				      counts->samples, pf_plural(counts->samples),
+				      pf_skid_text(&report->events[i], skid));
+	}
+}
+
+static void print_resolution(const struct pf_report *report, FILE *out)
+{
+	char before[PF_SIZE_TEXT_SIZE];
+	char after[PF_SIZE_TEXT_SIZE];
+
+	fprintf(out, "  resolved: %" PRIu64 " dump%s replaced by callchains, %" PRIu64 " kept",
+		report->total.resolved, pf_plural(report->total.resolved), report->total.kept_dump);
+	if (report->output_bytes)
+		fprintf(out, "; %s -> %s", pf_size_text((double)report->input_bytes, before),
+			pf_size_text((double)report->output_bytes, after));
+	fputc('\n', out);
+}
+
+static void print_verification(const struct pf_verification *found, FILE *out)
+{
+	fprintf(out,
+		"  verify: of %" PRIu64 " stacks, libunwind finds %" PRIu64
+		" complete before (%.1f%%) and %" PRIu64 " after (%.1f%%)\n",
+		found->stacks, found->complete_before,
+		pf_percent(found->complete_before, found->stacks), found->complete_after,
+		pf_percent(found->complete_after, found->stacks));
+	if (found->dump_ends || found->unreadable)
+		fprintf(out,
+			"  verify: %" PRIu64 " stop where the dump ends, and %" PRIu64
+			" in code that libunwind cannot read\n",
+			found->dump_ends, found->unreadable);
+	fprintf(out,
+		"  verify: repairs: %" PRIu64 " agree, %" PRIu64 " disagree, %" PRIu64
+		" unverifiable\n",
+		found->agreed, found->disagreed, found->unverifiable);
+}
+
+static void print_binaries(const struct pf_report *report, FILE *out)
+{
+	if (report->used_count)
+		fputs("  binaries, with the precise samples in each:\n", out);
+	for (size_t i = 0; i < report->used_count; i++) {
+		const struct pf_binary_info *info = report->used[i].info;
+		const char *file = info->finding.file;
+		bool moved = file && strcmp(file, info->path) != 0;
+
+		pf_print_line(out, "  %8" PRIu64 "  %-10s  %s%s%s", report->used[i].counts.samples,
+			      pf_binary_status_name(info->finding.status), info->path,
+			      moved ? ", at " : "", moved ? file : "");
+	}
+}
+
+void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FILE *out)
+{
+	const struct pf_report *report = outcome->report;
+	const struct pf_counts *total = &report->total;
+
+	print_names(outcome, out);
+	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " precise in user mode\n", total->samples,
+		pf_plural(total->samples), total->precise);
+	if (total->precise)
+		print_verdicts(total, out);
+	print_events(report, verbose, out);
+	if (total->resolved || total->kept_dump)
+		print_resolution(report, out);
+	if (report->options.verify)
+		print_verification(&report->merged.verification, out);
+	if (verbose) {
+		print_binaries(report, out);
+		pf_sites_print(&report->merged.sites, report->options.symbols, out);
+	}
+	for (size_t i = 0; i < report->advice_count; i++)
+		pf_print_line(out, "  %s: %s", report->advice[i].is_warning ? "warning" : "note",
+			      report->advice[i].message);
+}
+
+static void print_counts(const struct pf_counts *counts, FILE *out)
+{
+	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " precise", counts->samples,
+		pf_plural(counts->samples), counts->precise);
+	for (enum pf_verdict verdict = 0; counts->precise && verdict < PF_VERDICT_COUNT; verdict++)
+		fprintf(out, "%s%" PRIu64 " %s", verdict ? ", " : ": ",
+			pf_counts_verdict(counts, verdict), pf_verdict_name(verdict));
+}
+
+static bool repeats_earlier_code(const struct pf_report *report, size_t index)
+{
+	for (size_t i = 0; i < index; i++) {
+		if (strcmp(report->advice[i].code, report->advice[index].code) == 0)
+			return true;
+	}
+	return false;
+}
+
+void pf_outcome_print_line(const struct pf_outcome *outcome, FILE *out)
+{
+	const struct pf_report *report = outcome->report;
+	bool warned = false;
+
+	print_names(outcome, out);
+	print_counts(&report->total, out);
+	if (report->options.verify)
+		fprintf(out, "; libunwind completes %" PRIu64 " before, %" PRIu64 " after",
+			report->merged.verification.complete_before,
+			report->merged.verification.complete_after);
+	for (size_t i = 0; i < report->advice_count; i++) {
+		if (!report->advice[i].is_warning || repeats_earlier_code(report, i))
+			continue;
+		fprintf(out, "%s%s", warned ? ", " : " (warning: ", report->advice[i].code);
+		warned = true;
+	}
+	fputs(warned ? "; -v says more)\n" : "\n", out);
+}
+
+void pf_print_total(const char *files, const struct pf_counts *total, FILE *out)
+{
+	fprintf(out, PF_PROGRAM ": total: %s; ", files);
+	print_counts(total, out);
+	fputc('\n', out);
+}
+
+static void print_gate_failure(const struct pf_outcome *outcome, FILE *out)
+{
+	const struct pf_counts *total = &outcome->report->total;
+	bool mostly_missing =
+		2 * total->reasons[PF_REASON_MISSING_OBJECT] > broken_or_unchecked(total);
+
+	if (!pf_report_has_user_stacks(outcome->report)) {
+		pf_print_line(out,
+			      PF_PROGRAM ": %s: gate failed: no user stacks; record with "
+					 "--call-graph dwarf",
+			      outcome->input);
+		return;
+	}
+	pf_print_line(out,
+		      PF_PROGRAM ": %s: gate failed: %.2f%% of precise samples are broken or "
+				 "unchecked, over --max-broken %g; %s",
+		      outcome->input, pf_percent(broken_or_unchecked(total), total->precise),
+		      outcome->max_broken,
+		      mostly_missing ? "give the missing binaries with --symfs or --buildid-dir"
+				     : "-v shows where, and recording with -e cycles avoids it");
+}
+
+void pf_outcome_print_failures(const struct pf_outcome *outcome, FILE *out)
+{
+	if (pf_outcome_fails_gate(outcome))
+		print_gate_failure(outcome, out);
+	if (!pf_outcome_fails_verify(outcome))
+		return;
+	const struct pf_verification *found = &outcome->report->merged.verification;
+	pf_print_line(out,
+		      PF_PROGRAM ": %s: verify failed: libunwind disagrees with %" PRIu64
+				 " repair%s; please report what this prints for the input:",
+		      outcome->input, found->disagreed, pf_plural(found->disagreed));
+	for (size_t i = 0; i < found->disagreement_count; i++) {
+		char selector[PF_SELECTOR_SIZE];
+
+		pf_print_line(out, "  --verify --explain %s",
+			      pf_selector_text(&found->disagreements[i], selector));
+	}
+}
+
+void pf_print_error(const struct pf_error *error, FILE *out)
+{
+	char offset[64] = "";
+
+	if (error->file_off != PF_NO_OFFSET)
+		snprintf(offset, sizeof(offset),
+			 "at offset %" PRIu64 " (%#" PRIx64 "): ", error->file_off,
+			 error->file_off);
+	pf_print_line(out, PF_PROGRAM ": %s%s%s%s", error->path ? error->path : "",
+		      error->path ? ": " : "", offset, error->message);
+}
