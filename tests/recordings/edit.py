@@ -1,0 +1,153 @@
+#!/usr/bin/env python3
+"""Turn a simulated recording into one of the odd ones that people really have."""
+import argparse
+import struct
+from pathlib import Path
+from typing import Callable
+
+import perfdata
+from perfdata import ROUND, SAMPLE, Recording, Sample, kind, make_record, misc, u64, words
+
+
+def patched(record: bytes, at: int, new: bytes) -> bytes:
+    return record[:at] + new + record[at + len(new):]
+
+
+def change_samples(recording: Recording, change: Callable[[Sample], bytes]) -> None:
+    recording.records = [change(Sample(recording, record)) if kind(record) == SAMPLE else record
+                         for record in recording.records]
+
+
+def set_attr_bit(recording: Recording, at: int, bit: int) -> None:
+    def change(attr: bytes) -> bytes:
+        return patched(attr, at, words(u64(attr, at) | 1 << bit))
+
+    for event in recording.events:
+        event.attr = change(event.attr)
+    recording.records = [record[:8] + change(record[8:]) if kind(record) == perfdata.ATTR
+                         else record for record in recording.records]
+
+
+def strangers(recording: Recording) -> None:
+    """Unknown records, a deferred callchain, an unknown feature and a longer attr."""
+    middle = len(recording.records) // 2
+    recording.records[middle:middle] = [make_record(50, b"kernel's"), make_record(200, b"odd"),
+                                        make_record(22, words(7, 1, 0x401000))]
+    recording.features[200] = b"from the future"
+    for event in recording.events:
+        event.attr = patched(event.attr.ljust(176, b"\0"), 4, struct.pack("<I", 176))
+
+
+def aux(recording: Recording) -> None:
+    """AUX traces among the samples, one longer than any buffer, and their index."""
+    for share, size in ((4, 24), (2, 1_500_000)):
+        trace = make_record(perfdata.AUXTRACE, words(size, 0, 0, 0, 0)) + b"\x09" * size
+        recording.records.insert(len(recording.records) // share, trace)
+    at = u64(perfdata.encode(recording), 40)
+    index = b""
+    for record in recording.records:
+        index += words(at, 48) if kind(record) == perfdata.AUXTRACE else b""
+        at += len(record)
+    recording.features[perfdata.F_AUXTRACE] = words(len(index) // 16) + index
+
+
+def overwrite(recording: Recording) -> None:
+    """As --overwrite: the newest sample first, and the mappings after the last round."""
+    rounds = [make_record(ROUND)] * 3
+    setup = [record for record in recording.records if kind(record) >= 64 and kind(record) != ROUND]
+    sideband = [record for record in recording.records
+                if kind(record) < 64 and kind(record) != SAMPLE]
+    recording.records = setup + recording.samples()[::-1] + rounds + sideband
+    set_attr_bit(recording, 40, 27)
+
+
+def late_maps(recording: Recording) -> None:
+    """Each mapping as late as perf can deliver it: at the end of the next round."""
+    records: list[bytes] = []
+    due: list[bytes] = []
+    fresh: list[bytes] = []
+    for record in recording.records:
+        if kind(record) == ROUND:
+            records, due, fresh = records + due, fresh, []
+        (fresh if kind(record) == perfdata.MMAP2 else records).append(record)
+    recording.records = records + due + fresh
+
+
+def no_rounds(recording: Recording) -> None:
+    recording.records = [record for record in recording.records if kind(record) != ROUND]
+
+
+def no_samples(recording: Recording) -> None:
+    recording.records = [record for record in recording.records
+                         if kind(record) not in (SAMPLE, ROUND, perfdata.EXIT)]
+
+
+def guest(recording: Recording) -> None:
+    change_samples(recording, lambda sample: patched(
+        sample.record, 4, struct.pack("<H", misc(sample.record) & ~7 | 5)))
+
+
+def task_32(recording: Recording) -> None:
+    change_samples(recording, lambda sample: patched(sample.record, sample.abi_at, words(1)))
+
+
+def new_field(recording: Recording) -> None:
+    set_attr_bit(recording, 24, 30)
+
+
+def other_arch(recording: Recording) -> None:
+    recording.features[perfdata.F_ARCH] = struct.pack("<I64s", 64, b"riscv64")
+
+
+def big_dyn_size(recording: Recording) -> None:
+    """Damage to the last sample only."""
+    last = recording.samples()[-1]
+    change_samples(recording, lambda sample: sample.record if sample.record != last else patched(
+        last, sample.tail_at - 8, words(sample.size + 8)))
+
+
+def repeat(recording: Recording, times: int) -> None:
+    """The samples over and over, each time later, in a process that never exits."""
+    samples = [Sample(recording, record) for record in recording.samples()]
+    span = 1 + max(sample.time for sample in samples) - min(sample.time for sample in samples)
+    recording.records = [record for record in recording.records if kind(record) != perfdata.EXIT]
+    for turn in range(1, times):
+        recording.records += [patched(sample.record, sample.time_at,
+                                      words(sample.time + turn * span)) for sample in samples]
+        recording.records.append(make_record(ROUND))
+
+
+def killed(data: bytes) -> bytes:
+    """No data size and no features, and the last sample cut."""
+    start, size = u64(data, 40), u64(data, 48)
+    records = list(perfdata.split(data[start:start + size]))
+    last = max(index for index, record in enumerate(records) if len(record) > 200)
+    return patched(data[:start], 48, words(0)) + b"".join(records[:last]) + records[last][:100]
+
+
+def main() -> None:
+    edits = {edit.__name__.replace("_", "-"): edit
+             for edit in (strangers, aux, overwrite, late_maps, no_rounds, no_samples, guest,
+                          task_32, new_field, other_arch, big_dyn_size)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("input", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--edit", choices=edits, action="append", default=[])
+    parser.add_argument("--repeat", type=int, default=1, metavar="TIMES")
+    parser.add_argument("--attrs-last", action="store_true")
+    parser.add_argument("--killed", action="store_true", help="and nothing else")
+    options = parser.parse_args()
+
+    if options.killed:
+        options.output.write_bytes(killed(options.input.read_bytes()))
+        return
+    recording = perfdata.load(options.input)
+    if options.repeat > 1:
+        repeat(recording, options.repeat)
+    for name in options.edit:
+        edits[name](recording)
+    options.output.write_bytes(perfdata.encode(recording, options.attrs_last))
+
+
+if __name__ == "__main__":
+    main()
