@@ -38,9 +38,9 @@ def strangers(recording: Recording) -> None:
         event.attr = patched(event.attr.ljust(176, b"\0"), 4, struct.pack("<I", 176))
 
 
-def aux(recording: Recording) -> None:
+def aux(recording: Recording, longest: int = 1_500_000) -> None:
     """AUX traces among the samples, one longer than any buffer, and their index."""
-    for share, size in ((4, 24), (2, 1_500_000)):
+    for share, size in ((4, 24), (2, longest)):
         trace = make_record(perfdata.AUXTRACE, words(size, 0, 0, 0, 0)) + b"\x09" * size
         recording.records.insert(len(recording.records) // share, trace)
     at = u64(perfdata.encode(recording), 40)
@@ -49,6 +49,10 @@ def aux(recording: Recording) -> None:
         index += words(at, 48) if kind(record) == perfdata.AUXTRACE else b""
         at += len(record)
     recording.features[perfdata.F_AUXTRACE] = words(len(index) // 16) + index
+
+
+def small_aux(recording: Recording) -> None:
+    aux(recording, 64)
 
 
 def overwrite(recording: Recording) -> None:
@@ -80,6 +84,10 @@ def no_rounds(recording: Recording) -> None:
 def no_samples(recording: Recording) -> None:
     recording.records = [record for record in recording.records
                          if kind(record) not in (SAMPLE, ROUND, perfdata.EXIT)]
+
+
+def only_samples(recording: Recording) -> None:
+    recording.records = recording.samples()
 
 
 def guest(recording: Recording) -> None:
@@ -126,9 +134,10 @@ def killed(data: bytes) -> bytes:
 
 
 def main() -> None:
-    edits = {edit.__name__.replace("_", "-"): edit
-             for edit in (strangers, aux, overwrite, late_maps, no_rounds, no_samples, guest,
-                          task_32, new_field, other_arch, big_dyn_size)}
+    known: list[Callable[[Recording], None]] = [
+        strangers, aux, small_aux, overwrite, late_maps, no_rounds, no_samples, only_samples, guest,
+        task_32, new_field, other_arch, big_dyn_size]
+    edits = {edit.__name__.replace("_", "-"): edit for edit in known}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("input", type=Path)
     parser.add_argument("output", type=Path)

@@ -22,13 +22,17 @@ static const struct {
 	bool from_record;
 } cases[] = {
 #define CASE(name_, arch_, cpu_, precise_, source_, ...)                                           \
-	{ .name = name_, .arch = arch_, .cpu = cpu_, .precise = precise_,                          \
-	  .source = PF_SOURCE_##source_, __VA_ARGS__ }
+	{                                                                                          \
+		.name = name_, .arch = arch_, .cpu = cpu_, .precise = precise_,                    \
+		.source = PF_SOURCE_##source_, __VA_ARGS__                                         \
+	}
 	CASE("not precise", "x86_64", ALDER_LAKE, 0, NONE),
 	CASE("precise 1", "x86_64", ALDER_LAKE, 1, PEBS_NEXT_IP),
 	CASE("an old kernel", "x86_64", ALDER_LAKE, 3, PEBS, .release = "6.6.10-arch1-1"),
-	CASE("a new kernel", "x86_64", ALDER_LAKE, 3, PEBS, .release = "6.15.0", .from_record = true),
-	CASE("a backport", "x86_64", ALDER_LAKE, 2, PEBS, .release = "6.12.25", .from_record = true),
+	CASE("a new kernel", "x86_64", ALDER_LAKE, 3, PEBS, .release = "6.15.0",
+	     .from_record = true),
+	CASE("a backport", "x86_64", ALDER_LAKE, 2, PEBS, .release = "6.12.25",
+	     .from_record = true),
 	CASE("Debian's 6.1", "x86_64", ALDER_LAKE, 2, PEBS, .release = "6.1.0-140-amd64"),
 	CASE("a new kernel, an old core", "x86_64", COMET_LAKE, 3, PEBS, .release = "7.0"),
 	CASE("with -I", "x86_64", COMET_LAKE, 2, PEBS, .intr = true, .from_record = true),

@@ -10,18 +10,17 @@ static const struct {
 	size_t record_size;
 	bool random;
 } cases[] = {
-	{ PF_RECORD_COMPRESSED, 8, false },
-	{ PF_RECORD_COMPRESSED, 8456, false },
-	{ PF_RECORD_COMPRESSED, 8456, true },
-	{ PF_RECORD_COMPRESSED, PF_RECORD_MAX, false },
-	{ PF_RECORD_COMPRESSED2, 8456, false },
-	{ PF_RECORD_COMPRESSED2, PF_RECORD_MAX, true },
+	{ PF_RECORD_COMPRESSED, 8, false },	{ PF_RECORD_COMPRESSED, 8456, false },
+	{ PF_RECORD_COMPRESSED, 8456, true },	{ PF_RECORD_COMPRESSED, PF_RECORD_MAX, false },
+	{ PF_RECORD_COMPRESSED2, 8456, false }, { PF_RECORD_COMPRESSED2, PF_RECORD_MAX, true },
 };
 
 static void fill(struct pf_block *block, uint32_t packed_in, size_t size, bool random)
 {
 	static uint8_t bytes[PF_RECORD_MAX];
-	struct pf_record record = { .bytes = bytes, .size = (uint32_t)size, .packed_in = packed_in };
+	struct pf_record record = { .bytes = bytes,
+				    .size = (uint32_t)size,
+				    .packed_in = packed_in };
 	unsigned seed = 1;
 
 	expect_ok(pf_block_reset(block, 0));

@@ -16,12 +16,9 @@ static const struct plan {
 	int consumed;
 	enum pf_error_code code;
 } plans[] = {
-	{ 1, NEVER, NEVER, NEVER, ITEMS, 0 },
-	{ 2, NEVER, NEVER, NEVER, ITEMS, 0 },
-	{ 9, NEVER, NEVER, NEVER, ITEMS, 0 },
-	{ 4, 100, NEVER, NEVER, 100, PF_ERR_FORMAT },
-	{ 4, NEVER, 100, NEVER, 100, PF_ERR_LIMIT },
-	{ 4, NEVER, NEVER, 100, 100, PF_ERR_OS },
+	{ 1, NEVER, NEVER, NEVER, ITEMS, 0 },	     { 2, NEVER, NEVER, NEVER, ITEMS, 0 },
+	{ 9, NEVER, NEVER, NEVER, ITEMS, 0 },	     { 4, 100, NEVER, NEVER, 100, PF_ERR_FORMAT },
+	{ 4, NEVER, 100, NEVER, 100, PF_ERR_LIMIT }, { 4, NEVER, NEVER, 100, 100, PF_ERR_OS },
 	{ 4, 102, 101, 100, 100, PF_ERR_OS },
 };
 
@@ -87,8 +84,8 @@ static struct pf_error *consume(void *context, void *item)
 START_TEST(keeps_order_and_gives_the_earliest_error)
 {
 	struct trial trial = { .plan = &plans[_i] };
-	struct pf_error *err =
-		pf_pipeline_run(&(struct pf_stages){ &trial, produce, work, consume }, plans[_i].jobs);
+	struct pf_error *err = pf_pipeline_run(
+		&(struct pf_stages){ &trial, produce, work, consume }, plans[_i].jobs);
 
 	if (plans[_i].consumed == ITEMS)
 		expect_ok(err);

@@ -23,7 +23,8 @@ static void put(const void *bytes, size_t size)
 
 static void put_attr(void)
 {
-	struct perf_event_attr attr = { .size = PERF_ATTR_SIZE_VER0, .sample_type = PERF_SAMPLE_IP };
+	struct perf_event_attr attr = { .size = PERF_ATTR_SIZE_VER0,
+					.sample_type = PERF_SAMPLE_IP };
 	uint8_t header[PF_RECORD_HEADER_SIZE];
 
 	pf_record_put_header(header, PF_RECORD_ATTR, 0, sizeof(header) + attr.size);

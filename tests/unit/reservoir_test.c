@@ -12,7 +12,9 @@ static void offer(struct pf_reservoir *reservoir, uint32_t event, uint64_t time,
 {
 	static uint8_t bytes[UINT16_MAX];
 	struct pf_record record = { .bytes = bytes, .event = &events[event], .when = time };
-	struct pf_sample sample = { .time = time, .dump_at = 64, .dump_size = 65000, .dump_len = stack };
+	struct pf_sample sample = {
+		.time = time, .dump_at = 64, .dump_size = 65000, .dump_len = stack
+	};
 	uint64_t rank = pf_reservoir_rank(&record, &sample);
 	bool wanted = false;
 	struct pf_error *err = pf_reservoir_wants(reservoir, event, rank, quota, &wanted);

@@ -53,16 +53,24 @@ static const struct layout layouts[] = {
 	{ .name = "one counter", PERF_SAMPLE_READ, WORDS(1, USER) },
 	{ .name = "one counter, with all", PERF_SAMPLE_READ, 0x17, WORDS(1, 2, 3, 4, 5, USER) },
 	{ .name = "a group", PERF_SAMPLE_READ, PERF_FORMAT_GROUP, WORDS(2, 7, 7, USER) },
-	{ .name = "a group, with all", PERF_SAMPLE_READ, 0x1f, WORDS(2, 9, 9, 1, 2, 3, 4, 5, 6, USER) },
-	{ .name = "a deferred callchain", PERF_SAMPLE_CALLCHAIN,
+	{ .name = "a group, with all",
+	  PERF_SAMPLE_READ,
+	  0x1f,
+	  WORDS(2, 9, 9, 1, 2, 3, 4, 5, 6, USER) },
+	{ .name = "a deferred callchain",
+	  PERF_SAMPLE_CALLCHAIN,
 	  WORDS(2, PF_CONTEXT_USER_DEFERRED, 77, USER) },
 	{ .name = "raw data", PERF_SAMPLE_RAW, WORDS(12, 5, USER) },
 	{ .name = "branches", PERF_SAMPLE_BRANCH_STACK, WORDS(1, 5, 6, 7, USER) },
-	{ .name = "branches with an index and counters", PERF_SAMPLE_BRANCH_STACK, 0,
-	  PF_BRANCH_HW_INDEX | PF_BRANCH_COUNTERS, WORDS(1, 4, 5, 6, 7, 8, USER) },
+	{ .name = "branches with an index and counters",
+	  PERF_SAMPLE_BRANCH_STACK,
+	  0,
+	  PF_BRANCH_HW_INDEX | PF_BRANCH_COUNTERS,
+	  WORDS(1, 4, 5, 6, 7, 8, USER) },
 	{ "a sparse mask", .mask = 0x800181, WORDS(2, 1, 0x7000, 0x401000, 1, 16, 0xaaaa, 0, 8) },
 	{ .name = "a tail", PERF_SAMPLE_WEIGHT | PERF_SAMPLE_REGS_INTR, WORDS(USER, 1, 2, 3) },
-	{ .name = "SIMD registers", PERF_SAMPLE_REGS_INTR,
+	{ .name = "SIMD registers",
+	  PERF_SAMPLE_REGS_INTR,
 	  WORDS(6, 0x7000, 0x401000, 1, 2, 1, 1, 9, 9, 9, 16, 0xaaaa, 0, 8, 6, 3, 0, 0, 0, 0) },
 };
 
@@ -84,7 +92,9 @@ END_TEST
 static const struct layout faulty[] = {
 	{ .name = "a short head", 0x7, WORDS(1, 2) },
 	{ .name = "a group that overflows", PERF_SAMPLE_READ, 0xc, WORDS(UINT64_C(1) << 60, USER) },
-	{ .name = "a callchain that overflows", PERF_SAMPLE_CALLCHAIN, WORDS(UINT64_C(1) << 61, USER) },
+	{ .name = "a callchain that overflows",
+	  PERF_SAMPLE_CALLCHAIN,
+	  WORDS(UINT64_C(1) << 61, USER) },
 	{ .name = "long raw data", PERF_SAMPLE_RAW, WORDS(4000, USER) },
 	{ .name = "too many branches", PERF_SAMPLE_BRANCH_STACK, WORDS(9, USER) },
 	{ "too few registers", WORDS(2, 0x7000) },
@@ -127,11 +137,13 @@ static const struct {
 	{ { .name = "an empty chain", PERF_SAMPLE_CALLCHAIN, WORDS(0, USER) },
 	  2,
 	  { WORDS(3, PERF_CONTEXT_USER, 11, 12, 0, 0) } },
-	{ { .name = "kernel frames, raw data and a tail", CHAIN_AND_MORE,
+	{ { .name = "kernel frames, raw data and a tail",
+	    CHAIN_AND_MORE,
 	    WORDS(2, PERF_CONTEXT_KERNEL, 99, 4, USER, 55) },
 	  1,
 	  { WORDS(4, PERF_CONTEXT_KERNEL, 99, PERF_CONTEXT_USER, 11, 4, 0, 0, 55) } },
-	{ { .name = "a user chain is replaced", CHAIN_AND_MORE,
+	{ { .name = "a user chain is replaced",
+	    CHAIN_AND_MORE,
 	    WORDS(4, PERF_CONTEXT_USER, 1, 2, 3, 4, USER, 55) },
 	  1,
 	  { WORDS(2, PERF_CONTEXT_USER, 11, 4, 0, 0, 55) } },
@@ -153,7 +165,8 @@ START_TEST(resolves)
 	struct fixture fixture;
 
 	ck_assert_ptr_null(parse(&resolutions[_i].before, &fixture));
-	ck_assert(pf_sample_can_resolve(&fixture.record, &fixture.sample, frames) == !!after->count);
+	ck_assert(pf_sample_can_resolve(&fixture.record, &fixture.sample, frames) ==
+		  !!after->count);
 	if (!after->count)
 		return;
 	pf_sample_resolve(&fixture.record, &fixture.sample, pcs, frames);
