@@ -95,7 +95,7 @@ static struct pf_error *read_event(struct pf_input *input, uint64_t offset)
 
 	/* One id past the limit is enough to be refused. */
 	size_t count = PF_MIN(ids.size / sizeof(uint64_t), PF_MAX_EVENT_IDS + 1);
-	uint8_t *bytes = malloc((count + 1) * sizeof(uint64_t));
+	void *bytes = calloc(count + 1, sizeof(uint64_t));
 
 	if (!bytes)
 		return pf_error_no_memory();

@@ -17,7 +17,8 @@ import perfdata
 
 SECONDS = 10
 EDGES = (0, 1, 7, 8, 16, 0x7f, 0xff, 0xfff8, 0xffff, 1 << 31, (1 << 32) - 1, 1 << 63, (1 << 64) - 8)
-OPTIONS = ([], [], ["--salvage"], ["--resolve"], ["-z"], ["--no-compress"], ["--verify", "-j1"])
+OPTIONS: list[list[str]] = [
+    [], [], ["--salvage"], ["--resolve"], ["-z"], ["--no-compress"], ["--verify", "-j1"]]
 
 
 def hot_spots(data: bytes) -> list[int]:

@@ -17,8 +17,8 @@ static const struct {
 	uint32_t type;
 	unsigned precise;
 	uint64_t mask;
-	bool intr;
 	enum pf_source source;
+	bool intr;
 	bool from_record;
 } cases[] = {
 #define CASE(name_, arch_, cpu_, precise_, source_, ...)                                           \

@@ -7,7 +7,7 @@
 
 static const struct {
 	uint32_t type;
-	size_t record_size;
+	uint32_t record_size;
 	bool random;
 } cases[] = {
 	{ PF_RECORD_COMPRESSED, 8, false },	{ PF_RECORD_COMPRESSED, 8456, false },
