@@ -39,6 +39,9 @@ struct pf_error *pf_sink_write(struct pf_sink *sink, const void *bytes, size_t s
 struct pf_error *pf_file_copy(const struct pf_file *from, const struct pf_file *to, uint64_t offset,
 			      uint64_t end);
 
+/* Allocates the file's blocks where that makes writing faster. Returns the size it may now have. */
+uint64_t pf_file_reserve(const struct pf_file *file, uint64_t size);
+
 /* If the descriptor is a pipe, asks for a large buffer: that saves most context switches. */
 void pf_file_widen_pipe(const struct pf_file *file);
 

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -89,6 +91,17 @@ struct pf_error *pf_file_copy(const struct pf_file *from, const struct pf_file *
 			err = pf_file_write(to, offset, buffer, got);
 	}
 	return !err && offset < end && end != PF_TO_THE_END ? pf_file_shrank(from, offset) : err;
+}
+
+/* ext4 otherwise books every block as it is written. Others would lose sharing or compression. */
+uint64_t pf_file_reserve(const struct pf_file *file, uint64_t size)
+{
+	struct statfs fs;
+
+	if (fstatfs(file->fd, &fs) != 0 || fs.f_type != EXT4_SUPER_MAGIC)
+		return 0;
+	(void)fallocate(file->fd, 0, 0, (off_t)size);
+	return size;
 }
 
 void pf_file_widen_pipe(const struct pf_file *file)

@@ -43,12 +43,13 @@ struct pf_error *pf_preamble_write_feature(struct pf_sink *sink, unsigned id, co
 {
 	uint8_t head[PF_RECORD_HEADER_SIZE + WORD];
 
-	pf_record_put_header(head, PF_RECORD_FEATURE, 0, sizeof(head) + PF_ALIGN_UP(size, WORD));
+	/* No padding: perf tells the versions of some features apart by their size. */
+	pf_record_put_header(head, PF_RECORD_FEATURE, 0, sizeof(head) + size);
 	pf_store_u64(head + PF_RECORD_HEADER_SIZE, id);
 
 	struct pf_error *err = pf_sink_write(sink, head, sizeof(head));
 
-	return err ? err : write_padded(sink, bytes, size);
+	return err ? err : pf_sink_write(sink, bytes, size);
 }
 
 /* Two have records of their own, and two describe a layout that a pipe does not have. */
@@ -67,7 +68,7 @@ static struct pf_error *write_features(struct pf_sink *sink, const struct pf_fea
 	for (unsigned id = 1; !err && id < PF_FEATURE_COUNT; id++) {
 		const struct pf_feature *feature = &features->items[id];
 
-		if (!feature->bytes || !has_feature_record(id))
+		if (!feature->size || !has_feature_record(id))
 			continue;
 		if (feature->size > PF_MAX_PIPE_FEATURE || id >= FIRST_FOREIGN_FEATURE) {
 			++*left_out;

@@ -15,6 +15,7 @@ struct pf_writer {
 	struct pf_writer_options options;
 	struct pf_target target;
 	struct pf_precopy precopy;
+	uint64_t reserved; /* the size that the file was given in advance */
 	bool is_pipe_format;
 	struct pf_sink first; /* its file is the target's */
 	struct pf_sink later; /* a directory's data.N */
@@ -66,10 +67,15 @@ void pf_writer_destroy(struct pf_writer *writer)
 	free(writer);
 }
 
-void pf_writer_copy_ahead(struct pf_writer *writer)
+void pf_writer_expect_same_layout(struct pf_writer *writer, bool may_use_thread)
 {
-	if (writer->input->file.seekable && writer->first.file.seekable)
-		pf_precopy_start(&writer->precopy, writer->input->file.fd, writer->first.file.fd);
+	const struct pf_input *input = writer->input;
+
+	if (!input->file.seekable || !writer->first.file.seekable)
+		return;
+	writer->reserved = pf_file_reserve(&writer->first.file, (uint64_t)input->file_stat.st_size);
+	if (may_use_thread)
+		pf_precopy_start(&writer->precopy, input->file.fd, writer->first.file.fd);
 }
 
 static struct pf_error *set_compression_feature(struct pf_writer *writer, bool compressed)
@@ -216,11 +222,12 @@ struct pf_error *pf_writer_finish(struct pf_writer *writer, struct pf_written *r
 {
 	struct pf_sink *sink = &writer->first;
 	uint64_t copied = pf_precopy_stop(&writer->precopy);
+	uint64_t size = PF_MAX(copied, writer->reserved);
 	struct pf_error *err = go_to_part(writer, writer->input->part_count);
 
 	if (!err && !writer->is_pipe_format)
 		err = write_trailer(writer);
-	if (!err && copied > sink->offset && ftruncate(sink->file.fd, (off_t)sink->offset) != 0)
+	if (!err && size > sink->offset && ftruncate(sink->file.fd, (off_t)sink->offset) != 0)
 		err = pf_error_os(errno, sink->file.path, "cannot write");
 	*ret = writer->written;
 	ret->bytes += sink->offset;

@@ -29,6 +29,9 @@ for input in "$PEBS_FIXUP_RECORDINGS"/*.data; do
 	stream "$input" | fixup --symfs nothing -z - -o - >piped
 	stream piped | fixup --symfs nothing -n -
 	expect_json ".samples == $samples" report
+	if command -v perf >/dev/null && perf script -G -F time -i "$input" >shown 2>/dev/null; then
+		expect_perf_reads "$(wc -l <shown)" piped
+	fi
 done
 
 # The index of AUX traces follows them when compression moves them.
