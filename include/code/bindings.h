@@ -1,0 +1,25 @@
+/*
+ * What the dynamic linker would put in an object's GOT, and what the object offers to others.
+ *
+ * A name is the hash of a symbol. A slot that is bound within its object gets a name of its own
+ * making, so that all slots are looked up alike. An IFUNC stands for every function that its
+ * resolver may return.
+ */
+#ifndef PF_CODE_BINDINGS_H
+#define PF_CODE_BINDINGS_H
+
+#include "code/pairs.h"
+
+struct pf_object;
+
+struct pf_bindings {
+	struct pf_pairs name_of_slot;
+	struct pf_pairs slots_of_name;
+	struct pf_pairs vaddrs_of_name;
+	struct pf_pairs names_of_vaddr;
+};
+
+/* Never NULL. */
+const struct pf_bindings *pf_object_bindings(struct pf_object *object);
+
+#endif

@@ -1,0 +1,67 @@
+/* What one instruction does to control flow, to RSP and to RBP. */
+#ifndef PF_CODE_INSTRUCTION_H
+#define PF_CODE_INSTRUCTION_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "code/register.h"
+
+#define PF_INSN_MAX_LEN 15
+
+struct pf_object;
+
+enum pf_transfer {
+	PF_TRANSFER_NONE,
+	PF_TRANSFER_BRANCH,
+	PF_TRANSFER_JUMP,
+	PF_TRANSFER_CALL,
+	PF_TRANSFER_RETURN,
+	PF_TRANSFER_TRAP,
+};
+
+/* Apart from the return address that a call pushes and a ret pops. */
+enum pf_effect {
+	PF_EFFECT_NONE,
+	PF_EFFECT_PUSH_POP, /* rsp += amount */
+	PF_EFFECT_PUSH_RBP,
+	PF_EFFECT_POP_RBP,
+	PF_EFFECT_RSP_ADD,	/* rsp += amount */
+	PF_EFFECT_RSP_FROM_RBP, /* rsp = rbp + amount */
+	PF_EFFECT_RSP_OTHER,
+	PF_EFFECT_LEAVE,
+	PF_EFFECT_ENTER,	/* amount bytes of locals */
+	PF_EFFECT_RBP_FROM_RSP, /* rbp = rsp + amount */
+	PF_EFFECT_RBP_OTHER,
+};
+
+enum pf_target_kind {
+	PF_TARGET_DIRECT,
+	PF_TARGET_SLOT, /* read from a fixed address, such as a GOT entry */
+	PF_TARGET_INDIRECT,
+};
+
+struct pf_target {
+	enum pf_target_kind kind;
+	uint64_t vaddr; /* of the target, or of the slot */
+};
+
+struct pf_insn {
+	uint8_t len;
+	bool is_padding;
+	enum pf_transfer transfer;
+	enum pf_effect effect;
+	int32_t amount;
+	struct pf_target target; /* of a branch, jump or call */
+	uint64_t reference;	 /* an address that it takes or indexes (a jump table?), or 0 */
+};
+
+bool pf_insn_decode(const uint8_t *code, size_t len, uint64_t vaddr, struct pf_insn *ret);
+bool pf_insn_at(const struct pf_object *object, uint64_t vaddr, struct pf_insn *ret);
+
+/* If all the memory that it touches is at RSP or RBP (as they are before it) + offset. */
+bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum pf_reg *ret_base,
+			  int64_t *ret_offset);
+
+#endif

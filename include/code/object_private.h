@@ -1,0 +1,72 @@
+/* The inside of an object, for the files of code/ alone. */
+#ifndef PF_CODE_OBJECT_PRIVATE_H
+#define PF_CODE_OBJECT_PRIVATE_H
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "base/memo.h"
+#include "code/object.h"
+
+struct pf_segment {
+	uint64_t vaddr;
+	uint64_t file_off;
+	uint64_t size; /* of the part in the file, which is all there */
+	bool executable;
+};
+
+/* A part that is built once, when first needed, while other threads that need it wait. */
+struct pf_lazy {
+	atomic_bool built;
+	pthread_mutex_t lock;
+};
+
+struct pf_object {
+	Elf *elf;
+	pthread_mutex_t elf_lock; /* libelf and libdw fill caches as they read */
+	const uint8_t *image;
+	size_t size;
+	void *own_image;
+	uint64_t identity;
+	bool is_relocatable; /* ET_DYN: its code holds no absolute addresses */
+	struct pf_build_id build_id;
+	const char *debuglink;
+	uint32_t debuglink_crc;
+	struct pf_segment *segments;
+	size_t segment_count;
+	struct pf_object *debug;
+
+	struct pf_lazy lazy_functions;
+	struct pf_function *functions; /* sorted and disjoint */
+	size_t function_count;
+	Dwarf_CFI *eh_frame;
+	Dwarf *dwarf;
+	Dwarf_CFI *debug_frame;
+
+	struct pf_lazy lazy_bindings;
+	struct pf_bindings *bindings;
+
+	struct pf_lazy lazy_references;
+	struct pf_references *references;
+
+	struct pf_memo rows;
+	struct pf_memo points; /* also keeps flows, bindings and references */
+};
+
+void pf_lazy_build(struct pf_lazy *lazy, struct pf_object *object,
+		   void (*build)(struct pf_object *object));
+
+static inline void pf_lazy_need(struct pf_lazy *lazy, struct pf_object *object,
+				void (*build)(struct pf_object *object))
+{
+	if (!atomic_load_explicit(&lazy->built, memory_order_acquire))
+		pf_lazy_build(lazy, object, build);
+}
+
+/* The segment that loads vaddr from the file, or NULL. */
+const struct pf_segment *pf_object_segment(const struct pf_object *object, uint64_t vaddr);
+
+/* The first section of that name with contents, or NULL. The caller holds elf_lock. */
+Elf_Scn *pf_object_section(const struct pf_object *object, const char *name, GElf_Shdr *ret);
+
+#endif

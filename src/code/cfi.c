@@ -1,0 +1,199 @@
+#include "code/cfi.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "code/object_private.h"
+
+/* A row while it is read: its expressions are not yet kept. The last one is the CFA's. */
+struct draft {
+	struct pf_row row;
+	struct pf_expression expressions[PF_REG_COUNT + 1];
+};
+
+/* lld and static links give their PLT stubs no CFI. */
+static const struct pf_row stub_row = {
+	.cfa_kind = PF_CFA_OFFSET,
+	.cfa_reg = PF_RSP,
+	.cfa_offset = 8,
+	.changed = PF_REG_BIT(PF_RIP),
+	.rules[PF_RIP] = { PF_RULE_SAVED, -8, NULL },
+};
+
+static bool fits_offset(Dwarf_Word value)
+{
+	return (int64_t)value > INT32_MIN / 2 && (int64_t)value < INT32_MAX / 2;
+}
+
+static void absorb(struct draft *draft, uint64_t value)
+{
+	draft->row.key.a = pf_hash_mix(draft->row.key.a, value);
+	draft->row.key.b = pf_hash_mix(draft->row.key.b + 1, ~value);
+}
+
+static void absorb_operations(struct draft *draft, const Dwarf_Op *ops, size_t count)
+{
+	absorb(draft, count);
+	for (size_t i = 0; i < count; i++) {
+		absorb(draft, ops[i].atom);
+		absorb(draft, ops[i].number);
+		absorb(draft, ops[i].atom == DW_OP_bregx ? ops[i].number2 : 0);
+	}
+}
+
+static const struct pf_expression *copy_expression(struct pf_expression *to, const Dwarf_Op *ops,
+						   size_t count)
+{
+	*to = (struct pf_expression){ .count = count <= PF_EXPRESSION_MAX ? count : 0 };
+	for (size_t i = 0; i < to->count; i++)
+		to->operations[i] =
+			(struct pf_operation){ ops[i].atom, ops[i].number, ops[i].number2 };
+	return to;
+}
+
+static bool read_cfa(Dwarf_Frame *frame, struct draft *draft)
+{
+	struct pf_row *row = &draft->row;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0)
+		return false;
+	absorb_operations(draft, ops, count);
+
+	bool is_long_form = ops[0].atom == DW_OP_bregx;
+	Dwarf_Word reg = is_long_form ? ops[0].number : (Dwarf_Word)ops[0].atom - DW_OP_breg0;
+	Dwarf_Word offset = is_long_form ? ops[0].number2 : ops[0].number;
+	bool is_based = reg < PF_RIP && fits_offset(offset);
+
+	row->cfa_reg = is_based ? (enum pf_reg)reg : PF_RSP;
+	row->cfa_offset = is_based ? (int32_t)offset : 0;
+	if (is_based && count == 1) {
+		row->cfa_kind = PF_CFA_OFFSET;
+	} else if (is_based && count == 2 && ops[1].atom == DW_OP_deref) {
+		row->cfa_kind = PF_CFA_LOADED;
+	} else {
+		row->cfa_kind = PF_CFA_EXPRESSION;
+		row->cfa_expression =
+			copy_expression(&draft->expressions[PF_REG_COUNT], ops, count);
+	}
+	return true;
+}
+
+static struct pf_rule read_rule(Dwarf_Frame *frame, enum pf_reg reg, struct draft *draft)
+{
+	Dwarf_Op scratch[3];
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, (int)reg, scratch, &ops, &count) != 0)
+		return (struct pf_rule){ .kind = PF_RULE_UNDEFINED };
+	absorb_operations(draft, ops, count);
+	/* libdw calls unmentioned registers undefined, RBX among them; readers keep their values.
+	 */
+	if (count == 0)
+		return (struct pf_rule){ .kind = reg == PF_RIP ? PF_RULE_UNDEFINED : PF_RULE_SAME };
+	if (count == 1 && ops[0].atom == DW_OP_regx && ops[0].number < PF_REG_COUNT)
+		return (struct pf_rule){ PF_RULE_REGISTER, (int32_t)ops[0].number, NULL };
+	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst &&
+	    fits_offset(ops[1].number))
+		return (struct pf_rule){ PF_RULE_SAVED, (int32_t)ops[1].number, NULL };
+
+	bool is_value = ops[count - 1].atom == DW_OP_stack_value;
+
+	return (struct pf_rule){ is_value ? PF_RULE_EXPRESSION : PF_RULE_SAVED_AT, 0,
+				 copy_expression(&draft->expressions[reg], ops, count - is_value) };
+}
+
+static bool read_frame(Dwarf_Frame *frame, struct draft *draft)
+{
+	struct pf_row *row = &draft->row;
+
+	*row = (struct pf_row){ 0 };
+	if (dwarf_frame_info(frame, NULL, NULL, &row->is_signal) != PF_RIP ||
+	    !read_cfa(frame, draft))
+		return false;
+	absorb(draft, row->is_signal);
+	for (enum pf_reg reg = 0; reg < PF_REG_COUNT; reg++) {
+		if (reg == PF_RSP)
+			continue;
+		row->rules[reg] = read_rule(frame, reg, draft);
+		if (row->rules[reg].kind != PF_RULE_SAME)
+			row->changed |= PF_REG_BIT(reg);
+	}
+	return true;
+}
+
+static bool read_row(Dwarf_CFI *cfi, uint64_t vaddr, struct draft *draft)
+{
+	Dwarf_Frame *frame = NULL;
+	bool found =
+		cfi && dwarf_cfi_addrframe(cfi, vaddr, &frame) == 0 && read_frame(frame, draft);
+
+	free(frame);
+	return found;
+}
+
+static bool keep_expression(struct pf_memo *rows, const struct pf_expression **expression)
+{
+	if (!*expression)
+		return true;
+	*expression = pf_memo_keep(rows, *expression, sizeof(**expression));
+	return *expression;
+}
+
+static const struct pf_row *intern(struct pf_memo *rows, struct pf_row *row)
+{
+	const struct pf_row *known = pf_memo_find(rows, row->key);
+
+	if (known)
+		return known;
+	for (size_t reg = 0; reg < PF_REG_COUNT; reg++)
+		if (!keep_expression(rows, &row->rules[reg].expression))
+			return NULL;
+	if (!keep_expression(rows, &row->cfa_expression))
+		return NULL;
+	return pf_memo_add(rows, row, sizeof(*row));
+}
+
+static const struct pf_row *load_row(const struct pf_function *function, uint64_t vaddr)
+{
+	struct pf_object *object = function->object;
+	struct draft draft;
+
+	pthread_mutex_lock(&object->elf_lock);
+
+	bool found = read_row(object->eh_frame, vaddr, &draft) ||
+		     read_row(object->debug_frame, vaddr, &draft);
+
+	pthread_mutex_unlock(&object->elf_lock);
+	if (found)
+		return intern(&object->rows, &draft.row);
+	return function->is_stub ? &stub_row : NULL;
+}
+
+struct pf_point *pf_point_at(struct pf_object *object, uint64_t vaddr)
+{
+	struct pf_point *point = pf_memo_find(&object->points, PF_KEY(vaddr, 0));
+
+	if (!point) {
+		struct pf_function *function = pf_function_at(object, vaddr);
+
+		if (!function)
+			return NULL;
+		point = pf_memo_add(&object->points,
+				    &(struct pf_point){ .key = PF_KEY(vaddr, 0),
+							.function = function,
+							.row = load_row(function, vaddr) },
+				    sizeof(*point));
+	}
+	return point && point->row ? point : NULL;
+}
+
+const struct pf_row *pf_row_at(struct pf_object *object, uint64_t vaddr)
+{
+	const struct pf_point *point = pf_point_at(object, vaddr);
+
+	return point ? point->row : NULL;
+}

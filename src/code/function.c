@@ -1,0 +1,255 @@
+#include "code/function.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/bytes.h"
+#include "code/instruction.h"
+#include "code/object_private.h"
+
+#define FORMAT_MASK 0x0f
+#define APPLICATION_MASK 0x70
+#define SHORT_STUB 8
+#define STUB 16
+
+struct collection {
+	struct pf_object *object;
+	struct pf_function *items;
+	size_t count;
+	size_t capacity;
+};
+
+struct cfi_section {
+	const unsigned char *ident;
+	Elf_Data *data;
+	uint64_t vaddr;
+	bool is_eh_frame;
+};
+
+static void collect(struct collection *all, uint64_t start, uint64_t size, bool is_stub)
+{
+	const struct pf_segment *segment = pf_object_segment(all->object, start);
+
+	if (!segment || !segment->executable || size == 0 || size > UINT32_MAX ||
+	    size > segment->size - (start - segment->vaddr) ||
+	    !PF_RESERVE(all->items, all->capacity, all->count + 1))
+		return;
+	all->items[all->count++] = (struct pf_function){
+		.object = all->object, .start = start, .size = (uint32_t)size, .is_stub = is_stub
+	};
+}
+
+/* 0 for the encodings that no x86-64 toolchain uses for an address. */
+static size_t encoded_size(uint8_t encoding)
+{
+	switch (encoding & FORMAT_MASK) {
+	case DW_EH_PE_udata4:
+	case DW_EH_PE_sdata4:
+		return 4;
+	case DW_EH_PE_absptr:
+	case DW_EH_PE_udata8:
+	case DW_EH_PE_sdata8:
+		return 8;
+	default:
+		return 0;
+	}
+}
+
+static uint64_t read_encoded(const uint8_t *at, uint8_t encoding)
+{
+	if (encoded_size(encoding) == 8)
+		return pf_load_u64(at);
+	if ((encoding & FORMAT_MASK) == DW_EH_PE_sdata4)
+		return (uint64_t)(int64_t)(int32_t)pf_load_u32(at);
+	return pf_load_u32(at);
+}
+
+/* libdw splits the section into entries, but leaves an FDE's range in its CIE's encoding. */
+static uint8_t address_encoding(const struct cfi_section *section, Dwarf_Off cie_offset)
+{
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off next;
+
+	if (cie_offset >= section->data->d_size ||
+	    dwarf_next_cfi(section->ident, section->data, section->is_eh_frame, cie_offset, &next,
+			   &entry) != 0 ||
+	    !dwarf_cfi_cie_p(&entry))
+		return DW_EH_PE_omit;
+	if (entry.cie.augmentation[0] != 'z')
+		return DW_EH_PE_absptr;
+
+	size_t at = 0;
+
+	for (const char *letter = entry.cie.augmentation + 1;
+	     *letter && at < entry.cie.augmentation_data_size; letter++) {
+		uint8_t encoding = entry.cie.augmentation_data[at];
+
+		if (*letter == 'R')
+			return encoding;
+		if (*letter == 'P')
+			at += 1 + encoded_size(encoding);
+		else if (*letter == 'L')
+			at++;
+	}
+	return DW_EH_PE_absptr;
+}
+
+static void collect_fdes(struct collection *all, const struct cfi_section *section)
+{
+	Dwarf_Off cie_offset = (Dwarf_Off)-1;
+	uint8_t encoding = DW_EH_PE_omit;
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off next;
+
+	if (!section->data || !section->data->d_buf)
+		return;
+	for (Dwarf_Off offset = 0;
+	     dwarf_next_cfi(section->ident, section->data, section->is_eh_frame, offset, &next,
+			    &entry) == 0 &&
+	     next > offset;
+	     offset = next) {
+		if (dwarf_cfi_cie_p(&entry))
+			continue;
+		if (entry.fde.CIE_pointer != cie_offset) {
+			cie_offset = entry.fde.CIE_pointer;
+			encoding = address_encoding(section, cie_offset);
+		}
+
+		const uint8_t *at = entry.fde.start;
+		size_t size = encoded_size(encoding);
+
+		if (size == 0 || entry.fde.end < at || (size_t)(entry.fde.end - at) < 2 * size)
+			continue;
+
+		uint64_t start = read_encoded(at, encoding);
+
+		if ((encoding & APPLICATION_MASK) == DW_EH_PE_pcrel)
+			start += section->vaddr + (uint64_t)(at - (uint8_t *)section->data->d_buf);
+		collect(all, start, read_encoded(at + size, encoding), false);
+	}
+}
+
+static void collect_eh_frame(struct collection *all)
+{
+	struct pf_object *object = all->object;
+	GElf_Shdr header;
+	Elf_Scn *scn = pf_object_section(object, ".eh_frame", &header);
+
+	if (!scn)
+		return;
+	object->eh_frame = dwarf_getcfi_elf(object->elf);
+	collect_fdes(all, &(struct cfi_section){ object->image, elf_rawdata(scn, NULL),
+						 header.sh_addr, true });
+}
+
+/* libdw unpacks every debug section of a file, so only one with .debug_frame is given to it. */
+static void collect_debug_frame(struct collection *all, const struct pf_object *holder)
+{
+	struct pf_object *object = all->object;
+	GElf_Shdr header;
+	Elf_Scn *scn = holder ? pf_object_section(holder, ".debug_frame", &header) : NULL;
+
+	if (!scn || object->dwarf)
+		return;
+	object->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
+	object->debug_frame = dwarf_getcfi(object->dwarf);
+	if (object->debug_frame)
+		collect_fdes(all, &(struct cfi_section){ holder->image, elf_getdata(scn, NULL), 0,
+							 false });
+}
+
+/* A lone "jmp *slot" and two bytes of padding; sh_entsize is not reliable. */
+static bool has_short_stubs(const struct pf_object *object, uint64_t start)
+{
+	struct pf_insn jump;
+	struct pf_insn padding;
+
+	return pf_insn_at(object, start, &jump) && jump.transfer == PF_TRANSFER_JUMP &&
+	       pf_insn_at(object, start + jump.len, &padding) && padding.is_padding &&
+	       jump.len + padding.len == SHORT_STUB;
+}
+
+static void collect_stubs(struct collection *all, const char *name)
+{
+	GElf_Shdr header;
+
+	if (!pf_object_section(all->object, name, &header) || header.sh_size > all->object->size)
+		return;
+
+	uint64_t size = has_short_stubs(all->object, header.sh_addr) ? SHORT_STUB : STUB;
+
+	for (uint64_t offset = 0; offset + size <= header.sh_size; offset += size)
+		collect(all, header.sh_addr + offset, size, true);
+}
+
+/* Stubs first, so that they displace the one FDE that covers their whole section. */
+static int by_start(const void *left, const void *right)
+{
+	const struct pf_function *a = left;
+	const struct pf_function *b = right;
+
+	if (a->start != b->start)
+		return PF_COMPARE(a->start, b->start);
+	return a->is_stub != b->is_stub ? b->is_stub - a->is_stub : PF_COMPARE(a->size, b->size);
+}
+
+static void build_functions(struct pf_object *object)
+{
+	static const char *const stub_sections[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
+	struct collection all = { .object = object };
+	uint64_t end = 0;
+
+	pthread_mutex_lock(&object->elf_lock);
+	collect_eh_frame(&all);
+	collect_debug_frame(&all, object);
+	collect_debug_frame(&all, object->debug);
+	for (size_t i = 0; i < PF_ARRAY_SIZE(stub_sections); i++)
+		collect_stubs(&all, stub_sections[i]);
+	pthread_mutex_unlock(&object->elf_lock);
+
+	pf_array_sort(all.items, all.count, sizeof(*all.items), by_start);
+	object->functions = all.items;
+	for (size_t i = 0; i < all.count; i++) {
+		if (all.items[i].start < end)
+			continue;
+		end = all.items[i].start + all.items[i].size;
+		memmove(&all.items[object->function_count++], &all.items[i], sizeof(*all.items));
+	}
+}
+
+struct pf_function *pf_object_functions(struct pf_object *object, size_t *ret_count)
+{
+	pf_lazy_need(&object->lazy_functions, object, build_functions);
+	*ret_count = object->function_count;
+	return object->functions;
+}
+
+struct pf_function *pf_function_at(struct pf_object *object, uint64_t vaddr)
+{
+	size_t count;
+	struct pf_function *first = pf_object_functions(object, &count);
+
+	if (count == 0)
+		return NULL;
+	for (; count > 1; count -= count / 2)
+		first += first[count / 2].start <= vaddr ? count / 2 : 0;
+	return pf_function_covers(first, vaddr) ? first : NULL;
+}
+
+int pf_function_compare(const struct pf_function *a, const struct pf_function *b)
+{
+	if (a->object->identity != b->object->identity)
+		return PF_COMPARE(a->object->identity, b->object->identity);
+	return PF_COMPARE(a->start, b->start);
+}
+
+bool pf_object_function_start(struct pf_object *object, uint64_t vaddr, uint64_t *ret)
+{
+	const struct pf_function *function = pf_function_at(object, vaddr);
+
+	if (function)
+		*ret = function->start;
+	return function;
+}

@@ -1,0 +1,253 @@
+#include <elfutils/libdwelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "code/object_private.h"
+
+#define MAX_SEGMENTS 64
+#define PAGE_SIZE UINT64_C(4096)
+/* Above any user address, and so low that sums of addresses and sizes cannot wrap. */
+#define MAX_VADDR (UINT64_C(1) << 62)
+
+static void start_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+static struct pf_object *create(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct pf_object *object = calloc(1, sizeof(*object));
+
+	if (!object)
+		return NULL;
+	pthread_once(&once, start_libelf);
+	pthread_mutex_init(&object->elf_lock, NULL);
+	pthread_mutex_init(&object->lazy_functions.lock, NULL);
+	pthread_mutex_init(&object->lazy_bindings.lock, NULL);
+	pthread_mutex_init(&object->lazy_references.lock, NULL);
+	pf_memo_init(&object->rows);
+	pf_memo_init(&object->points);
+	return object;
+}
+
+static struct pf_error *read_segments(struct pf_object *object, const GElf_Ehdr *header)
+{
+	size_t count;
+
+	if (elf_getphdrnum(object->elf, &count) != 0)
+		return pf_error_at(PF_ERR_FORMAT, header->e_phoff, "bad program headers: %s",
+				   elf_errmsg(-1));
+	object->segments = calloc(MAX_SEGMENTS, sizeof(*object->segments));
+	if (!object->segments)
+		return pf_error_no_memory();
+	for (size_t i = 0; i < count && object->segment_count < MAX_SEGMENTS; i++) {
+		GElf_Phdr load;
+
+		if (!gelf_getphdr(object->elf, (int)i, &load))
+			break;
+		if (load.p_type != PT_LOAD || load.p_offset >= object->size ||
+		    load.p_vaddr >= MAX_VADDR)
+			continue;
+		object->segments[object->segment_count++] = (struct pf_segment){
+			.vaddr = load.p_vaddr,
+			.file_off = load.p_offset,
+			.size = PF_MIN(load.p_filesz, object->size - load.p_offset),
+			.executable = load.p_flags & PF_X,
+		};
+	}
+	return NULL;
+}
+
+/* Orders objects the same way in every run, which their addresses in memory would not. */
+static uint64_t identify(const struct pf_object *object)
+{
+	uint64_t hash = object->size;
+
+	for (size_t i = 0; i < object->build_id.len; i++)
+		hash = pf_hash_mix(hash, object->build_id.bytes[i]);
+	for (size_t i = 0; i < PF_MIN(object->size, PAGE_SIZE); i++)
+		hash = pf_hash_mix(hash, object->image[i]);
+	return hash;
+}
+
+static struct pf_error *read_headers(struct pf_object *object)
+{
+	GElf_Ehdr header;
+	const void *id;
+
+	if (!object->elf || !gelf_getehdr(object->elf, &header))
+		return pf_error_at(PF_ERR_FORMAT, 0, "not an ELF file");
+	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+	    header.e_machine != EM_X86_64)
+		return pf_error_at(PF_ERR_UNSUPPORTED, 0, "not a 64-bit x86 ELF file");
+	object->image = (const uint8_t *)elf_rawfile(object->elf, &object->size);
+	if (!object->image)
+		return pf_error_at(PF_ERR_FORMAT, 0, "cannot read: %s", elf_errmsg(-1));
+	object->is_relocatable = header.e_type == ET_DYN;
+
+	ssize_t id_len = dwelf_elf_gnu_build_id(object->elf, &id);
+
+	if (id_len > 0)
+		object->build_id = pf_build_id_from(id, (size_t)id_len);
+	object->debuglink = dwelf_elf_gnu_debuglink(object->elf, &object->debuglink_crc);
+	object->identity = identify(object);
+	return read_segments(object, &header);
+}
+
+static struct pf_error *finish_opening(struct pf_object *object, struct pf_object **ret)
+{
+	struct pf_error *err = read_headers(object);
+
+	if (err) {
+		pf_object_destroy(object);
+		return err;
+	}
+	elf_cntl(object->elf, ELF_C_FDDONE);
+	*ret = object;
+	return NULL;
+}
+
+struct pf_error *pf_object_open(int fd, struct pf_object **ret)
+{
+	struct pf_object *object = create();
+
+	if (!object)
+		return pf_error_no_memory();
+	object->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	return finish_opening(object, ret);
+}
+
+struct pf_error *pf_object_from_memory(const void *image, size_t size, struct pf_object **ret)
+{
+	struct pf_object *object = create();
+
+	if (object)
+		object->own_image = malloc(size + 1);
+	if (!object || !object->own_image) {
+		pf_object_destroy(object);
+		return pf_error_no_memory();
+	}
+	object->elf = elf_memory(memcpy(object->own_image, image, size), size);
+	return finish_opening(object, ret);
+}
+
+void pf_object_destroy(struct pf_object *object)
+{
+	if (!object)
+		return;
+	if (object->eh_frame)
+		dwarf_cfi_end(object->eh_frame);
+	dwarf_end(object->dwarf);
+	pf_object_destroy(object->debug);
+	elf_end(object->elf);
+	pf_memo_deinit(&object->rows);
+	pf_memo_deinit(&object->points);
+	free(object->functions);
+	free(object->segments);
+	free(object->own_image);
+	free(object);
+}
+
+void pf_object_attach_debug(struct pf_object *object, struct pf_object *debug)
+{
+	pf_object_destroy(object->debug);
+	object->debug = debug;
+}
+
+const struct pf_object *pf_object_debug(const struct pf_object *object)
+{
+	return object->debug;
+}
+
+const struct pf_build_id *pf_object_build_id(const struct pf_object *object)
+{
+	return &object->build_id;
+}
+
+uint64_t pf_object_identity(const struct pf_object *object)
+{
+	return object->identity;
+}
+
+const char *pf_object_debuglink(const struct pf_object *object, uint32_t *ret_crc)
+{
+	*ret_crc = object->debuglink_crc;
+	return object->debuglink;
+}
+
+const uint8_t *pf_object_image(const struct pf_object *object, size_t *ret_size)
+{
+	*ret_size = object->size;
+	return object->image;
+}
+
+/* start - pgoff is not the bias: lld maps one file page at several addresses. */
+bool pf_object_bias(const struct pf_object *object, uint64_t start, uint64_t len, uint64_t pgoff,
+		    uint64_t *ret)
+{
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const struct pf_segment *segment = &object->segments[i];
+
+		if (!segment->executable || pgoff >= segment->file_off + segment->size ||
+		    (segment->file_off > pgoff && segment->file_off - pgoff >= len))
+			continue;
+		*ret = start - pgoff + segment->file_off - segment->vaddr;
+		return true;
+	}
+	return false;
+}
+
+const struct pf_segment *pf_object_segment(const struct pf_object *object, uint64_t vaddr)
+{
+	for (size_t i = 0; i < object->segment_count; i++)
+		if (vaddr - object->segments[i].vaddr < object->segments[i].size)
+			return &object->segments[i];
+	return NULL;
+}
+
+const uint8_t *pf_object_bytes(const struct pf_object *object, uint64_t vaddr, size_t wanted,
+			       size_t *ret_len)
+{
+	const struct pf_segment *segment = pf_object_segment(object, vaddr);
+
+	*ret_len = 0;
+	if (!segment)
+		return NULL;
+
+	uint64_t offset = vaddr - segment->vaddr;
+
+	*ret_len = PF_MIN(wanted, segment->size - offset);
+	return object->image + segment->file_off + offset;
+}
+
+Elf_Scn *pf_object_section(const struct pf_object *object, const char *name, GElf_Shdr *ret)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(object->elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *scn = elf_nextscn(object->elf, NULL); scn;
+	     scn = elf_nextscn(object->elf, scn)) {
+		if (!gelf_getshdr(scn, ret) || ret->sh_type == SHT_NOBITS)
+			continue;
+
+		const char *found = elf_strptr(object->elf, names, ret->sh_name);
+
+		if (found && strcmp(found, name) == 0)
+			return scn;
+	}
+	return NULL;
+}
+
+void pf_lazy_build(struct pf_lazy *lazy, struct pf_object *object,
+		   void (*build)(struct pf_object *object))
+{
+	pthread_mutex_lock(&lazy->lock);
+	if (!lazy->built) {
+		build(object);
+		lazy->built = true;
+	}
+	pthread_mutex_unlock(&lazy->lock);
+}

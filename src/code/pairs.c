@@ -1,0 +1,57 @@
+#include "code/pairs.h"
+
+#include "base/array.h"
+#include "base/memo.h"
+
+void pf_pair_list_add(struct pf_pair_list *list, uint64_t key, uint64_t value)
+{
+	if (PF_RESERVE(list->items, list->capacity, list->count + 1))
+		list->items[list->count++] = (struct pf_pair){ key, value };
+}
+
+static int compare(const void *left, const void *right)
+{
+	const struct pf_pair *a = left;
+	const struct pf_pair *b = right;
+
+	return a->key != b->key ? PF_COMPARE(a->key, b->key) : PF_COMPARE(a->value, b->value);
+}
+
+struct pf_pairs pf_pair_list_keep(struct pf_pair_list *list, struct pf_memo *memo)
+{
+	size_t count = 0;
+
+	pf_array_sort(list->items, list->count, sizeof(*list->items), compare);
+	for (size_t i = 0; i < list->count; i++)
+		if (count == 0 || compare(&list->items[count - 1], &list->items[i]) != 0)
+			list->items[count++] = list->items[i];
+	list->count = count;
+
+	const struct pf_pair *items = pf_memo_keep(memo, list->items, count * sizeof(*items));
+
+	return (struct pf_pairs){ items, items ? count : 0 };
+}
+
+void pf_pair_list_invert(struct pf_pair_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		list->items[i] = (struct pf_pair){ list->items[i].value, list->items[i].key };
+}
+
+struct pf_pairs pf_pairs_find(struct pf_pairs pairs, uint64_t key)
+{
+	size_t low = 0;
+	size_t high = pairs.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (pairs.items[middle].key < key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (high < pairs.count && pairs.items[high].key == key)
+		high++;
+	return (struct pf_pairs){ high > low ? pairs.items + low : NULL, high - low };
+}

@@ -1,0 +1,318 @@
+#include "code/references.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/bytes.h"
+#include "code/bindings.h"
+#include "code/object_private.h"
+
+/* Functions are looked up through a table with an entry for each granule of code. */
+#define GRANULE 256
+#define MAX_CODE_SPAN (UINT64_C(1) << 32)
+
+/* A target is 2 * (a function's index, or the number of functions + a slot's index) + its kind. */
+struct pf_references {
+	uint32_t *first_referrer; /* by target, and one more */
+	uint32_t *referrers;
+	bool *is_address_taken;
+};
+
+struct reference {
+	uint32_t target;
+	uint32_t from;
+};
+
+struct scan {
+	struct pf_object *object;
+	struct pf_function *functions;
+	size_t count;
+	struct pf_pairs slots;
+	uint64_t low;
+	uint64_t span;
+	uint32_t *granules;	 /* the first function that ends after each one's start */
+	uint32_t *last_referrer; /* by target, plus 1 */
+	bool *is_address_taken;
+	struct reference *found;
+	size_t found_count;
+	size_t found_capacity;
+};
+
+enum pattern {
+	NONE,
+	CALL,	     /* e8 rel32 */
+	JUMP,	     /* e9 rel32 */
+	SHORT_JUMP,  /* eb or 7x rel8 */
+	TWO_BYTE,    /* 0f 8x rel32 */
+	GROUP_5,     /* ff 15 or ff 25, rip-relative */
+	LEA,	     /* 8d, rip-relative */
+	MOVE_TO_REG, /* bx imm32, or 68 imm32 */
+	MOVE_TO_ANY, /* c7 modrm ... imm32 */
+};
+
+static const uint8_t patterns[256] = {
+	[0xe8] = CALL,	      [0xe9] = JUMP,
+	[0xeb] = SHORT_JUMP,  [0x70 ... 0x7f] = SHORT_JUMP,
+	[0x0f] = TWO_BYTE,    [0xff] = GROUP_5,
+	[0x8d] = LEA,	      [0xb8 ... 0xbf] = MOVE_TO_REG,
+	[0x68] = MOVE_TO_REG, [0xc7] = MOVE_TO_ANY,
+};
+
+static const struct pf_function *covering(const struct scan *scan, uint64_t vaddr)
+{
+	if (vaddr - scan->low >= scan->span)
+		return NULL;
+
+	const struct pf_function *function =
+		&scan->functions[scan->granules[(vaddr - scan->low) / GRANULE]];
+
+	while (function->start + function->size <= vaddr)
+		function++;
+	return function->start <= vaddr ? function : NULL;
+}
+
+static void note(struct scan *scan, size_t index, enum pf_reference_kind kind, uint32_t from)
+{
+	size_t target = 2 * index + kind;
+	if (scan->last_referrer[target] == from + 1 ||
+	    !PF_RESERVE(scan->found, scan->found_capacity, scan->found_count + 1))
+		return;
+	scan->last_referrer[target] = from + 1;
+	scan->found[scan->found_count++] = (struct reference){ (uint32_t)target, from };
+}
+
+static void note_entry(struct scan *scan, uint64_t vaddr, enum pf_reference_kind kind,
+		       uint32_t from)
+{
+	const struct pf_function *function = covering(scan, vaddr);
+
+	if (function && function->start == vaddr)
+		note(scan, (size_t)(function - scan->functions), kind, from);
+}
+
+static void note_jump(struct scan *scan, uint64_t vaddr, uint32_t from)
+{
+	const struct pf_function *function =
+		pf_function_covers(&scan->functions[from], vaddr) ? NULL : covering(scan, vaddr);
+
+	if (function)
+		note(scan, (size_t)(function - scan->functions), PF_BY_JUMP, from);
+}
+
+static void note_slot(struct scan *scan, uint64_t vaddr, enum pf_reference_kind kind, uint32_t from)
+{
+	struct pf_pairs slot = pf_pairs_find(scan->slots, vaddr);
+
+	if (slot.count)
+		note(scan, scan->count + (size_t)(slot.items - scan->slots.items), kind, from);
+}
+
+static void note_pointer(struct scan *scan, uint64_t vaddr)
+{
+	const struct pf_function *function = covering(scan, vaddr);
+
+	if (function && function->start == vaddr)
+		scan->is_address_taken[function - scan->functions] = true;
+}
+
+static uint64_t relative(const uint8_t *displacement, uint64_t its_vaddr)
+{
+	return its_vaddr + 4 + (uint64_t)(int32_t)pf_load_u32(displacement);
+}
+
+/* The immediate follows ModRM, and perhaps SIB and a displacement. */
+static void note_stored_pointer(struct scan *scan, const uint8_t *at, size_t left)
+{
+	static const uint8_t distances[] = { 2, 3, 4, 6, 7 };
+
+	for (size_t i = 0; i < PF_ARRAY_SIZE(distances) && distances[i] + 4U <= left; i++)
+		note_pointer(scan, pf_load_u32(at + distances[i]));
+}
+
+static void examine(struct scan *scan, const uint8_t *at, size_t left, uint64_t vaddr,
+		    uint32_t from)
+{
+	enum pattern pattern = patterns[at[0]];
+
+	if (pattern == SHORT_JUMP && left >= 2) {
+		uint64_t target = vaddr + 2 + (uint64_t)(int8_t)at[1];
+
+		if (!pf_function_covers(&scan->functions[from], target))
+			note_entry(scan, target, PF_BY_JUMP, from);
+	} else if (pattern == CALL && left >= 5) {
+		note_entry(scan, relative(at + 1, vaddr + 1), PF_BY_CALL, from);
+	} else if (pattern == JUMP && left >= 5) {
+		note_jump(scan, relative(at + 1, vaddr + 1), from);
+	} else if (pattern == TWO_BYTE && left >= 6 && (at[1] & 0xf0) == 0x80) {
+		note_jump(scan, relative(at + 2, vaddr + 2), from);
+	} else if (pattern == GROUP_5 && left >= 6 && (at[1] == 0x15 || at[1] == 0x25)) {
+		note_slot(scan, relative(at + 2, vaddr + 2),
+			  at[1] == 0x15 ? PF_BY_CALL : PF_BY_JUMP, from);
+	} else if (pattern == LEA && left >= 6 && (at[1] & 0xc7) == 0x05) {
+		note_pointer(scan, relative(at + 2, vaddr + 2));
+	} else if (pattern == MOVE_TO_REG && left >= 5 && !scan->object->is_relocatable) {
+		note_pointer(scan, pf_load_u32(at + 1));
+	} else if (pattern == MOVE_TO_ANY && !scan->object->is_relocatable) {
+		note_stored_pointer(scan, at, left);
+	}
+}
+
+/* Candidates are gathered without a branch first: one byte in five is one, unpredictably. */
+static void scan_function(struct scan *scan, uint32_t index)
+{
+	const struct pf_function *function = &scan->functions[index];
+	size_t len;
+	const uint8_t *code = pf_object_bytes(scan->object, function->start, function->size, &len);
+	uint32_t candidates[GRANULE];
+
+	for (size_t base = 0; base < len; base += GRANULE) {
+		size_t count = 0;
+
+		for (size_t at = base; at < PF_MIN(base + GRANULE, len); at++) {
+			candidates[count] = (uint32_t)at;
+			count += patterns[code[at]] != NONE;
+		}
+		for (size_t i = 0; i < count; i++)
+			examine(scan, code + candidates[i], len - candidates[i],
+				function->start + candidates[i], index);
+	}
+}
+
+/* Pointers in data, and the addends of relocations that put them there. */
+static void scan_section(struct scan *scan, const char *name)
+{
+	GElf_Shdr header;
+	size_t len = 0;
+	const uint8_t *bytes = NULL;
+
+	pthread_mutex_lock(&scan->object->elf_lock);
+	if (pf_object_section(scan->object, name, &header))
+		bytes = pf_object_bytes(scan->object, header.sh_addr, header.sh_size, &len);
+	pthread_mutex_unlock(&scan->object->elf_lock);
+	for (size_t at = 0; at + 8 <= len; at += 8)
+		note_pointer(scan, pf_load_u64(bytes + at));
+}
+
+static void scan_object(struct scan *scan)
+{
+	static const char *const sections[] = { ".data",       ".data.rel.ro", ".got",
+						".init_array", ".fini_array",  ".rela.dyn" };
+	uint32_t next = 0;
+
+	for (uint64_t i = 0; i * GRANULE < scan->span; i++) {
+		while (scan->functions[next].start + scan->functions[next].size <=
+		       scan->low + i * GRANULE)
+			next++;
+		scan->granules[i] = next;
+	}
+	for (uint32_t i = 0; i < scan->count; i++)
+		scan_function(scan, i);
+	for (size_t i = 0; i < PF_ARRAY_SIZE(sections); i++)
+		scan_section(scan, sections[i]);
+	if (!scan->object->is_relocatable)
+		scan_section(scan, ".rodata");
+}
+
+/* A counting sort by target. */
+static struct pf_references *keep(const struct scan *scan, size_t target_count)
+{
+	struct pf_memo *memo = &scan->object->points;
+	uint32_t *first = calloc(target_count + 2, sizeof(*first));
+	uint32_t *referrers = calloc(scan->found_count + 1, sizeof(*referrers));
+	struct pf_references kept = { 0 };
+
+	if (first && referrers) {
+		for (size_t i = 0; i < scan->found_count; i++)
+			first[scan->found[i].target + 2]++;
+		for (size_t i = 0; i < target_count; i++)
+			first[i + 2] += first[i + 1];
+		for (size_t i = 0; i < scan->found_count; i++)
+			referrers[first[scan->found[i].target + 1]++] = scan->found[i].from;
+		kept = (struct pf_references){
+			pf_memo_keep(memo, first, (target_count + 1) * sizeof(*first)),
+			pf_memo_keep(memo, referrers, scan->found_count * sizeof(*referrers)),
+			pf_memo_keep(memo, scan->is_address_taken, scan->count * sizeof(bool)),
+		};
+	}
+	free(first);
+	free(referrers);
+	if (!kept.first_referrer || !kept.referrers || !kept.is_address_taken)
+		return NULL;
+	return pf_memo_keep(memo, &kept, sizeof(kept));
+}
+
+static void build_references(struct pf_object *object)
+{
+	struct scan scan = { .object = object, .slots = pf_object_bindings(object)->name_of_slot };
+
+	scan.functions = pf_object_functions(object, &scan.count);
+	if (scan.count == 0)
+		return;
+	scan.low = scan.functions[0].start;
+	scan.span = scan.functions[scan.count - 1].start + scan.functions[scan.count - 1].size -
+		    scan.low;
+	if (scan.span > MAX_CODE_SPAN)
+		return;
+
+	size_t target_count = 2 * (scan.count + scan.slots.count);
+
+	scan.granules = calloc(scan.span / GRANULE + 1, sizeof(*scan.granules));
+	scan.last_referrer = calloc(target_count, sizeof(*scan.last_referrer));
+	scan.is_address_taken = calloc(scan.count, sizeof(*scan.is_address_taken));
+	if (scan.granules && scan.last_referrer && scan.is_address_taken) {
+		scan_object(&scan);
+		object->references = keep(&scan, target_count);
+	}
+	free(scan.granules);
+	free(scan.last_referrer);
+	free(scan.is_address_taken);
+	free(scan.found);
+}
+
+static const struct pf_references *references_of(struct pf_object *object)
+{
+	pf_lazy_need(&object->lazy_references, object, build_references);
+	return object->references;
+}
+
+static struct pf_referrers referrers_of(struct pf_object *object, size_t index,
+					enum pf_reference_kind kind)
+{
+	const struct pf_references *references = references_of(object);
+
+	if (!references)
+		return (struct pf_referrers){ 0 };
+
+	const uint32_t *first = &references->first_referrer[2 * index + kind];
+
+	return (struct pf_referrers){ object->functions, references->referrers + first[0],
+				      first[1] - first[0] };
+}
+
+struct pf_referrers pf_function_referrers(const struct pf_function *function,
+					  enum pf_reference_kind kind)
+{
+	return referrers_of(function->object, (size_t)(function - function->object->functions),
+			    kind);
+}
+
+struct pf_referrers pf_slot_referrers(struct pf_object *object, uint64_t slot,
+				      enum pf_reference_kind kind)
+{
+	struct pf_pairs slots = pf_object_bindings(object)->name_of_slot;
+	struct pf_pairs found = pf_pairs_find(slots, slot);
+	size_t function_count;
+
+	if (!found.count)
+		return (struct pf_referrers){ 0 };
+	pf_object_functions(object, &function_count);
+	return referrers_of(object, function_count + (size_t)(found.items - slots.items), kind);
+}
+
+bool pf_function_is_address_taken(const struct pf_function *function)
+{
+	const struct pf_references *references = references_of(function->object);
+
+	return !references || references->is_address_taken[function - function->object->functions];
+}
