@@ -15,6 +15,7 @@ struct pf_frame {
 	uint64_t sp;
 	/* pc is a return address, so the call is at pc - 1. Not so in a leaf or after a signal. */
 	bool is_return;
+	struct pf_point *point; /* NULL where there is no CFI */
 };
 
 enum pf_unwind_end {
@@ -28,13 +29,22 @@ enum pf_unwind_end {
 
 struct pf_backtrace {
 	enum pf_unwind_end end;
-	uint64_t reach; /* PF_END_DUMP: the dump length that the next frame needs */
-	size_t count;	/* at least 1: frames[0] is the leaf */
+	uint64_t reach;	 /* PF_END_DUMP: the dump length that the next frame needs */
+	size_t count;	 /* at least 1: frames[0] is the leaf */
+	bool has_rbp;	 /* in the last frame */
+	bool is_context; /* PF_END_ROOT: the root is makecontext()'s */
 	struct pf_frame frames[PF_MAX_FRAMES];
 };
 
 /* Thread-safe. RIP and RSP must be known. Every frame but the leaf lies in a region. */
 void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,
 	       struct pf_backtrace *ret);
+
+/* The same from a frame further up, whose registers are `regs`; its RIP is a return address. */
+void pf_unwind_from(const struct pf_space *space, const struct pf_capture *capture,
+		    const struct pf_registers *regs, struct pf_backtrace *ret);
+
+/* Whether the address, found as a return address, is where makecontext() starts a stack. */
+bool pf_is_context_root(const struct pf_region *region, uint64_t address);
 
 #endif

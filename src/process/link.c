@@ -1,0 +1,211 @@
+#include "process/link.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "code/bindings.h"
+#include "code/object.h"
+
+#define MAX_TAIL_CALLS 5
+/* What one of a function's jumps is worth, not knowing how often it is taken. */
+#define TAIL_SHARE 0.4F
+#define COLD_SHARE 0.1F
+
+static int by_identity(const void *left, const void *right)
+{
+	uint64_t a = pf_object_identity(*(struct pf_object *const *)left);
+	uint64_t b = pf_object_identity(*(struct pf_object *const *)right);
+
+	return PF_COMPARE(a, b);
+}
+
+const struct pf_scope *pf_scope_of(struct pf_memo *memo, const struct pf_space *space)
+{
+	struct pf_object **objects = calloc(space->count + 1, sizeof(*objects));
+	struct pf_scope scope = { .memo = memo };
+	size_t count = 0;
+
+	if (!objects)
+		return NULL;
+	for (size_t i = 0; i < space->count; i++)
+		if (space->regions[i].object)
+			objects[count++] = space->regions[i].object;
+	pf_array_sort(objects, count, sizeof(*objects), by_identity);
+	for (size_t i = 0; i < count; i++) {
+		if (scope.count && objects[scope.count - 1] == objects[i])
+			continue;
+		objects[scope.count++] = objects[i];
+		scope.key.a = pf_hash_mix(scope.key.a + 1, (uintptr_t)objects[i]);
+	}
+
+	const struct pf_scope *kept = pf_memo_find(memo, scope.key);
+
+	if (!kept) {
+		scope.objects = pf_memo_keep(memo, objects, scope.count * sizeof(*objects));
+		kept = scope.objects ? pf_memo_add(memo, &scope, sizeof(scope)) : NULL;
+	}
+	free(objects);
+	return kept;
+}
+
+bool pf_scope_holds(const struct pf_scope *scope, const struct pf_object *object)
+{
+	for (size_t i = 0; i < scope->count; i++)
+		if (scope->objects[i] == object)
+			return true;
+	return false;
+}
+
+/* The load order is not recorded, so every definition of the name counts. */
+static size_t bound_to(const struct pf_scope *scope, struct pf_object *object, uint64_t slot,
+		       struct pf_destination *ret)
+{
+	struct pf_pairs name = pf_pairs_find(pf_object_bindings(object)->name_of_slot, slot);
+	size_t count = 0;
+
+	for (size_t i = 0; name.count && i < scope->count; i++) {
+		struct pf_object *definer = scope->objects[i];
+		struct pf_pairs vaddrs = pf_pairs_find(pf_object_bindings(definer)->vaddrs_of_name,
+						       name.items[0].value);
+
+		for (size_t j = 0; j < vaddrs.count && count < PF_MAX_DESTINATIONS; j++) {
+			uint64_t vaddr = vaddrs.items[j].value;
+
+			ret[count] =
+				(struct pf_destination){ pf_function_at(definer, vaddr), vaddr };
+			count += ret[count].function != NULL;
+		}
+	}
+	return count;
+}
+
+size_t pf_link_destinations(const struct pf_scope *scope, struct pf_object *object,
+			    struct pf_target target, bool skip_stubs,
+			    struct pf_destination ret[PF_MAX_DESTINATIONS])
+{
+	if (target.kind == PF_TARGET_SLOT)
+		return bound_to(scope, object, target.vaddr, ret);
+
+	struct pf_function *function =
+		target.kind == PF_TARGET_DIRECT ? pf_function_at(object, target.vaddr) : NULL;
+
+	if (!function)
+		return 0;
+	if (skip_stubs && function->is_stub) {
+		const struct pf_flow *flow = pf_function_flow(function);
+
+		if (flow->departure_count && flow->departures[0].target.kind == PF_TARGET_SLOT)
+			return bound_to(scope, object, flow->departures[0].target.vaddr, ret);
+	}
+	ret[0] = (struct pf_destination){ function, target.vaddr };
+	return 1;
+}
+
+struct reach_draft {
+	struct pf_reach *reach;
+	uint8_t jumps[PF_MAX_REACH]; /* on the way to each item */
+};
+
+static void reach_target(const struct pf_scope *scope, struct reach_draft *draft,
+			 struct pf_object *object, struct pf_target target, float share,
+			 uint8_t jumps)
+{
+	struct pf_reach *reach = draft->reach;
+	struct pf_destination destinations[PF_MAX_DESTINATIONS];
+	size_t count = pf_link_destinations(scope, object, target, false, destinations);
+
+	if (count == 0 || jumps > MAX_TAIL_CALLS || reach->count + count > PF_MAX_REACH) {
+		reach->open_share = PF_MAX(reach->open_share, share);
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t at = 0;
+
+		while (at < reach->count && reach->items[at].function != destinations[i].function)
+			at++;
+		if (at < reach->count)
+			continue;
+		draft->jumps[reach->count] = jumps;
+		reach->items[reach->count++] =
+			(struct pf_reached){ destinations[i].function, share };
+	}
+}
+
+static bool always_departs(const struct pf_flow *flow)
+{
+	for (uint32_t i = 0; i < flow->code_block_count; i++)
+		if (flow->blocks[i].transfer == PF_TRANSFER_RETURN)
+			return false;
+	return flow->departure_count == 1;
+}
+
+static void reach_departures(const struct pf_scope *scope, struct reach_draft *draft, size_t index)
+{
+	struct pf_reached from = draft->reach->items[index];
+	const struct pf_flow *flow = pf_function_flow(from.function);
+	bool is_stub = from.function->is_stub;
+	float tail_share = is_stub || always_departs(flow) ? 1 : TAIL_SHARE;
+
+	if (flow->decoded_size < from.function->size)
+		draft->reach->open_share =
+			PF_MAX(draft->reach->open_share, from.share * COLD_SHARE);
+	for (uint32_t i = 0; i < flow->departure_count; i++) {
+		const struct pf_departure *departure = &flow->departures[i];
+		int32_t depth = flow->blocks[departure->block].state.depth;
+		bool keeps_frame = depth != PF_ENTRY_DEPTH && !is_stub;
+
+		/* The rest of a stub is lazy binding, which runs once. */
+		if (is_stub && i > 0)
+			break;
+		if (keeps_frame && departure->target.kind != PF_TARGET_DIRECT)
+			continue;
+		reach_target(scope, draft, from.function->object, departure->target,
+			     from.share * (keeps_frame ? COLD_SHARE : tail_share),
+			     draft->jumps[index] + !is_stub);
+	}
+}
+
+const struct pf_reach *pf_link_reach(const struct pf_scope *scope, const struct pf_call *call)
+{
+	static const struct pf_reach unknown = { .open_share = 1 };
+
+	if (call->target.kind == PF_TARGET_INDIRECT)
+		return &unknown;
+
+	/* All calls to one target share an entry. A scope's own key has 0 for its second half. */
+	struct pf_object *object = call->function->object;
+	struct pf_key key = { pf_hash_mix(pf_hash_mix(scope->key.a, (uintptr_t)object), 1),
+			      call->target.vaddr << 2 | (call->target.kind + 1) };
+	const struct pf_reach *reach = pf_memo_find(scope->memo, key);
+
+	if (reach)
+		return reach;
+
+	union {
+		struct pf_reach reach;
+		char room[sizeof(struct pf_reach) + PF_MAX_REACH * sizeof(struct pf_reached)];
+	} new = { .reach.key = key };
+	struct reach_draft draft = { .reach = &new.reach };
+
+	reach_target(scope, &draft, object, call->target, 1, 0);
+	for (size_t i = 0; i < new.reach.count; i++)
+		reach_departures(scope, &draft, i);
+	reach = pf_memo_add(scope->memo, &new,
+			    sizeof(new.reach) + new.reach.count * sizeof(struct pf_reached));
+	return reach ? reach : &unknown;
+}
+
+float pf_link_share(const struct pf_scope *scope, const struct pf_call *call,
+		    const struct pf_function *callee)
+{
+	if (call->target.kind == PF_TARGET_DIRECT && call->target.vaddr == callee->start &&
+	    call->function->object == callee->object)
+		return 1;
+
+	const struct pf_reach *reach = pf_link_reach(scope, call);
+
+	for (size_t i = 0; i < reach->count; i++)
+		if (reach->items[i].function == callee)
+			return reach->items[i].share;
+	return 0;
+}

@@ -1,0 +1,133 @@
+#include "process/link_entrances.h"
+
+#include <stdlib.h>
+
+#include "code/bindings.h"
+#include "code/references.h"
+
+#define MAX_JUMPS 4
+
+/* The second half of a key, apart from those of a scope (0) and of a reach (never a multiple of 4).
+ */
+enum key_kind {
+	KEY_ENTRANCES = 4,
+	KEY_CALLS = 8,
+};
+
+struct draft {
+	struct pf_entrances *entrances;
+	uint8_t jumps[PF_MAX_ENTRANCES];
+};
+
+static void add(struct draft *draft, struct pf_entrance entrance, uint8_t jumps)
+{
+	struct pf_entrances *all = draft->entrances;
+
+	for (size_t i = 0; i < all->count; i++)
+		if (all->items[i].object == entrance.object &&
+		    all->items[i].vaddr == entrance.vaddr)
+			return;
+	if (all->count == PF_MAX_ENTRANCES || jumps > MAX_JUMPS)
+		return;
+	draft->jumps[all->count] = jumps;
+	all->items[all->count++] = entrance;
+}
+
+static void add_jumpers(struct draft *draft, struct pf_referrers jumpers, uint8_t jumps)
+{
+	for (size_t i = 0; i < jumpers.count && i < PF_MAX_ENTRANCES / 2; i++) {
+		struct pf_function *function = &jumpers.functions[jumpers.indexes[i]];
+
+		add(draft, (struct pf_entrance){ function->object, function->start, function },
+		    jumps + !function->is_stub);
+	}
+}
+
+static void add_slots(const struct pf_scope *scope, struct draft *draft, uint64_t name,
+		      uint8_t jumps)
+{
+	for (size_t i = 0; i < scope->count; i++) {
+		struct pf_object *user = scope->objects[i];
+		struct pf_pairs slots =
+			pf_pairs_find(pf_object_bindings(user)->slots_of_name, name);
+
+		for (size_t j = 0; j < slots.count; j++)
+			add(draft, (struct pf_entrance){ user, slots.items[j].value, NULL }, jumps);
+	}
+}
+
+static void expand(const struct pf_scope *scope, struct draft *draft, size_t index)
+{
+	struct pf_entrance entrance = draft->entrances->items[index];
+	uint8_t jumps = draft->jumps[index];
+
+	if (!entrance.function) {
+		add_jumpers(draft, pf_slot_referrers(entrance.object, entrance.vaddr, PF_BY_JUMP),
+			    jumps);
+		return;
+	}
+
+	struct pf_pairs names =
+		pf_pairs_find(pf_object_bindings(entrance.object)->names_of_vaddr, entrance.vaddr);
+
+	/* What is exported can be had from dlsym(), or from a pointer in another object. */
+	if (names.count || pf_function_is_address_taken(entrance.function))
+		draft->entrances->is_address_taken = true;
+	for (size_t i = 0; i < names.count; i++)
+		add_slots(scope, draft, names.items[i].value, jumps);
+	add_jumpers(draft, pf_function_referrers(entrance.function, PF_BY_JUMP), jumps);
+}
+
+const struct pf_entrances *pf_link_entrances(const struct pf_scope *scope,
+					     struct pf_function *function)
+{
+	static const struct pf_entrances unknown = { .is_address_taken = true };
+	struct pf_key key = { pf_hash_mix(scope->key.a, (uintptr_t)function), KEY_ENTRANCES };
+	const struct pf_entrances *entrances = pf_memo_find(scope->memo, key);
+
+	if (entrances)
+		return entrances;
+
+	union {
+		struct pf_entrances all;
+		char room[sizeof(struct pf_entrances) +
+			  PF_MAX_ENTRANCES * sizeof(struct pf_entrance)];
+	} new = { .all.key = key };
+	struct draft draft = { .entrances = &new.all };
+
+	add(&draft, (struct pf_entrance){ function->object, function->start, function }, 0);
+	for (size_t i = 0; i < new.all.count; i++)
+		expand(scope, &draft, i);
+	entrances = pf_memo_add(scope->memo, &new,
+				sizeof(new.all) + new.all.count * sizeof(struct pf_entrance));
+	return entrances ? entrances : &unknown;
+}
+
+struct pf_pairs pf_link_calls_by_target(const struct pf_scope *scope, struct pf_function *function)
+{
+	struct entry {
+		struct pf_key key;
+		struct pf_pairs calls;
+	} new = { .key = PF_KEY(function, KEY_CALLS) };
+	const struct entry *known = pf_memo_find(scope->memo, new.key);
+
+	if (known)
+		return known->calls;
+
+	const struct pf_flow *flow = pf_function_flow(function);
+	struct pf_pairs slots = pf_object_bindings(function->object)->name_of_slot;
+	struct pf_pair_list list = { 0 };
+
+	for (uint32_t i = 0; i < flow->call_count; i++) {
+		struct pf_target target = flow->calls[i].target;
+		bool is_known =
+			target.kind == PF_TARGET_DIRECT ||
+			(target.kind == PF_TARGET_SLOT && pf_pairs_find(slots, target.vaddr).count);
+
+		pf_pair_list_add(&list, is_known ? target.vaddr : PF_UNKNOWN_TARGET, i);
+	}
+	new.calls = pf_pair_list_keep(&list, scope->memo);
+	free(list.items);
+	pf_memo_add(scope->memo, &new, sizeof(new));
+	return new.calls;
+}

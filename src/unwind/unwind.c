@@ -1,0 +1,125 @@
+#include "unwind/unwind.h"
+
+#include "code/instruction.h"
+#include "unwind/step.h"
+
+/* Larger than any frame: an RBP further above RSP than this is no frame pointer. */
+#define MAX_FRAME_SIZE (UINT64_C(1) << 14)
+#define MAX_STACK_SIZE (UINT64_C(1) << 30)
+
+/* The trampoline is entered by a ret, and first loads RSP with the address of the next context. */
+bool pf_is_context_root(const struct pf_region *region, uint64_t address)
+{
+	uint64_t vaddr = address - region->bias;
+	const struct pf_function *function =
+		region->object ? pf_function_at(region->object, vaddr) : NULL;
+	struct pf_insn insn;
+
+	if (!function || vaddr - function->start > 1)
+		return false;
+	for (int i = 0; i < 2 && pf_insn_at(region->object, vaddr, &insn); i++) {
+		if (insn.effect != PF_EFFECT_NONE || insn.transfer != PF_TRANSFER_NONE)
+			return insn.effect == PF_EFFECT_RSP_OTHER;
+		vaddr += insn.len;
+	}
+	return false;
+}
+
+static enum pf_step_result step_by_rbp(const struct pf_capture *capture, struct pf_registers *regs)
+{
+	uint64_t rbp = regs->value[PF_RBP];
+
+	if (!pf_has_reg(regs, PF_RBP) || rbp - regs->value[PF_RSP] > MAX_FRAME_SIZE ||
+	    !pf_capture_read(capture, rbp, &regs->value[PF_RBP]) ||
+	    !pf_capture_read(capture, rbp + PF_WORD, &regs->value[PF_RIP]))
+		return PF_STEP_NONSENSE;
+	regs->value[PF_RSP] = rbp + 2 * (uint64_t)PF_WORD;
+	return PF_STEP_OK;
+}
+
+static enum pf_unwind_end end_of(enum pf_step_result result, const struct pf_capture *capture,
+				 const struct pf_registers *regs, uint64_t *ret_reach)
+{
+	if (result == PF_STEP_ROOT)
+		return PF_END_ROOT;
+	if (result == PF_STEP_NO_REGISTER)
+		return PF_END_REGISTER;
+	if (result != PF_STEP_PAST_DUMP)
+		return PF_END_BROKEN;
+	*ret_reach = pf_has_reg(regs, PF_RSP) ? regs->value[PF_RSP] - capture->regs.value[PF_RSP]
+					      : capture->dump_len + PF_WORD;
+	return *ret_reach < MAX_STACK_SIZE ? PF_END_DUMP : PF_END_BROKEN;
+}
+
+/* Whether the next byte may be the start of a function, which is cheaper to tell than to look up.
+ */
+static bool is_at_edge(const struct pf_point *point)
+{
+	uint64_t offset = point ? pf_point_vaddr(point) - point->function->start : 0;
+
+	return offset == 0 || offset + 1 == point->function->size;
+}
+
+static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_capture *capture,
+			       struct pf_registers *regs, bool is_return, struct pf_backtrace *ret)
+{
+	const struct pf_region *region = pf_space_find(space, regs->value[PF_RIP]);
+
+	for (;;) {
+		uint64_t pc = regs->value[PF_RIP];
+		uint64_t sp = regs->value[PF_RSP];
+		struct pf_point *point =
+			region && region->object
+				? pf_point_at(region->object, pc - is_return - region->bias)
+				: NULL;
+
+		ret->frames[ret->count++] = (struct pf_frame){ pc, sp, is_return, point };
+		if (region && region->kind != PF_REGION_ANONYMOUS && !region->object)
+			return PF_END_MISSING;
+		ret->is_context =
+			region && is_return && is_at_edge(point) && pf_is_context_root(region, pc);
+		if (ret->is_context)
+			return PF_END_ROOT;
+		if (ret->count == PF_MAX_FRAMES)
+			return PF_END_DUMP;
+
+		enum pf_step_result result =
+			point ? pf_step(point->row, capture, PF_POPPED_IS_LOST, regs)
+			      : step_by_rbp(capture, regs);
+
+		if (result != PF_STEP_OK)
+			return point ? end_of(result, capture, regs, &ret->reach) : PF_END_NO_CFI;
+
+		uint64_t next = regs->value[PF_RIP];
+
+		if (next == pc && regs->value[PF_RSP] == sp)
+			return PF_END_BROKEN;
+		if (!region || next < region->start || next >= region->end)
+			region = pf_space_find(space, next);
+		if (!region)
+			return point ? PF_END_BROKEN : PF_END_NO_CFI;
+		is_return = !point || !point->row->is_signal;
+	}
+}
+
+static void unwind(const struct pf_space *space, const struct pf_capture *capture,
+		   struct pf_registers regs, bool is_return, struct pf_backtrace *ret)
+{
+	ret->count = 0;
+	ret->reach = 0;
+	ret->is_context = false;
+	ret->end = walk(space, capture, &regs, is_return, ret);
+	ret->has_rbp = pf_has_reg(&regs, PF_RBP);
+}
+
+void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,
+	       struct pf_backtrace *ret)
+{
+	unwind(space, capture, capture->regs, false, ret);
+}
+
+void pf_unwind_from(const struct pf_space *space, const struct pf_capture *capture,
+		    const struct pf_registers *regs, struct pf_backtrace *ret)
+{
+	unwind(space, capture, *regs, true, ret);
+}
