@@ -24,7 +24,7 @@ struct pf_stack {
 	struct pf_stack_frame frames[PF_MAX_LOST + 1];
 	/* The last frame's caller. Its RIP is unknown if that lies past the dump. */
 	struct pf_registers caller;
-	/* Nothing is known past the last frame's pc; `caller` and that frame's cfa mean nothing. */
+	/* Nothing is known past the last frame's pc; `caller` and the CFAs mean nothing. */
 	bool is_cut;
 	/* Calls (negative: returns) made during the skid, net; the shadow stack moved by as many.
 	 */

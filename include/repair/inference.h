@@ -1,0 +1,70 @@
+/*
+ * Weighs the stacks that the sampled instruction may have had.
+ *
+ * Each is the leaf, then the calls that returned during the skid (a bridge, or none), then an
+ * anchor and all above it. Its weight is its prior, times the chance that those frames returned,
+ * times the chance that the skid went on to leave the stack that was captured. Stacks with the same
+ * functions are summed into one class.
+ */
+#ifndef PF_REPAIR_INFERENCE_H
+#define PF_REPAIR_INFERENCE_H
+
+#include "repair/anchors.h"
+#include "repair/climb.h"
+#include "repair/leaf.h"
+#include "repair/paths.h"
+#include "repair/stack.h"
+
+#define PF_MAX_CLASSES 64
+
+/* What is known beyond the dump. */
+struct pf_clues {
+	pf_lanes mixture; /* of skid lengths */
+	bool leaf_returned;
+	uint64_t leaf_cfa;	 /* or 0 */
+	uint64_t return_address; /* the leaf's, or 0 */
+	/* RSP is the leaf's own, so it says nothing of where the skid ended. Needs leaf_cfa. */
+	bool is_end_unseen;
+	/* For PF_SKID_LONG_TO_IP. */
+	const struct pf_leaf *end;
+	uint64_t end_cfa;
+};
+
+struct pf_class {
+	uint64_t chain;
+	float weight;
+	double probability;
+	/* Its likeliest stack. */
+	float best_weight;
+	int anchor;
+	uint64_t slot; /* the anchor's, also when that is past the dump */
+	const struct pf_bridge *bridge;
+};
+
+struct pf_inference {
+	const struct pf_model *model;
+	const struct pf_observation *observation;
+	const struct pf_leaf *leaf;
+	const struct pf_clues *clues;
+	const struct pf_climb *climb;
+	struct pf_anchors anchors;
+	/* By anchor: that a skid from its call on leaves what was captured; see
+	 * repair/capture_fit.h. */
+	pf_lanes onward[PF_MAX_ANCHORS + 1];
+	pf_lanes total;
+	size_t class_count;
+	struct pf_class classes[PF_MAX_CLASSES]; /* the likeliest first */
+};
+
+/* The first four fields of *inference are the question. */
+void pf_infer(struct pf_inference *inference);
+
+/* The lost calls of a bridge, innermost first. `bridge` may be NULL. */
+size_t pf_bridge_calls(const struct pf_climb *climb, const struct pf_bridge *bridge,
+		       const struct pf_call *ret[PF_MAX_LOST]);
+
+/* The size of the caller's frame at a call; one that has room for its saved registers if it varies.
+ */
+uint64_t pf_lost_frame_size(const struct pf_call *call);
+
+#endif

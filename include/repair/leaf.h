@@ -1,0 +1,24 @@
+/* The sampled instruction, and where it stands in its function. */
+#ifndef PF_REPAIR_LEAF_H
+#define PF_REPAIR_LEAF_H
+
+#include "code/flow.h"
+#include "repair/observation.h"
+#include "repair/verdict.h"
+
+struct pf_leaf {
+	const struct pf_region *region;
+	uint64_t vaddr;
+	struct pf_function *function;
+	const struct pf_row *row;
+	const struct pf_block *block; /* NULL if the function does not decode up to here */
+	struct pf_insn insn;	      /* of length 0 if it does not decode */
+};
+
+/* PF_REASON_SOUND, or why the sample is unchecked; `region` is set either way. */
+enum pf_reason pf_leaf_find(const struct pf_observation *observation, struct pf_leaf *ret);
+
+/* Why a decision that needs the code in this region cannot be made. */
+enum pf_reason pf_reason_unreadable(const struct pf_region *region);
+
+#endif

@@ -1,0 +1,73 @@
+/*
+ * The constants of the probability model, fitted on the `tune` programs of `make accuracy` alone.
+ * They stand for what one recording is too small to teach.
+ */
+#ifndef PF_REPAIR_PARAMETERS_H
+#define PF_REPAIR_PARAMETERS_H
+
+/* Branches, before any sample: relative weights of an edge. */
+#define PF_TAKEN_WEIGHT 0.7F
+#define PF_LOOP_WEIGHT 2.0F
+#define PF_DOOMED_WEIGHT 0.003F /* to a cold part, or to a call that does not return */
+/* Branches, from samples: what a region needs to move its branch, and how far it can. */
+#define PF_BRANCH_INERTIA 0.3F
+#define PF_BRANCH_FLOOR 0.02F
+#define PF_CALL_AS_HIT 1.0F
+
+/* What a call counts for in a sample, by its distance from the leaf. */
+#define PF_EDGE_DECAY 0.7F
+#define PF_EDGE_FLOOR 0.2F
+/* A sample must not vouch for itself, so the largest inferred count of each call is discounted. */
+#define PF_SELF_DISCOUNT 0.85F
+
+/* The count of a call that was never seen, in a hot function; and its share in a cold one. */
+#define PF_UNSEEN_CALL 0.3F
+#define PF_COLD_CALLER 0.05F
+#define PF_COLD_BLOCK 0.02F
+#define PF_UNSEEN_TOTAL 0.3F
+/* That an indirect call's new target is one given function, if its address is taken or if not. */
+#define PF_NEW_TARGET 0.02F
+#define PF_NEW_TARGET_NOT_TAKEN 0.0002F
+#define PF_NOVELTY 0.5F
+/* That a function's caller is in code that cannot be read. */
+#define PF_OPAQUE_CALLER 0.05F
+
+/* A callee that is not followed: its length in instructions. */
+#define PF_UNKNOWN_CALLEE_LENGTH 40.0F
+/* Paths below these weights are dropped, or do not look into the functions that they call. */
+#define PF_PATH_CUTOFF 0.0001F
+#define PF_CALLEE_CUTOFF 0.002F
+
+/* That a return address which fits its place in the dump is only left over from an earlier call. */
+#define PF_STALE 0.03F
+/* The same where the stack may have been left before the dump was taken. */
+#define PF_INTACT_GAIN 30.0F
+#define PF_OVERWRITTEN_WITHOUT_TRACE 0.05F
+/* Chains of return addresses: one that reaches a root, dies, or holds a call that cannot be. */
+#define PF_ROOT_GAIN 10000.0F
+#define PF_DEAD_END 1e-10F
+#define PF_IMPOSSIBLE_CALL 0.0001F
+#define PF_NEW_CALL_ODDS 0.3F
+
+/* The skid's end: in unknown code at one given depth or call, and RBP as the frame has it or not.
+ */
+#define PF_UNKNOWN_STOP 0.05F
+#define PF_UNKNOWN_CALL 0.05F
+#define PF_RBP_MATCH 3.0F
+#define PF_RBP_MISMATCH 0.001F
+/* Paths that the control-flow graph lacks or that were dropped. */
+#define PF_MISSED_STOP 0.00001F
+#define PF_MISSED_CALL 0.0001F
+#define PF_MISSED_RETURN 0.00001F
+#define PF_MISSED_TAIL_CALL 0.02F
+
+/* That the true stack is none of those proposed. */
+#define PF_NONE_OF_THESE 0.00001F
+/* Weights are raised to this power, as they treat as independent what is not. */
+#define PF_TEMPER 1.0F
+
+/* A recorded stack at least this likely is kept; the frames of a cut are at least this likely. */
+#define PF_KEEP_RECORDED 0.5F
+#define PF_CERTAIN 0.97F
+
+#endif

@@ -1,0 +1,57 @@
+/*
+ * Where a skid may lead from one instruction, while that instruction's frame (or one that replaces
+ * it by a tail call) is the innermost or has just made a call.
+ *
+ * A weight is the sum, over paths, of the chance that the path is taken and that the skid lasts at
+ * least as long. The work for one start is bounded, however large its function.
+ */
+#ifndef PF_REPAIR_PATHS_H
+#define PF_REPAIR_PATHS_H
+
+#include "repair/model.h"
+
+struct pf_outlook {
+	struct pf_function *function;
+	const struct pf_block *block; /* NULL if nothing is known */
+	uint32_t position;	      /* in the block */
+	pf_lanes to_block_end;
+	const struct pf_summary *beyond; /* the block's end */
+};
+
+/* What the capture shows of the frame in which the skid ended. */
+struct pf_ending {
+	int64_t depth; /* CFA - RSP */
+	int64_t rbp;   /* CFA - RBP */
+	bool has_rbp;
+	bool is_at_least; /* the CFA is past the dump: `depth` is a lower bound */
+	/* For PF_SKID_LONG_TO_IP, in place of the above. */
+	const struct pf_block *block;
+	uint32_t position;
+};
+
+struct pf_path_scratch *pf_path_scratch_create(void);
+void pf_path_scratch_destroy(struct pf_path_scratch *scratch);
+
+void pf_outlook_at(const struct pf_model *model, struct pf_function *function, uint64_t vaddr,
+		   struct pf_outlook *ret);
+void pf_outlook_after(const struct pf_model *model, const struct pf_call *call,
+		      struct pf_outlook *ret);
+
+/* That the frame returns. */
+pf_lanes pf_outlook_returns(const struct pf_model *model, const struct pf_outlook *outlook);
+
+/* That it makes this call. */
+pf_lanes pf_outlook_calls(const struct pf_model *model, const struct pf_outlook *outlook,
+			  const struct pf_call *call);
+
+/* That it jumps to a function that the code does not name. */
+pf_lanes pf_outlook_escapes(const struct pf_outlook *outlook);
+
+/* That the skid ends so. *ret_depth becomes the likeliest depth that fits, if any does. */
+pf_lanes pf_outlook_ends(const struct pf_model *model, const struct pf_outlook *outlook,
+			 const struct pf_ending *ending, int64_t *ret_depth);
+
+/* That the skid ends so, in a function about which nothing is known. */
+pf_lanes pf_unknown_ends(const struct pf_ending *ending);
+
+#endif

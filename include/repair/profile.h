@@ -1,0 +1,17 @@
+/* How likely each branch of a function is: by the shape of its code, then by where samples fell. */
+#ifndef PF_REPAIR_PROFILE_H
+#define PF_REPAIR_PROFILE_H
+
+#include "repair/model.h"
+
+struct pf_profile {
+	struct pf_key key;
+	const float *chance;  /* by edge */
+	const uint32_t *rank; /* by block: reverse postorder */
+	const float *reached; /* by call: that one run of the function gets there */
+};
+
+/* NULL if the function has no flow, or memory is short. */
+const struct pf_profile *pf_profile_of(const struct pf_model *model, struct pf_function *function);
+
+#endif

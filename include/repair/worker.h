@@ -1,0 +1,67 @@
+/* The inside of the engine and its workers, for the files of repair/ alone. */
+#ifndef PF_REPAIR_WORKER_H
+#define PF_REPAIR_WORKER_H
+
+#include "repair/inference.h"
+#include "repair/regime.h"
+#include "unwind/unwind.h"
+
+struct pf_engine {
+	struct pf_engine_options options;
+	struct pf_event_regime *events;
+	size_t event_count;
+	size_t event_capacity;
+	struct pf_worker *workers;
+
+	struct pf_memo links;
+	/* Workers hold `derived_lock` for reading; it is emptied when it has grown too large. */
+	struct pf_memo derived;
+	pthread_rwlock_t derived_lock;
+
+	unsigned round;
+	struct pf_evidence stores[3];
+	struct pf_evidence *earlier; /* from the lessons before this one */
+	struct pf_evidence *sealed;  /* what the model uses */
+	struct pf_evidence *open;    /* what this round adds to */
+};
+
+#define PF_SCOPES_REMEMBERED 16
+
+struct pf_worker {
+	struct pf_worker *next;
+	struct pf_engine *engine;
+	struct {
+		uint64_t stamp;
+		const struct pf_scope *scope;
+	} scopes[PF_SCOPES_REMEMBERED];
+
+	/* Of the sample at hand. */
+	struct pf_model model;
+	struct pf_event_regime *event;
+	struct pf_leaf leaf;
+	struct pf_leaf end;
+	struct pf_clues clues;
+	bool holds_derived;
+	bool has_inference;
+	struct pf_inference inference;
+	struct pf_backtrace recorded;
+	struct pf_backtrace deduced;
+};
+
+/* Sets the worker's model and event. False if memory is short. */
+bool pf_worker_begin(struct pf_worker *worker, const struct pf_observation *observation);
+
+/* Ends the use of the worker's inference. */
+void pf_worker_end(struct pf_worker *worker);
+
+/* Before anything derived from the model is used; it then lasts until pf_worker_end(). */
+void pf_worker_need_derived(struct pf_worker *worker);
+
+/* Between pf_worker_begin() and pf_worker_end(). */
+void pf_judge(struct pf_worker *worker, const struct pf_observation *observation,
+	      struct pf_judgement *ret);
+
+/* Whether the sample has what any judgement needs; else why not. */
+bool pf_has_stack(const struct pf_observation *observation, enum pf_reason *ret);
+
+#endif

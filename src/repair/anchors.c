@@ -1,0 +1,334 @@
+#include "repair/anchors.h"
+
+#include <math.h>
+
+#include "base/array.h"
+#include "process/link_entrances.h"
+#include "repair/parameters.h"
+#include "repair/prior.h"
+#include "unwind/step.h"
+#include "unwind/unwind.h"
+
+/* A chain this long is live, and no skid reaches its top: the rest of the dump is not read. */
+#define SURE_CHAIN 12
+/* A word that points into an object's code, but not into a function, is mostly a pointer to data.
+ */
+#define NO_CFI_ODDS 0.001F
+#define MAX_FRAME_SIZE (UINT64_C(1) << 26)
+#define MAX_BASES_TRIED 16
+
+struct finder {
+	const struct pf_model *model;
+	const struct pf_capture *capture;
+	struct pf_anchors *anchors;
+	uint64_t scan_end;
+	uint64_t dump_end;
+};
+
+bool pf_anchor_from_word(const struct pf_space *space, uint64_t word, struct pf_anchor *ret)
+{
+	const struct pf_region *region = pf_space_find(space, word);
+
+	if (!region)
+		return false;
+
+	struct pf_point *point =
+		region->object ? pf_point_at(region->object, word - 1 - region->bias) : NULL;
+	const struct pf_call *call = point ? pf_point_call(point) : NULL;
+	enum pf_anchor_kind kind = PF_ANCHOR_CALL;
+
+	if (call)
+		kind = PF_ANCHOR_CALL;
+	else if ((point && point->row->is_signal) || pf_is_context_root(region, word))
+		kind = PF_ANCHOR_START;
+	else if (point ? !pf_block_at(point->function, pf_point_vaddr(point))
+		       : !region->object || !pf_function_at(region->object, word - region->bias))
+		kind = PF_ANCHOR_OPAQUE;
+	else
+		return false;
+	*ret = (struct pf_anchor){
+		.kind = kind,
+		.address = word,
+		.region = region,
+		.call = call,
+		.row = point ? point->row : NULL,
+		.parent = PF_NO_ANCHOR,
+		.first_child = PF_NO_ANCHOR,
+		.best_child = PF_NO_ANCHOR,
+	};
+	return true;
+}
+
+float pf_anchor_prior(const struct pf_model *model, const struct pf_anchor *anchor,
+		      struct pf_function *callee)
+{
+	if (anchor->kind == PF_ANCHOR_CALL)
+		return pf_prior_of_call(model, anchor->call, callee);
+	if (anchor->kind == PF_ANCHOR_BEYOND)
+		return 1;
+	return PF_OPAQUE_CALLER * (pf_link_entrances(model->scope, callee)->is_address_taken
+					   ? 1
+					   : PF_NEW_TARGET_NOT_TAKEN / PF_NEW_TARGET);
+}
+
+/* The size of the frame that made the call, if that is fixed. */
+static int32_t frame_size(const struct pf_anchor *anchor)
+{
+	if (anchor->kind != PF_ANCHOR_CALL || pf_row_is_root(anchor->row))
+		return PF_DEPTH_UNKNOWN;
+	return pf_row_is_based_on(anchor->row, PF_RSP) ? anchor->row->cfa_offset
+						       : pf_call_state(anchor->call).depth;
+}
+
+static int anchor_at(const struct pf_anchors *anchors, int after, uint64_t slot)
+{
+	int i = after + 1;
+
+	while (i < anchors->count && anchors->items[i].slot < slot)
+		i++;
+	return i < anchors->count && anchors->items[i].slot == slot ? i : PF_NO_ANCHOR;
+}
+
+/* Whether the call below the anchor may have led to this function, by the code alone. */
+static bool may_call(const struct finder *f, const struct pf_anchor *anchor,
+		     const struct pf_function *callee)
+{
+	return anchor->kind != PF_ANCHOR_CALL ||
+	       pf_link_share(f->model->scope, anchor->call, callee) > 0 ||
+	       pf_link_reach(f->model->scope, anchor->call)->open_share > 0;
+}
+
+/* How many anchors of fixed-size frames lead up to the newest. */
+static uint8_t chain_length(const struct finder *f, const uint8_t *lengths)
+{
+	const struct pf_anchors *anchors = f->anchors;
+	const struct pf_anchor *newest = &anchors->items[anchors->count];
+
+	for (int i = anchors->count - 1; i >= 0; i--)
+		if (anchors->items[i].parent_slot == newest->slot &&
+		    may_call(f, newest, anchors->items[i].call->function))
+			return lengths[i] + 1;
+	return 1;
+}
+
+static void scan(struct finder *f, const struct pf_space *space)
+{
+	struct pf_anchors *anchors = f->anchors;
+	uint64_t sp = f->capture->regs.value[PF_RSP];
+	uint8_t lengths[PF_MAX_ANCHORS];
+	uint32_t offset = (uint32_t)(-sp % PF_WORD);
+	uint64_t low = space->count ? space->regions[0].start : 0;
+	uint64_t span = space->count ? space->regions[space->count - 1].end - low : 0;
+	bool is_sure = false;
+
+	for (; offset + PF_WORD <= f->capture->dump_len && anchors->count < PF_MAX_ANCHORS &&
+	       !is_sure;
+	     offset += PF_WORD) {
+		uint64_t word = pf_load_u64(f->capture->dump + offset);
+		struct pf_anchor *anchor = &anchors->items[anchors->count];
+
+		if (word - low >= span || !pf_anchor_from_word(space, word, anchor))
+			continue;
+		anchor->slot = sp + offset;
+		if (frame_size(anchor) > 0)
+			anchor->parent_slot = anchor->slot + (uint64_t)frame_size(anchor);
+		lengths[anchors->count] = chain_length(f, lengths);
+		is_sure = lengths[anchors->count++] == SURE_CHAIN;
+	}
+	f->scan_end = sp + offset;
+	f->dump_end = sp + f->capture->dump_len;
+}
+
+/* Where the parent would be if the CFA register held `base`; 0 if that makes no sense. */
+static uint64_t parent_slot_for(const struct finder *f, const struct pf_anchor *anchor,
+				uint64_t base)
+{
+	uint64_t cfa = base + (uint64_t)(int64_t)anchor->row->cfa_offset;
+
+	if (base <= anchor->slot || base - anchor->slot > MAX_FRAME_SIZE ||
+	    anchor->row->cfa_kind == PF_CFA_EXPRESSION ||
+	    (anchor->row->cfa_kind == PF_CFA_LOADED && !pf_capture_read(f->capture, cfa, &cfa)))
+		return 0;
+	return cfa - PF_WORD > anchor->slot ? cfa - PF_WORD : 0;
+}
+
+/*
+ * The register that locates a frame of variable size is still live, or a callee has saved it below
+ * the anchor. The nearest fitting parent wins; else one past what was read.
+ */
+static void locate_variable_frame(const struct finder *f, int index)
+{
+	struct pf_anchor *anchor = &f->anchors->items[index];
+	const struct pf_registers *regs = &f->capture->regs;
+	uint64_t base =
+		pf_has_reg(regs, anchor->row->cfa_reg) ? regs->value[anchor->row->cfa_reg] : 0;
+	uint64_t from = anchor->slot;
+
+	for (int tried = 0; tried < MAX_BASES_TRIED;) {
+		uint64_t slot = parent_slot_for(f, anchor, base);
+		int parent = slot ? anchor_at(f->anchors, index, slot) : PF_NO_ANCHOR;
+		bool fits = parent != PF_NO_ANCHOR ? may_call(f, &f->anchors->items[parent],
+							      anchor->call->function)
+						   : slot >= f->scan_end;
+
+		if (fits && (!anchor->parent_slot || slot < anchor->parent_slot)) {
+			anchor->parent_slot = slot;
+			anchor->base_value = base;
+		}
+		tried += slot != 0;
+		from -= PF_WORD;
+		if (!pf_capture_read(f->capture, from, &base))
+			break;
+	}
+}
+
+static void find_base(struct pf_anchor *anchor, const struct pf_anchor *parent)
+{
+	const struct pf_row *row = anchor->row;
+
+	if (row->cfa_reg != PF_RSP) {
+		anchor->has_base = true;
+		anchor->base_reg = row->cfa_reg;
+		if (!anchor->base_value)
+			anchor->base_value =
+				anchor->parent_slot + PF_WORD - (uint64_t)(int64_t)row->cfa_offset;
+	} else if (parent && parent->has_base && !(row->changed & PF_REG_BIT(parent->base_reg))) {
+		anchor->has_base = true;
+		anchor->base_reg = parent->base_reg;
+		anchor->base_value = parent->base_value;
+	}
+}
+
+/* A frame that saves the register which its callers need must have saved the right value. */
+static bool saves_wrong_base(const struct finder *f, const struct pf_anchor *anchor,
+			     const struct pf_anchor *parent)
+{
+	const struct pf_rule *rule = &anchor->row->rules[parent->base_reg];
+	uint64_t saved;
+
+	return parent->has_base && rule->kind == PF_RULE_SAVED &&
+	       pf_capture_read(f->capture, parent->slot + PF_WORD + (uint64_t)(int64_t)rule->value,
+			       &saved) &&
+	       saved != parent->base_value;
+}
+
+/*
+ * A stale anchor that fits its parent comes from an earlier callee of the same call, so it is about
+ * as likely as that callee is.
+ */
+static float odds_under(const struct finder *f, struct pf_anchor *anchor,
+			const struct pf_anchor *parent)
+{
+	struct pf_function *function = anchor->call->function;
+	float odds =
+		saves_wrong_base(f, anchor, parent) ? PF_IMPOSSIBLE_CALL / PF_STALE : 1 / PF_STALE;
+
+	anchor->link = pf_anchor_prior(f->model, parent, function);
+	if (!(anchor->link > 0)) {
+		anchor->link = 1;
+		return odds * PF_IMPOSSIBLE_CALL;
+	}
+	if (parent->kind != PF_ANCHOR_CALL ||
+	    pf_link_share(f->model->scope, parent->call, function) > 0)
+		return odds;
+
+	float as_callee = pf_prior_of_callee(f->model, parent->call, function);
+
+	if (pf_evidence_count(f->model->evidence, parent->call, function) == 0)
+		odds *= PF_NEW_CALL_ODDS;
+	return as_callee > 0 && anchor->link > as_callee ? odds * anchor->link / as_callee : odds;
+}
+
+static void attach(const struct finder *f, int index)
+{
+	struct pf_anchors *anchors = f->anchors;
+	struct pf_anchor *anchor = &anchors->items[index];
+
+	anchor->chain = (uintptr_t)anchor->call->function;
+	if (pf_row_is_root(anchor->row)) {
+		anchor->support = logf(PF_ROOT_GAIN);
+		return;
+	}
+	if (!anchor->parent_slot && anchor->row->cfa_reg != PF_RSP)
+		locate_variable_frame(f, index);
+	if (anchor->parent_slot + PF_WORD > f->dump_end)
+		anchor->parent = anchors->count;
+	else if (anchor->parent_slot)
+		anchor->parent = anchor_at(anchors, index, anchor->parent_slot);
+	if (anchor->parent == PF_NO_ANCHOR) {
+		anchor->support = anchor->parent_slot >= f->scan_end ? 0 : logf(PF_DEAD_END);
+		if (anchor->parent_slot)
+			find_base(anchor, NULL);
+		return;
+	}
+
+	struct pf_anchor *parent = &anchors->items[anchor->parent];
+
+	anchor->support = parent->support + logf(odds_under(f, anchor, parent));
+	anchor->chain = pf_hash_mix(parent->chain, anchor->chain);
+	anchor->next_sibling = parent->first_child;
+	parent->first_child = index;
+	find_base(anchor, parent);
+}
+
+static void weigh(const struct finder *f)
+{
+	struct pf_anchors *anchors = f->anchors;
+	float best_above = 0;
+
+	for (int i = anchors->count - 1; i >= 0; i--) {
+		struct pf_anchor *anchor = &anchors->items[i];
+
+		if (anchor->kind == PF_ANCHOR_CALL) {
+			attach(f, i);
+			best_above = PF_MAX(best_above, anchor->support);
+			continue;
+		}
+		/* Its frame cannot be measured, so it may link up with anything above. */
+		anchor->chain = anchor->address;
+		anchor->support = best_above;
+		if (anchor->kind == PF_ANCHOR_START)
+			anchor->support += logf(1 / PF_STALE);
+		else if (anchor->region->object)
+			anchor->support += logf(NO_CFI_ODDS);
+	}
+}
+
+static void find_best(struct pf_anchors *anchors)
+{
+	anchors->best = anchors->count - 1;
+	for (int i = 0; i < anchors->count; i++) {
+		struct pf_anchor *anchor = &anchors->items[i];
+
+		anchor->best_support = anchor->support;
+		for (int c = anchor->first_child; c != PF_NO_ANCHOR;
+		     c = anchors->items[c].next_sibling) {
+			if (anchors->items[c].best_support <= anchor->best_support)
+				continue;
+			anchor->best_support = anchors->items[c].best_support;
+			anchor->best_child = c;
+		}
+		if (anchor->kind != PF_ANCHOR_OPAQUE &&
+		    anchor->support > anchors->items[anchors->best].support)
+			anchors->best = i;
+	}
+}
+
+void pf_find_anchors(const struct pf_model *model, const struct pf_space *space,
+		     const struct pf_capture *capture, struct pf_anchors *ret)
+{
+	struct finder f = { .model = model, .capture = capture, .anchors = ret };
+
+	ret->count = 0;
+	scan(&f, space);
+	ret->items[ret->count] = (struct pf_anchor){
+		.kind = PF_ANCHOR_BEYOND,
+		.slot = f.dump_end,
+		.parent = PF_NO_ANCHOR,
+		.first_child = PF_NO_ANCHOR,
+		.best_child = PF_NO_ANCHOR,
+	};
+	weigh(&f);
+	ret->count++;
+	find_best(ret);
+}

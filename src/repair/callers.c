@@ -1,0 +1,144 @@
+#include "repair/callers.h"
+
+#include "base/array.h"
+#include "code/references.h"
+#include "process/link_entrances.h"
+#include "repair/prior.h"
+
+#define MAX_STATIC_CALLERS 12
+#define MAX_REFERRERS_READ 8192
+#define MAX_CALLS_READ 256
+#define MAX_EDGES_READ 256
+
+struct active_callers {
+	size_t count;
+	struct {
+		struct pf_function *function;
+		float activity;
+	} items[MAX_STATIC_CALLERS];
+};
+
+static void add_site(const struct pf_model *model, struct pf_sites *sites,
+		     const struct pf_call *call, struct pf_function *callee)
+{
+	if (!pf_function_flow(call->function)->blocks[call->block].edge_count)
+		return;
+	for (size_t i = 0; i < sites->count; i++)
+		if (sites->items[i].call == call)
+			return;
+
+	struct pf_site site = { call, pf_prior_of_call(model, call, callee) };
+	size_t at = sites->count;
+
+	if (!(site.prior > 0) || (at == PF_MAX_SITES && sites->items[--at].prior >= site.prior))
+		return;
+	sites->count = at + 1;
+	for (; at > 0 && sites->items[at - 1].prior < site.prior; at--)
+		sites->items[at] = sites->items[at - 1];
+	sites->items[at] = site;
+}
+
+static void add_calls_to(const struct pf_model *model, struct pf_sites *sites,
+			 struct pf_function *caller, struct pf_pairs calls,
+			 struct pf_function *callee)
+{
+	for (size_t i = 0; i < calls.count && i < MAX_CALLS_READ; i++)
+		add_site(model, sites, &pf_function_flow(caller)->calls[calls.items[i].value],
+			 callee);
+}
+
+static void add_static_sites(const struct pf_model *model, struct pf_sites *sites,
+			     struct pf_function *caller, struct pf_function *callee)
+{
+	const struct pf_entrances *entrances = pf_link_entrances(model->scope, callee);
+	struct pf_pairs calls = pf_link_calls_by_target(model->scope, caller);
+
+	for (size_t i = 0; i < entrances->count; i++)
+		if (entrances->items[i].object == caller->object)
+			add_calls_to(model, sites, caller,
+				     pf_pairs_find(calls, entrances->items[i].vaddr), callee);
+	if (entrances->is_address_taken)
+		add_calls_to(model, sites, caller, pf_pairs_find(calls, PF_UNKNOWN_TARGET), callee);
+}
+
+/* From `caller`, or from any function if that is NULL. */
+static void add_seen_sites(const struct pf_model *model, struct pf_sites *sites,
+			   const struct pf_function *caller, struct pf_function *callee)
+{
+	const struct pf_edges *seen = pf_evidence_callers(model->evidence, callee);
+
+	for (size_t i = 0; i < seen->count && i < MAX_EDGES_READ; i++) {
+		const struct pf_call *call = seen->items[i]->call;
+
+		if (caller ? call->function == caller
+			   : pf_scope_holds(model->scope, call->function->object))
+			add_site(model, sites, call, callee);
+	}
+}
+
+void pf_sites_between(const struct pf_model *model, struct pf_function *caller,
+		      struct pf_function *callee, struct pf_sites *ret)
+{
+	ret->count = 0;
+	add_seen_sites(model, ret, caller, callee);
+	add_static_sites(model, ret, caller, callee);
+}
+
+static void add_caller(struct active_callers *callers, struct pf_function *function, float activity)
+{
+	size_t at = callers->count;
+
+	if (at == MAX_STATIC_CALLERS && callers->items[--at].activity >= activity)
+		return;
+	for (size_t i = 0; i < callers->count; i++)
+		if (callers->items[i].function == function)
+			return;
+	callers->count = at + 1;
+	for (; at > 0 && callers->items[at - 1].activity < activity; at--)
+		callers->items[at] = callers->items[at - 1];
+	callers->items[at].function = function;
+	callers->items[at].activity = activity;
+}
+
+static void find_active_callers(const struct pf_model *model, struct pf_function *callee,
+				struct active_callers *ret)
+{
+	const struct pf_entrances *entrances = pf_link_entrances(model->scope, callee);
+	size_t budget = MAX_REFERRERS_READ;
+
+	for (size_t i = 0; i < entrances->count; i++) {
+		const struct pf_entrance *entrance = &entrances->items[i];
+		struct pf_referrers referrers =
+			entrance->function
+				? pf_function_referrers(entrance->function, PF_BY_CALL)
+				: pf_slot_referrers(entrance->object, entrance->vaddr, PF_BY_CALL);
+
+		for (size_t j = 0; j < referrers.count && budget > 0; j++, budget--) {
+			struct pf_function *caller = &referrers.functions[referrers.indexes[j]];
+
+			add_caller(ret, caller, pf_evidence_activity(model->evidence, caller));
+		}
+	}
+}
+
+const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee)
+{
+	static const struct pf_sites none;
+	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLERS, callee, NULL);
+	const struct pf_sites *known = pf_memo_find(model->memo, key);
+
+	if (known)
+		return known;
+
+	struct pf_sites sites = { .key = key };
+	struct active_callers callers = { 0 };
+
+	add_seen_sites(model, &sites, NULL, callee);
+	find_active_callers(model, callee, &callers);
+	for (size_t i = 0; i < callers.count; i++)
+		add_static_sites(model, &sites, callers.items[i].function, callee);
+	known = pf_memo_add(model->memo, &sites,
+			    offsetof(struct pf_sites, items) +
+				    sites.count * sizeof(sites.items[0]));
+	return known ? known : &none;
+}

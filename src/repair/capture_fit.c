@@ -1,0 +1,197 @@
+#include "repair/capture_fit.h"
+
+#include <math.h>
+
+#include "repair/parameters.h"
+#include "repair/prior.h"
+#include "unwind/step.h"
+
+#define LEAST_WEIGHT 1e-12F
+
+static struct pf_ending ending_at(const struct pf_inference *inference,
+				  const struct pf_anchor *anchor)
+{
+	const struct pf_registers *regs = &inference->observation->capture.regs;
+	const struct pf_leaf *end = inference->clues->end;
+	uint64_t cfa = anchor->slot + PF_WORD;
+	struct pf_ending ending = {
+		.depth = (int64_t)(cfa - regs->value[PF_RSP]),
+		.rbp = (int64_t)(cfa - regs->value[PF_RBP]),
+		.has_rbp = pf_has_reg(regs, PF_RBP),
+		.is_at_least = anchor->kind == PF_ANCHOR_BEYOND,
+	};
+
+	if (end) {
+		ending.block = end->block;
+		ending.position = pf_block_position(end->function, end->block, end->vaddr);
+	}
+	return ending;
+}
+
+/* That the anchors below this one are all stale; 0 if the skid cannot have ended in its frame. */
+static float chance_is_innermost(const struct pf_inference *inference,
+				 const struct pf_anchor *anchor)
+{
+	uint64_t end_cfa = inference->clues->end_cfa;
+
+	if (inference->clues->end &&
+	    (anchor->kind == PF_ANCHOR_BEYOND ? end_cfa <= anchor->slot
+					      : end_cfa != anchor->slot + PF_WORD))
+		return 0;
+
+	float chance = expf(anchor->support - anchor->best_support);
+
+	return chance < LEAST_WEIGHT ? 0 : chance;
+}
+
+static pf_lanes onward_of(const struct pf_inference *inference, const struct pf_anchor *parent,
+			  int child)
+{
+	return inference->onward[child] *
+	       expf(inference->anchors.items[child].best_support - parent->best_support);
+}
+
+static pf_lanes calls_from_entry(const struct pf_model *model, const struct pf_call *call)
+{
+	struct pf_outlook outlook;
+
+	pf_outlook_at(model, call->function, call->function->start, &outlook);
+	return pf_outlook_calls(model, &outlook, call);
+}
+
+static pf_lanes ends_from_entry(const struct pf_inference *inference,
+				const struct pf_ending *ending)
+{
+	struct pf_function *function = inference->clues->end->function;
+	struct pf_outlook outlook;
+	int64_t depth;
+
+	pf_outlook_at(inference->model, function, function->start, &outlook);
+	return pf_outlook_ends(inference->model, &outlook, ending, &depth);
+}
+
+/* The weight of getting to a function by a jump that the summary does not follow. */
+static pf_lanes strays_to(const struct pf_inference *inference, const struct pf_anchor *anchor,
+			  const struct pf_outlook *outlook, struct pf_function *function)
+{
+	if (inference->model->kind == PF_SKID_ONE_STEP || function == outlook->function)
+		return pf_lanes_of(0);
+
+	float link = anchor->kind == PF_ANCHOR_CALL
+			     ? pf_prior_of_callee(inference->model, anchor->call, function)
+			     : PF_NEW_TARGET;
+
+	return (pf_outlook_escapes(outlook) + PF_MISSED_CALL * PF_MISSED_TAIL_CALL) * link;
+}
+
+pf_lanes pf_fit_from(const struct pf_inference *inference, int index,
+		     const struct pf_outlook *outlook, uint64_t *ret_slot)
+{
+	const struct pf_model *model = inference->model;
+	const struct pf_anchor *items = inference->anchors.items;
+	const struct pf_anchor *anchor = &items[index];
+	const struct pf_leaf *end = inference->clues->end;
+	float is_innermost = chance_is_innermost(inference, anchor);
+	pf_lanes fit = pf_lanes_of(0);
+
+	*ret_slot = anchor->slot;
+	if (is_innermost > 0) {
+		struct pf_ending ending = ending_at(inference, anchor);
+		int64_t depth = ending.depth;
+
+		fit = pf_outlook_ends(model, outlook, &ending, &depth);
+		if (end) {
+			fit += strays_to(inference, anchor, outlook, end->function) *
+			       ends_from_entry(inference, &ending);
+			*ret_slot = inference->clues->end_cfa - PF_WORD;
+		} else if (ending.is_at_least) {
+			*ret_slot += (uint64_t)(depth - ending.depth);
+		}
+		fit *= is_innermost;
+	}
+	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling) {
+		const struct pf_call *call = items[c].call;
+
+		if (!(pf_lanes_longest(inference->onward[c]) > 0))
+			continue;
+
+		pf_lanes calls = pf_outlook_calls(model, outlook, call);
+
+		if (call->function != outlook->function)
+			calls += strays_to(inference, anchor, outlook, call->function) *
+				 calls_from_entry(model, call);
+		calls *= onward_of(inference, anchor, c);
+		if (pf_lanes_longest(calls) > pf_lanes_longest(fit))
+			*ret_slot = items[c].parent_slot;
+		fit += calls;
+	}
+	return fit;
+}
+
+pf_lanes pf_fit_from_unknown(const struct pf_inference *inference, int index)
+{
+	const struct pf_anchor *items = inference->anchors.items;
+	const struct pf_anchor *anchor = &items[index];
+	struct pf_ending ending = ending_at(inference, anchor);
+	pf_lanes fit = chance_is_innermost(inference, anchor) *
+		       (ending.block ? pf_lanes_of(PF_UNKNOWN_STOP * PF_UNKNOWN_STOP)
+				     : pf_unknown_ends(&ending));
+
+	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
+		fit += PF_UNKNOWN_CALL * onward_of(inference, anchor, c);
+	return fit;
+}
+
+/* The chance of a function that the dump shows in the frame, beyond what `callees` give it. */
+static float chance_as_other(const struct pf_model *model, const struct pf_call *call,
+			     const struct pf_callees *callees, struct pf_function *function)
+{
+	for (size_t i = 0; i < callees->count; i++)
+		if (callees->items[i].entry.function == function)
+			return 0;
+	return pf_prior_of_callee(model, call, function) *
+	       (callees->unknown > 0 ? 1 : PF_MISSED_TAIL_CALL);
+}
+
+static pf_lanes fit_in_other_callees(const struct pf_inference *inference,
+				     const struct pf_anchor *anchor,
+				     const struct pf_callees *callees)
+{
+	const struct pf_model *model = inference->model;
+	const struct pf_anchor *items = inference->anchors.items;
+	const struct pf_leaf *end = inference->clues->end;
+	struct pf_ending ending = ending_at(inference, anchor);
+	float is_innermost = chance_is_innermost(inference, anchor);
+	pf_lanes fit = is_innermost * callees->unknown * pf_unknown_ends(&ending);
+
+	if (end && is_innermost > 0)
+		fit += is_innermost * chance_as_other(model, anchor->call, callees, end->function) *
+		       ends_from_entry(inference, &ending);
+	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
+		if (pf_lanes_longest(inference->onward[c]) > 0)
+			fit += chance_as_other(model, anchor->call, callees,
+					       items[c].call->function) *
+			       calls_from_entry(model, items[c].call) *
+			       onward_of(inference, anchor, c);
+	return fit;
+}
+
+pf_lanes pf_fit_onward(const struct pf_inference *inference, int index)
+{
+	const struct pf_model *model = inference->model;
+	const struct pf_anchor *anchor = &inference->anchors.items[index];
+	const struct pf_callees *callees = pf_prior_callees(model, anchor->call);
+	pf_lanes fit = fit_in_other_callees(inference, anchor, callees);
+
+	for (size_t i = 0; i < callees->count; i++) {
+		const struct pf_callee *callee = &callees->items[i];
+		struct pf_outlook outlook;
+		uint64_t slot;
+
+		pf_outlook_at(model, callee->entry.function, callee->entry.vaddr, &outlook);
+		fit += callee->chance * pf_fit_from(inference, index, &outlook, &slot);
+	}
+	/* The anchor's support counts the prior of its function, which a skid's call does not need.
+	 */
+	return pf_lanes_longest(fit) < LEAST_WEIGHT ? pf_lanes_of(0) : fit / anchor->link;
+}

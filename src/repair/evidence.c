@@ -1,0 +1,256 @@
+#include "repair/evidence.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "repair/parameters.h"
+
+/* Counts are in these parts of a sample. */
+#define UNIT 4096.0F
+#define MAX_CARRIED 200000
+
+struct hit {
+	struct pf_key key;
+	struct pf_function *function;
+	atomic_uint_fast64_t count;
+};
+
+struct activity {
+	struct pf_key key;
+	uint64_t units;
+};
+
+static void for_each_memo(struct pf_evidence *evidence, void (*action)(struct pf_memo *memo))
+{
+	action(&evidence->edges);
+	action(&evidence->hits);
+	action(&evidence->marked);
+	action(&evidence->lists);
+	action(&evidence->activity);
+}
+
+void pf_evidence_init(struct pf_evidence *evidence)
+{
+	for_each_memo(evidence, pf_memo_init);
+}
+
+void pf_evidence_deinit(struct pf_evidence *evidence)
+{
+	for_each_memo(evidence, pf_memo_deinit);
+}
+
+void pf_evidence_clear(struct pf_evidence *evidence)
+{
+	for_each_memo(evidence, pf_memo_clear);
+}
+
+static void *find_or_add(struct pf_memo *memo, const void *blank, size_t size)
+{
+	void *entry = pf_memo_find(memo, *(const struct pf_key *)blank);
+
+	return entry ? entry : pf_memo_add(memo, blank, size);
+}
+
+static void add_hits(struct pf_evidence *evidence, struct pf_key key, struct pf_function *function,
+		     uint64_t count)
+{
+	struct hit *hit = find_or_add(
+		&evidence->hits, &(struct hit){ .key = key, .function = function }, sizeof(*hit));
+
+	if (hit)
+		hit->count += count;
+}
+
+static void add_edge(struct pf_evidence *evidence, const struct pf_call *call,
+		     struct pf_function *callee, uint64_t seen, uint64_t inferred, uint64_t largest)
+{
+	struct pf_edge *edge = find_or_add(
+		&evidence->edges,
+		&(struct pf_edge){ .key = PF_KEY(call, callee), .call = call, .callee = callee },
+		sizeof(*edge));
+
+	if (!edge)
+		return;
+	edge->seen += seen;
+	if (!inferred)
+		return;
+	edge->inferred += inferred;
+
+	uint_fast64_t known = edge->largest_inferred;
+
+	while (known < largest &&
+	       !atomic_compare_exchange_weak(&edge->largest_inferred, &known, largest))
+		;
+}
+
+void pf_evidence_merge(struct pf_evidence *evidence, const struct pf_evidence *from)
+{
+	const struct pf_edge *edge;
+	const struct hit *hit;
+	const struct pf_key *object;
+
+	for (size_t at = 0; (object = pf_memo_next(&from->marked, &at));)
+		pf_memo_add(&evidence->marked, object, sizeof(*object));
+	if (from->edges.count + from->hits.count > MAX_CARRIED)
+		return;
+	for (size_t at = 0; (edge = pf_memo_next(&from->edges, &at));)
+		add_edge(evidence, edge->call, edge->callee, edge->seen, edge->inferred,
+			 edge->largest_inferred);
+	for (size_t at = 0; (hit = pf_memo_next(&from->hits, &at));)
+		add_hits(evidence, hit->key, hit->function, hit->count);
+}
+
+void pf_evidence_add_hit(struct pf_evidence *evidence, struct pf_function *function,
+			 const struct pf_block *block)
+{
+	add_hits(evidence, PF_KEY(block, 0), function, 1);
+}
+
+void pf_evidence_add_seen(struct pf_evidence *evidence, const struct pf_call *call,
+			  struct pf_function *callee, size_t distance)
+{
+	float weight = 1;
+
+	while (distance-- > 0 && weight > PF_EDGE_FLOOR)
+		weight *= PF_EDGE_DECAY;
+	add_edge(evidence, call, callee, (uint64_t)(UNIT * PF_MAX(weight, PF_EDGE_FLOOR)), 0, 0);
+}
+
+void pf_evidence_add_inferred(struct pf_evidence *evidence, const struct pf_call *call,
+			      struct pf_function *callee, double probability)
+{
+	uint64_t units = (uint64_t)(UNIT * probability);
+
+	add_edge(evidence, call, callee, 0, units, units);
+}
+
+void pf_evidence_add_marked(struct pf_evidence *evidence, const struct pf_object *object)
+{
+	find_or_add(&evidence->marked, &PF_KEY(object, 0), sizeof(struct pf_key));
+}
+
+static int by_frequency(const struct pf_edge *a, const struct pf_edge *b)
+{
+	if (a->count != b->count)
+		return PF_COMPARE(b->count, a->count);
+	if (a->call->function != b->call->function)
+		return pf_function_compare(a->call->function, b->call->function);
+	return a->call != b->call ? PF_COMPARE(a->call->return_offset, b->call->return_offset)
+				  : pf_function_compare(a->callee, b->callee);
+}
+
+static const void *owner_of(const struct pf_edge *edge, bool is_callee)
+{
+	return is_callee ? (const void *)edge->callee : (const void *)edge->call;
+}
+
+static int by_owner(const void *left, const void *right, void *is_callee)
+{
+	const struct pf_edge *a = *(const struct pf_edge *const *)left;
+	const struct pf_edge *b = *(const struct pf_edge *const *)right;
+	uintptr_t a_owner = (uintptr_t)owner_of(a, *(bool *)is_callee);
+	uintptr_t b_owner = (uintptr_t)owner_of(b, *(bool *)is_callee);
+
+	return a_owner != b_owner ? PF_COMPARE(a_owner, b_owner) : by_frequency(a, b);
+}
+
+static void make_lists(struct pf_evidence *evidence, const struct pf_edge **edges, size_t count,
+		       bool is_callee)
+{
+	qsort_r(edges, count, sizeof(*edges), by_owner, &is_callee);
+
+	const struct pf_edge *const *kept =
+		pf_memo_keep(&evidence->lists, edges, count * sizeof(*edges));
+
+	for (size_t i = 0; kept && i < count;) {
+		const void *owner = owner_of(kept[i], is_callee);
+		struct pf_edges list = { .key = PF_KEY(owner, 0), .items = kept + i };
+
+		for (; i < count && owner_of(kept[i], is_callee) == owner; i++, list.count++)
+			list.total += kept[i]->count;
+		pf_memo_add(&evidence->lists, &list, sizeof(list));
+	}
+}
+
+static void add_activity(struct pf_evidence *evidence, const struct pf_function *function,
+			 float count)
+{
+	struct activity *activity =
+		find_or_add(&evidence->activity, &(struct activity){ PF_KEY(function, 0), 0 },
+			    sizeof(*activity));
+
+	if (activity)
+		activity->units += (uint64_t)(UNIT * count);
+}
+
+void pf_evidence_seal(struct pf_evidence *evidence)
+{
+	const struct pf_edge **edges = calloc(evidence->edges.count + 1, sizeof(*edges));
+	struct pf_edge *edge;
+	const struct hit *hit;
+	size_t count = 0;
+
+	if (!edges)
+		return;
+	for (size_t at = 0; (edge = pf_memo_next(&evidence->edges, &at));) {
+		edge->count = ((float)(edge->seen + edge->inferred) -
+			       PF_SELF_DISCOUNT * (float)edge->largest_inferred) /
+			      UNIT;
+		add_activity(evidence, edge->call->function, edge->count);
+		add_activity(evidence, edge->callee, edge->count);
+		edges[count++] = edge;
+	}
+	for (size_t at = 0; (hit = pf_memo_next(&evidence->hits, &at));)
+		add_activity(evidence, hit->function, (float)hit->count);
+	make_lists(evidence, edges, count, true);
+	make_lists(evidence, edges, count, false);
+	free(edges);
+}
+
+float pf_evidence_hits(const struct pf_evidence *evidence, const struct pf_block *block)
+{
+	const struct hit *hit = pf_memo_find(&evidence->hits, PF_KEY(block, 0));
+
+	return hit ? (float)hit->count : 0;
+}
+
+float pf_evidence_count(const struct pf_evidence *evidence, const struct pf_call *call,
+			const struct pf_function *callee)
+{
+	const struct pf_edge *edge = pf_memo_find(&evidence->edges, PF_KEY(call, callee));
+
+	return edge ? edge->count : 0;
+}
+
+static const struct pf_edges *list_of(const struct pf_evidence *evidence, const void *owner)
+{
+	static const struct pf_edges none;
+	const struct pf_edges *list = pf_memo_find(&evidence->lists, PF_KEY(owner, 0));
+
+	return list ? list : &none;
+}
+
+const struct pf_edges *pf_evidence_callers(const struct pf_evidence *evidence,
+					   const struct pf_function *callee)
+{
+	return list_of(evidence, callee);
+}
+
+const struct pf_edges *pf_evidence_callees(const struct pf_evidence *evidence,
+					   const struct pf_call *call)
+{
+	return list_of(evidence, call);
+}
+
+float pf_evidence_activity(const struct pf_evidence *evidence, const struct pf_function *function)
+{
+	const struct activity *activity = pf_memo_find(&evidence->activity, PF_KEY(function, 0));
+
+	return activity ? (float)activity->units / UNIT : 0;
+}
+
+bool pf_evidence_is_marked(const struct pf_evidence *evidence, const struct pf_object *object)
+{
+	return pf_memo_find(&evidence->marked, PF_KEY(object, 0));
+}

@@ -1,0 +1,344 @@
+#include "repair/inference.h"
+
+#include <math.h>
+
+#include "base/array.h"
+#include "repair/capture_fit.h"
+#include "repair/parameters.h"
+
+#define NOMINAL_FRAME_SIZE 256
+#define MAX_CALLS_IN_SKID 8
+#define MAX_FRAME_FUNCTIONS 128
+#define MAX_SEEN_CALLEES 16
+/* A stack this much lighter than those found so far is not worked out. */
+#define NEGLIGIBLE 1e-5F
+
+/* The search at one anchor. */
+struct junction {
+	struct pf_inference *inference;
+	int index;
+	const struct pf_anchor *anchor;
+	float scale; /* its best_support, next to the best of all */
+	float most;  /* about the most that a skid can make of its frame */
+	const struct pf_outlook *leaf_outlook;
+	pf_lanes leaf_returns;
+	size_t function_count;
+	struct pf_function *functions[MAX_FRAME_FUNCTIONS];
+};
+
+size_t pf_bridge_calls(const struct pf_climb *climb, const struct pf_bridge *bridge,
+		       const struct pf_call *ret[PF_MAX_LOST])
+{
+	if (!bridge)
+		return 0;
+	ret[bridge->rung->height] = bridge->call;
+	for (const struct pf_rung *rung = bridge->rung; rung->call;
+	     rung = &climb->rungs[rung->below])
+		ret[rung->height - 1] = rung->call;
+	return bridge->rung->height + 1U;
+}
+
+uint64_t pf_lost_frame_size(const struct pf_call *call)
+{
+	const struct pf_row *row =
+		pf_row_at(call->function->object, pf_call_return_vaddr(call) - 1);
+	int32_t depth = row && pf_row_is_based_on(row, PF_RSP) ? row->cfa_offset
+							       : pf_call_state(call).depth;
+
+	return depth > 0 ? (uint64_t)depth : NOMINAL_FRAME_SIZE;
+}
+
+static uint64_t chain_of(const struct junction *j, const struct pf_bridge *bridge)
+{
+	const struct pf_climb *climb = j->inference->climb;
+	uint64_t chain = j->anchor->chain;
+
+	if (!bridge)
+		return chain;
+	chain = pf_hash_mix(chain, (uintptr_t)bridge->call->function);
+	for (const struct pf_rung *rung = bridge->rung; rung->call;
+	     rung = &climb->rungs[rung->below])
+		chain = pf_hash_mix(chain, (uintptr_t)rung->function);
+	return chain;
+}
+
+static float weight_of(const struct pf_inference *inference, pf_lanes lanes)
+{
+	return pf_lanes_sum(lanes * inference->clues->mixture);
+}
+
+static void add_stack(const struct junction *j, const struct pf_bridge *bridge, uint64_t slot,
+		      pf_lanes lanes)
+{
+	struct pf_inference *inference = j->inference;
+	float weight = weight_of(inference, lanes);
+	struct pf_class new = { chain_of(j, bridge), weight, 0, weight, j->index, slot, bridge };
+	struct pf_class *lightest = inference->classes;
+
+	if (!(weight > 0) || isinf(weight))
+		return;
+	inference->total += lanes;
+	for (size_t i = 0; i < inference->class_count; i++) {
+		struct pf_class *class = &inference->classes[i];
+
+		if (class->chain == new.chain) {
+			new.weight += class->weight;
+			class->weight = new.weight;
+			if (weight > class->best_weight)
+				*class = new;
+			return;
+		}
+		if (class->weight < lightest->weight)
+			lightest = class;
+	}
+	if (inference->class_count < PF_MAX_CLASSES)
+		inference->classes[inference->class_count++] = new;
+	else if (lightest->weight < weight)
+		*lightest = new;
+}
+
+static bool is_return_address(const struct pf_inference *inference, uint64_t address,
+			      const struct pf_call *call)
+{
+	const struct pf_region *region = pf_space_find(inference->observation->space, address);
+
+	return region && region->object == call->function->object &&
+	       address - region->bias == pf_call_return_vaddr(call);
+}
+
+/* What a lost return address's slot holds: itself, a later call of its function, or anything. */
+static float odds_of_slot(const struct pf_inference *inference, uint64_t slot,
+			  const struct pf_call *call, bool is_last)
+{
+	struct pf_outlook outlook;
+	struct pf_anchor found;
+	uint64_t word;
+
+	if (!pf_capture_read(&inference->observation->capture, slot, &word))
+		return 1;
+	if (!pf_anchor_from_word(inference->observation->space, word, &found) || !found.call ||
+	    found.call->function != call->function)
+		return is_last ? PF_OVERWRITTEN_WITHOUT_TRACE : 1;
+	pf_outlook_after(inference->model, call, &outlook);
+	return PF_INTACT_GAIN * PF_INTACT_GAIN *
+	       (weight_of(inference, pf_outlook_calls(inference->model, &outlook, found.call)) +
+		(found.call == call ? 1 / PF_INTACT_GAIN : 0));
+}
+
+/* 0 if the stack contradicts the clues. *slot is moved if it is past the dump. */
+static float odds_by_clues(const struct junction *j, const struct pf_bridge *bridge, uint64_t *slot)
+{
+	const struct pf_inference *inference = j->inference;
+	const struct pf_clues *clues = inference->clues;
+
+	if (!clues->leaf_cfa && !clues->return_address)
+		return 1;
+
+	const struct pf_call *calls[PF_MAX_LOST];
+	size_t count = pf_bridge_calls(inference->climb, bridge, calls);
+	uint64_t at = clues->leaf_cfa - PF_WORD;
+	bool is_measured = true;
+	float odds = 1;
+
+	if (clues->return_address && count &&
+	    !is_return_address(inference, clues->return_address, calls[0]))
+		return 0;
+	if (!clues->leaf_cfa)
+		return 1;
+	for (size_t i = 0; i < count; i++) {
+		if (clues->is_end_unseen && is_measured)
+			odds *= odds_of_slot(inference, at, calls[i], i + 1 == count);
+		is_measured = is_measured && pf_call_state(calls[i]).depth != PF_DEPTH_UNKNOWN;
+		at += is_measured ? pf_lost_frame_size(calls[i]) : 2 * (uint64_t)PF_WORD;
+	}
+	if (!is_measured)
+		return at <= j->anchor->slot ? odds * PF_UNKNOWN_STOP : 0;
+	if (j->anchor->kind != PF_ANCHOR_BEYOND)
+		return at == j->anchor->slot ? odds : 0;
+	*slot = at;
+	return at + PF_WORD > j->anchor->slot ? odds : 0;
+}
+
+static void try_stack(const struct junction *j, const struct pf_bridge *bridge, pf_lanes weight)
+{
+	const struct pf_inference *inference = j->inference;
+	uint64_t pinned_slot = j->anchor->slot;
+	uint64_t slot = pinned_slot;
+	float odds = odds_by_clues(j, bridge, &pinned_slot);
+
+	if (odds == 0)
+		return;
+	if (!inference->clues->is_end_unseen) {
+		struct pf_outlook outlook;
+
+		if (bridge)
+			pf_outlook_after(inference->model, bridge->call, &outlook);
+		weight *= pf_fit_from(inference, j->index, bridge ? &outlook : j->leaf_outlook,
+				      &slot);
+	}
+	add_stack(j, bridge, inference->clues->leaf_cfa ? pinned_slot : slot, weight * odds);
+}
+
+static bool is_negligible(const struct junction *j, pf_lanes weight)
+{
+	return !(weight_of(j->inference, weight) * j->most >
+		 NEGLIGIBLE * weight_of(j->inference, j->inference->total));
+}
+
+/* Tries every stack in which this function runs in the anchor's frame, after the lost ones. */
+static void try_function(struct junction *j, struct pf_function *function)
+{
+	const struct pf_model *model = j->inference->model;
+
+	for (size_t i = 0; i < j->function_count; i++)
+		if (j->functions[i] == function)
+			return;
+	if (j->function_count == MAX_FRAME_FUNCTIONS || function->is_stub)
+		return;
+	j->functions[j->function_count++] = function;
+
+	float prior = pf_anchor_prior(model, j->anchor, function);
+	pf_lanes weight = j->scale * prior * j->leaf_returns;
+
+	if (is_negligible(j, weight))
+		return;
+
+	const struct pf_bridges *bridges = pf_climb_bridges(model, j->inference->climb, function);
+
+	for (size_t i = 0; i < bridges->count; i++)
+		if (!is_negligible(j, weight * bridges->items[i].weight))
+			try_stack(j, &bridges->items[i], weight * bridges->items[i].weight);
+}
+
+static void try_open_functions(struct junction *j)
+{
+	const struct pf_inference *inference = j->inference;
+	const struct pf_anchor *items = inference->anchors.items;
+	const struct pf_edges *seen =
+		pf_evidence_callees(inference->model->evidence, j->anchor->call);
+	struct pf_anchor named;
+
+	for (int c = j->anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
+		try_function(j, items[c].call->function);
+	if (inference->clues->end)
+		try_function(j, inference->clues->end->function);
+	if (pf_anchor_from_word(inference->observation->space, inference->clues->return_address,
+				&named) &&
+	    named.call)
+		try_function(j, named.call->function);
+	for (size_t i = 0; i < inference->climb->frontier_count; i++)
+		try_function(j, inference->climb->frontier[i]);
+	for (size_t i = 0; i < seen->count && i < MAX_SEEN_CALLEES; i++)
+		if (pf_scope_holds(inference->model->scope, seen->items[i]->callee->object))
+			try_function(j, seen->items[i]->callee);
+}
+
+static void search_at(struct junction *j)
+{
+	const struct pf_inference *inference = j->inference;
+	const struct pf_model *model = inference->model;
+	const struct pf_reach *reach =
+		j->anchor->call ? pf_link_reach(model->scope, j->anchor->call) : NULL;
+
+	if (!inference->clues->leaf_returned) {
+		float prior = pf_anchor_prior(model, j->anchor, inference->leaf->function);
+
+		if (prior > 0)
+			try_stack(j, NULL, pf_lanes_of(j->scale * prior));
+	}
+	if (is_negligible(j, j->scale * j->leaf_returns))
+		return;
+	j->function_count = 0;
+	for (size_t i = 0; reach && i < reach->count; i++)
+		try_function(j, reach->items[i].function);
+	if (!reach || reach->open_share > 0)
+		try_open_functions(j);
+}
+
+static int calls_below(const struct pf_anchors *anchors, int index)
+{
+	int count = 0;
+
+	while ((index = anchors->items[index].best_child) != PF_NO_ANCHOR &&
+	       count <= MAX_CALLS_IN_SKID)
+		count++;
+	return count;
+}
+
+/* Returns the weight of "none of these". */
+static float search(struct pf_inference *inference)
+{
+	const struct pf_model *model = inference->model;
+	const struct pf_anchors *anchors = &inference->anchors;
+	const struct pf_clues *clues = inference->clues;
+	float best = anchors->items[anchors->best].support;
+	struct pf_outlook outlook;
+	struct junction j = { .inference = inference, .leaf_outlook = &outlook };
+	float none = 0;
+
+	pf_outlook_at(model, inference->leaf->function, inference->leaf->vaddr, &outlook);
+	j.leaf_returns =
+		clues->leaf_returned ? pf_lanes_of(1) : pf_outlook_returns(model, &outlook);
+	for (j.index = 0; j.index < anchors->count; j.index++) {
+		j.anchor = &anchors->items[j.index];
+		j.scale = expf(PF_MIN(
+			(clues->is_end_unseen ? j.anchor->support : j.anchor->best_support) - best,
+			10));
+		inference->onward[j.index] = pf_lanes_of(0);
+		if (j.scale < 1e-15F || calls_below(anchors, j.index) > MAX_CALLS_IN_SKID)
+			continue;
+
+		float unknown =
+			clues->is_end_unseen
+				? 1
+				: weight_of(inference, pf_fit_from_unknown(inference, j.index));
+
+		if (j.anchor->kind != PF_ANCHOR_OPAQUE)
+			none += PF_NONE_OF_THESE * j.scale * unknown;
+		j.most =
+			clues->is_end_unseen ? 1e6F : unknown / (PF_UNKNOWN_STOP * PF_UNKNOWN_STOP);
+		if (!(j.most > 0))
+			continue;
+		search_at(&j);
+		if (j.anchor->parent != PF_NO_ANCHOR && model->kind != PF_SKID_ONE_STEP &&
+		    !clues->is_end_unseen)
+			inference->onward[j.index] = pf_fit_onward(inference, j.index);
+	}
+	return none;
+}
+
+static void rank_classes(struct pf_inference *inference, float none)
+{
+	struct pf_class *classes = inference->classes;
+
+	for (size_t i = 1; i < inference->class_count; i++) {
+		struct pf_class class = classes[i];
+		size_t at = i;
+
+		for (; at > 0 && classes[at - 1].weight < class.weight; at--)
+			classes[at] = classes[at - 1];
+		classes[at] = class;
+	}
+	if (inference->class_count == 0)
+		return;
+
+	double sum = powf(none / classes[0].weight, PF_TEMPER);
+
+	for (size_t i = 0; i < inference->class_count; i++) {
+		classes[i].probability = powf(classes[i].weight / classes[0].weight, PF_TEMPER);
+		sum += classes[i].probability;
+	}
+	for (size_t i = 0; i < inference->class_count; i++)
+		classes[i].probability = sum >= 1 ? classes[i].probability / sum : 0;
+}
+
+void pf_infer(struct pf_inference *inference)
+{
+	inference->total = pf_lanes_of(0);
+	inference->class_count = 0;
+	inference->climb = pf_climb_from(inference->model, inference->leaf->function);
+	pf_find_anchors(inference->model, inference->observation->space,
+			&inference->observation->capture, &inference->anchors);
+	if (inference->climb)
+		rank_classes(inference, search(inference));
+}

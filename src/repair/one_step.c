@@ -1,0 +1,151 @@
+#include "repair/one_step.h"
+
+#include "repair/anchors.h"
+#include "unwind/step.h"
+
+enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
+			     uint64_t address, const struct pf_function *callee)
+{
+	struct pf_anchor anchor;
+
+	if (!pf_anchor_from_word(space, address, &anchor))
+		return pf_space_find(space, address) ? PF_FIT_NOT_CALL : PF_FIT_NOT_CODE;
+	if (anchor.kind != PF_ANCHOR_CALL)
+		return PF_FIT_UNTESTED;
+	if (pf_link_share(scope, anchor.call, callee) > 0)
+		return PF_FIT_CERTAIN;
+	return pf_link_reach(scope, anchor.call)->open_share > 0 ? PF_FIT_POSSIBLE
+								 : PF_FIT_OTHER_CALL;
+}
+
+static void apply_row(const struct pf_scope *scope, const struct pf_observation *observation,
+		      const struct pf_function *function, const struct pf_row *row,
+		      struct pf_deduction *deduction)
+{
+	switch (pf_step(row, &observation->capture, PF_POPPED_IS_LIVE, &deduction->caller)) {
+	case PF_STEP_OK:
+		deduction->fit = row->is_signal ? PF_FIT_UNTESTED
+						: pf_fit_of_return(scope, observation->space,
+								   deduction->caller.value[PF_RIP],
+								   function);
+		break;
+	case PF_STEP_ROOT:
+		deduction->is_root = true;
+		deduction->fit = PF_FIT_UNTESTED;
+		break;
+	case PF_STEP_PAST_DUMP:
+		deduction->fit = PF_FIT_UNTESTED;
+		break;
+	case PF_STEP_NO_REGISTER:
+		deduction->fit = PF_FIT_NO_REGISTER;
+		break;
+	case PF_STEP_NONSENSE:
+		deduction->fit = PF_FIT_NOT_CODE;
+		break;
+	}
+}
+
+/* The row as the instructions have it. False if they agree with the CFI, or cannot tell. */
+static bool correct_row(struct pf_function *function, const struct pf_row *row,
+			struct pf_frame_state state, struct pf_row *ret)
+{
+	bool is_stale = pf_row_is_based_on(row, PF_RSP)
+				? state.depth != row->cfa_offset
+				: pf_row_is_based_on(row, PF_RBP) && state.rbp != row->cfa_offset;
+
+	if (!is_stale || state.depth == PF_DEPTH_UNKNOWN ||
+	    row->rules[PF_RIP].kind != PF_RULE_SAVED)
+		return false;
+
+	int32_t rbp_slot = pf_function_flow(function)->rbp_slot;
+
+	*ret = *row;
+	ret->cfa_reg = PF_RSP;
+	ret->cfa_offset = state.depth;
+	if (state.rbp == PF_RBP_CALLERS) {
+		ret->changed &= ~PF_REG_BIT(PF_RBP);
+	} else if (rbp_slot) {
+		ret->rules[PF_RBP] = (struct pf_rule){ PF_RULE_SAVED, -rbp_slot, NULL };
+		ret->changed |= PF_REG_BIT(PF_RBP);
+	}
+	return true;
+}
+
+static void deduce_at(const struct pf_scope *scope, const struct pf_observation *observation,
+		      const struct pf_leaf *leaf, uint64_t vaddr, struct pf_registers regs,
+		      struct pf_deduction *ret)
+{
+	bool is_leaf = vaddr == leaf->vaddr;
+	const struct pf_row *row = is_leaf ? leaf->row : pf_row_at(leaf->function->object, vaddr);
+	const struct pf_block *block = is_leaf ? leaf->block : pf_block_at(leaf->function, vaddr);
+	struct pf_row corrected;
+
+	pf_set_reg(&regs, PF_RIP, vaddr + leaf->region->bias);
+	*ret = (struct pf_deduction){ .fit = PF_FIT_NO_REGISTER, .caller = regs };
+	if (!row)
+		return;
+	apply_row(scope, observation, leaf->function, row, ret);
+	if (!block || !correct_row(leaf->function, row, block->state, &corrected))
+		return;
+
+	struct pf_deduction by_code = { .caller = regs, .is_stale = true };
+
+	apply_row(scope, observation, leaf->function, &corrected, &by_code);
+	if (by_code.fit >= ret->fit && by_code.fit >= PF_FIT_UNTESTED)
+		*ret = by_code;
+}
+
+bool pf_leaf_moves_frame(const struct pf_leaf *leaf)
+{
+	const struct pf_insn *insn = &leaf->insn;
+
+	if (insn->transfer != PF_TRANSFER_NONE)
+		return insn->transfer == PF_TRANSFER_CALL || insn->transfer == PF_TRANSFER_RETURN;
+	return insn->effect != PF_EFFECT_NONE ||
+	       (leaf->row->cfa_reg != PF_RSP && leaf->row->cfa_reg != PF_RBP);
+}
+
+void pf_deduce_before(const struct pf_scope *scope, const struct pf_observation *observation,
+		      const struct pf_leaf *leaf, struct pf_deduction *ret)
+{
+	deduce_at(scope, observation, leaf, leaf->vaddr, observation->capture.regs, ret);
+}
+
+void pf_deduce_after(const struct pf_scope *scope, const struct pf_observation *observation,
+		     const struct pf_leaf *leaf, struct pf_deduction *ret)
+{
+	struct pf_registers regs = observation->capture.regs;
+	uint64_t next = leaf->vaddr + leaf->insn.len;
+
+	if (leaf->insn.transfer == PF_TRANSFER_CALL) {
+		regs.value[PF_RSP] += PF_WORD;
+		next = leaf->vaddr;
+	} else if (!pf_leaf_moves_frame(leaf) || !pf_function_covers(leaf->function, next)) {
+		next = leaf->vaddr;
+	}
+	deduce_at(scope, observation, leaf, next, regs, ret);
+}
+
+enum pf_reason pf_deduction_reason(const struct pf_leaf *leaf, const struct pf_deduction *deduction,
+				   bool is_same_frame)
+{
+	if (deduction->is_stale)
+		return PF_REASON_STALE_CFI;
+	if (leaf->insn.transfer == PF_TRANSFER_CALL)
+		return PF_REASON_CALL;
+	switch (leaf->insn.effect) {
+	case PF_EFFECT_PUSH_POP:
+	case PF_EFFECT_PUSH_RBP:
+	case PF_EFFECT_POP_RBP:
+		return PF_REASON_PUSH_POP;
+	case PF_EFFECT_RSP_ADD:
+	case PF_EFFECT_RSP_FROM_RBP:
+	case PF_EFFECT_RSP_OTHER:
+	case PF_EFFECT_ENTER:
+		return PF_REASON_RSP_ARITHMETIC;
+	case PF_EFFECT_LEAVE:
+		return PF_REASON_FRAME_POINTER;
+	default:
+		return is_same_frame ? PF_REASON_EPILOGUE : PF_REASON_FRAME_POINTER;
+	}
+}

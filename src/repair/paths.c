@@ -1,0 +1,167 @@
+#include "repair/paths.h"
+
+#include "repair/parameters.h"
+#include "repair/summary.h"
+
+/* Frames are mostly small: past this depth, each given one grows rarer. */
+#define USUAL_DEPTH 64.0F
+
+static void look_out(const struct pf_model *model, struct pf_function *function,
+		     const struct pf_block *block, uint32_t position, struct pf_outlook *ret)
+{
+	static const struct pf_summary nothing_runs;
+	static const struct pf_summary nothing_known = { .escapes = { 1, 1, 1, 1 } };
+
+	*ret = (struct pf_outlook){ function, block, position, pf_lanes_of(0), &nothing_runs };
+	if (model->kind == PF_SKID_ONE_STEP)
+		return;
+	ret->to_block_end = pf_skid_lasts(block ? block->insn_count - position : 0);
+	ret->beyond = block ? pf_summary_of(model, function, block, PF_SUMMARY_LEVELS - 1)
+			    : &nothing_known;
+}
+
+void pf_outlook_at(const struct pf_model *model, struct pf_function *function, uint64_t vaddr,
+		   struct pf_outlook *ret)
+{
+	const struct pf_flow *flow = pf_function_flow(function);
+
+	if (vaddr == function->start && flow->block_count) {
+		look_out(model, function, flow->blocks, 0, ret);
+		return;
+	}
+
+	const struct pf_block *block = pf_block_at(function, vaddr);
+
+	look_out(model, function, block, block ? pf_block_position(function, block, vaddr) : 0,
+		 ret);
+}
+
+void pf_outlook_after(const struct pf_model *model, const struct pf_call *call,
+		      struct pf_outlook *ret)
+{
+	const struct pf_block *block = &pf_function_flow(call->function)->blocks[call->block];
+
+	look_out(model, call->function, block->edge_count ? block + 1 : NULL, 0, ret);
+}
+
+static pf_lanes if_anything_runs(const struct pf_model *model, float weight)
+{
+	return model->kind == PF_SKID_ONE_STEP ? pf_lanes_of(0) : weight * pf_skid_lasts(16);
+}
+
+pf_lanes pf_outlook_escapes(const struct pf_outlook *outlook)
+{
+	return outlook->to_block_end * outlook->beyond->escapes;
+}
+
+pf_lanes pf_outlook_returns(const struct pf_model *model, const struct pf_outlook *outlook)
+{
+	return outlook->to_block_end * outlook->beyond->returns +
+	       pf_outlook_escapes(outlook) * PF_LANE_MEANS /
+		       (PF_LANE_MEANS + PF_UNKNOWN_CALLEE_LENGTH) +
+	       if_anything_runs(model, PF_MISSED_RETURN);
+}
+
+pf_lanes pf_outlook_calls(const struct pf_model *model, const struct pf_outlook *outlook,
+			  const struct pf_call *call)
+{
+	const struct pf_summary *summary = outlook->beyond;
+	const uint64_t *ids = pf_summary_ids(summary);
+	pf_lanes missed =
+		if_anything_runs(model, call->function == outlook->function ? PF_MISSED_CALL : 0);
+
+	for (uint32_t i = summary->stop_count; i < summary->stop_count + summary->call_count; i++)
+		if (ids[i] == (uintptr_t)call)
+			return outlook->to_block_end * summary->weights[i] + missed;
+	return missed;
+}
+
+static float depth_chance(int64_t depth)
+{
+	float relative = (float)depth / USUAL_DEPTH;
+
+	return PF_UNKNOWN_STOP / (1 + relative * relative);
+}
+
+pf_lanes pf_unknown_ends(const struct pf_ending *ending)
+{
+	if (ending->block || ending->depth <= 0)
+		return pf_lanes_of(0);
+	return pf_lanes_of(depth_chance(ending->depth) *
+			   (ending->depth == PF_ENTRY_DEPTH ? 4.0F : 1.0F));
+}
+
+static float fit_of(struct pf_frame_state state, const struct pf_ending *ending)
+{
+	bool is_variable = state.depth == PF_DEPTH_UNKNOWN;
+
+	if (!is_variable &&
+	    (ending->is_at_least ? state.depth < ending->depth : state.depth != ending->depth))
+		return 0;
+
+	float fit = is_variable ? PF_UNKNOWN_STOP : 1;
+
+	if (state.rbp <= 0 || !ending->has_rbp)
+		return fit;
+	if (ending->is_at_least)
+		return ending->rbp <= state.rbp ? fit : fit * PF_RBP_MISMATCH;
+	return ending->rbp == state.rbp ? fit * PF_RBP_MATCH : fit * PF_RBP_MISMATCH;
+}
+
+static pf_lanes ends_at_ip(const struct pf_outlook *outlook, const struct pf_ending *ending)
+{
+	const struct pf_summary *summary = outlook->beyond;
+	const uint64_t *ids = pf_summary_ids(summary);
+	pf_lanes arrives = pf_lanes_of(0);
+
+	if (outlook->block == ending->block && outlook->position <= ending->position)
+		arrives = pf_skid_lasts(ending->position - outlook->position);
+	for (uint32_t i = 0; i < summary->stop_count; i++)
+		if (ids[i] == (uintptr_t)ending->block)
+			arrives += outlook->to_block_end * summary->weights[i] *
+				   pf_skid_lasts(ending->position);
+
+	const struct pf_flow *flow = pf_function_flow(outlook->function);
+
+	if ((uintptr_t)ending->block - (uintptr_t)flow->blocks <
+	    flow->block_count * sizeof(*flow->blocks))
+		arrives += PF_MISSED_CALL * pf_skid_lasts(16);
+	return arrives * (1 - pf_skid_lasts(1));
+}
+
+pf_lanes pf_outlook_ends(const struct pf_model *model, const struct pf_outlook *outlook,
+			 const struct pf_ending *ending, int64_t *ret_depth)
+{
+	if (model->kind == PF_SKID_LONG_TO_IP)
+		return ends_at_ip(outlook, ending);
+
+	const struct pf_summary *summary = outlook->beyond;
+	const uint64_t *ids = pf_summary_ids(summary);
+	pf_lanes ends = pf_lanes_of(0);
+	float heaviest = 0;
+
+	for (uint32_t i = 0; outlook->block && i <= summary->stop_count; i++) {
+		bool is_first_block = i == summary->stop_count;
+		struct pf_frame_state state =
+			is_first_block ? outlook->block->state : pf_state_of_id(ids[i]);
+		float fit = fit_of(state, ending);
+
+		if (fit == 0)
+			continue;
+
+		pf_lanes weight =
+			fit * (is_first_block ? 1 - outlook->to_block_end
+					      : outlook->to_block_end * summary->weights[i]);
+
+		ends += weight;
+		if (pf_lanes_longest(weight) > heaviest && state.depth != PF_DEPTH_UNKNOWN) {
+			heaviest = pf_lanes_longest(weight);
+			*ret_depth = state.depth;
+		}
+	}
+	if (ending->is_at_least)
+		return ends;
+	return ends + (pf_outlook_escapes(outlook) +
+		       if_anything_runs(model, PF_MISSED_STOP / PF_UNKNOWN_STOP)) *
+			      pf_unknown_ends(ending);
+}

@@ -1,0 +1,172 @@
+/* What one sample of a lesson adds to the evidence and to its event's regime. */
+#include "base/array.h"
+#include "repair/one_step.h"
+#include "repair/worker.h"
+#include "unwind/step.h"
+
+#define MAX_FRAMES_STUDIED 24
+#define LEAST_PROBABILITY 0.02
+
+/* Adds calls for as long as each may lead to the function below it; returns whether all could. */
+static bool add_callers(struct pf_worker *worker, struct pf_function *callee,
+			const struct pf_frame *frames, size_t count)
+{
+	const struct pf_scope *scope = worker->model.scope;
+
+	for (size_t i = 0; i < PF_MIN(count, MAX_FRAMES_STUDIED); i++) {
+		const struct pf_call *call = frames[i].point && frames[i].is_return
+						     ? pf_point_call(frames[i].point)
+						     : NULL;
+
+		if (!call)
+			return true;
+		if (pf_link_share(scope, call, callee) == 0 &&
+		    pf_link_reach(scope, call)->open_share == 0)
+			return false;
+		pf_evidence_add_seen(worker->engine->open, call, callee, i);
+		callee = call->function;
+	}
+	return true;
+}
+
+static void add_recorded(struct pf_worker *worker, const struct pf_observation *observation)
+{
+	struct pf_backtrace *recorded = &worker->recorded;
+
+	pf_unwind(observation->space, &observation->capture, recorded);
+	if (recorded->frames[0].point && recorded->end != PF_END_BROKEN)
+		add_callers(worker, recorded->frames[0].point->function, recorded->frames + 1,
+			    recorded->count - 1);
+}
+
+/* The best chain of anchors was a real stack, whichever part of it the sampled instruction had. */
+static void add_anchors(struct pf_worker *worker, const struct pf_anchors *anchors)
+{
+	const struct pf_anchor *anchor = &anchors->items[anchors->best];
+
+	for (size_t distance = 1; anchor->call && anchor->parent != PF_NO_ANCHOR; distance++) {
+		const struct pf_anchor *parent = &anchors->items[anchor->parent];
+
+		if (parent->call && anchor->support > parent->support)
+			pf_evidence_add_seen(worker->engine->open, parent->call,
+					     anchor->call->function, distance);
+		anchor = parent;
+	}
+}
+
+static void add_inference(struct pf_worker *worker)
+{
+	const struct pf_inference *inference = &worker->inference;
+	struct pf_evidence *evidence = worker->engine->open;
+
+	add_anchors(worker, &inference->anchors);
+	if (worker->model.kind != PF_SKID_ONE_STEP && !worker->clues.is_end_unseen)
+		pf_regime_add_skid(worker->event, inference->total);
+	for (size_t i = 0; i < inference->class_count; i++) {
+		const struct pf_class *class = &inference->classes[i];
+		const struct pf_anchor *anchor = &inference->anchors.items[class->anchor];
+		const struct pf_call *calls[PF_MAX_LOST];
+		size_t count = pf_bridge_calls(inference->climb, class->bridge, calls);
+		struct pf_function *callee = worker->leaf.function;
+
+		if (class->probability < LEAST_PROBABILITY)
+			break;
+		for (size_t at = 0; at < count; callee = calls[at++]->function)
+			pf_evidence_add_inferred(evidence, calls[at], callee, class->probability);
+		if (anchor->call)
+			pf_evidence_add_inferred(evidence, anchor->call, callee,
+						 class->probability);
+	}
+}
+
+static bool moves_rsp_down(const struct pf_insn *insn)
+{
+	return insn->transfer == PF_TRANSFER_CALL ||
+	       ((insn->effect == PF_EFFECT_PUSH_POP || insn->effect == PF_EFFECT_PUSH_RBP) &&
+		insn->amount < 0);
+}
+
+static void add_deduction(struct pf_worker *worker, const struct pf_observation *observation,
+			  bool is_trial)
+{
+	const struct pf_leaf *leaf = &worker->leaf;
+	struct pf_backtrace *callers = &worker->deduced;
+	struct pf_deduction deduction;
+
+	if (leaf->insn.len == 0 ||
+	    (observation->exact_ip && leaf->insn.transfer == PF_TRANSFER_RETURN))
+		return;
+	if (observation->exact_ip)
+		pf_deduce_after(worker->model.scope, observation, leaf, &deduction);
+	else
+		pf_deduce_before(worker->model.scope, observation, leaf, &deduction);
+	if (deduction.fit == PF_FIT_NO_REGISTER || deduction.fit == PF_FIT_UNTESTED)
+		return;
+
+	bool fits = deduction.fit >= PF_FIT_POSSIBLE;
+
+	if (fits) {
+		pf_unwind_from(observation->space, &observation->capture, &deduction.caller,
+			       callers);
+		fits = add_callers(worker, leaf->function, callers->frames, callers->count) ||
+		       deduction.fit == PF_FIT_CERTAIN;
+	}
+	if (is_trial)
+		pf_regime_add_trial(worker->event, moves_rsp_down(&leaf->insn), fits);
+}
+
+/* Round 0 looks only at what needs no model. */
+static void survey(struct pf_worker *worker, const struct pf_observation *observation)
+{
+	if (observation->capture.regs.value[PF_RIP] != observation->ip) {
+		add_recorded(worker, observation);
+	} else if (pf_source_is_ibs(worker->event->traits.source)) {
+		pf_worker_need_derived(worker);
+		worker->model.kind = PF_SKID_LONG;
+		pf_find_anchors(&worker->model, observation->space, &observation->capture,
+				&worker->inference.anchors);
+		add_anchors(worker, &worker->inference.anchors);
+	} else {
+		add_deduction(worker, observation, true);
+	}
+}
+
+static void study(struct pf_worker *worker, const struct pf_observation *observation)
+{
+	struct pf_evidence *evidence = worker->engine->open;
+	struct pf_judgement judgement = { 0 };
+	struct pf_leaf *leaf = &worker->leaf;
+
+	if (!pf_has_stack(observation, &judgement.reason))
+		return;
+	if (observation->mark == PF_MARK_NONE && observation->exact_ip &&
+	    observation->capture.regs.value[PF_RIP] != observation->ip)
+		worker->event->has_two_ips = true;
+	if (pf_leaf_find(observation, leaf) != PF_REASON_SOUND)
+		return;
+	if (leaf->block)
+		pf_evidence_add_hit(evidence, leaf->function, leaf->block);
+	if (observation->mark != PF_MARK_NONE) {
+		pf_evidence_add_marked(evidence, leaf->function->object);
+		add_recorded(worker, observation);
+		return;
+	}
+	if (worker->engine->round == 0) {
+		survey(worker, observation);
+		return;
+	}
+	if (worker->event->regime != PF_REGIME_ONE_STEP ||
+	    leaf->insn.transfer == PF_TRANSFER_RETURN)
+		pf_judge(worker, observation, &judgement);
+	if (worker->has_inference)
+		add_inference(worker);
+	else if (worker->event->regime <= PF_REGIME_LATE_STACK)
+		add_deduction(worker, observation, false);
+}
+
+void pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation)
+{
+	if (pf_worker_begin(worker, observation))
+		study(worker, observation);
+	pf_worker_end(worker);
+}
