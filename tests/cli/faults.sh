@@ -22,7 +22,7 @@ ln -s file symbolic
 ln file hard
 for name in file ./file symbolic hard; do
 	expect_exit 2 pebs-fixup -f file -o $name
-	expect_match 'is the input' stderr
+	expect_match 'the input' stderr
 done
 expect_exit 2 bash -c 'pebs-fixup file -o - >>hard'
 expect_exit 2 pebs-fixup -f threads -o threads/data

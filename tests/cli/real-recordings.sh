@@ -30,7 +30,7 @@ for input in "$PEBS_FIXUP_RECORDINGS"/*.data; do
 	stream piped | fixup --symfs nothing -n -
 	expect_json ".samples == $samples" report
 	if command -v perf >/dev/null && perf script -G -F time -i "$input" >shown 2>/dev/null; then
-		expect_perf_reads "$(wc -l <shown)" piped
+		stream piped | expect_perf_reads "$(wc -l <shown)" -
 	fi
 done
 

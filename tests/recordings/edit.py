@@ -126,11 +126,13 @@ def repeat(recording: Recording, times: int) -> None:
 
 
 def killed(data: bytes) -> bytes:
-    """No data size and no features, and the last sample cut."""
+    """No data size and no features, and the last long record, if there is one, cut."""
     start, size = u64(data, 40), u64(data, 48)
     records = list(perfdata.split(data[start:start + size]))
-    last = max(index for index, record in enumerate(records) if len(record) > 200)
-    return patched(data[:start], 48, words(0)) + b"".join(records[:last]) + records[last][:100]
+    long = [index for index, record in enumerate(records) if len(record) > 200]
+    if long:
+        records[long[-1]:] = [records[long[-1]][:100]]
+    return patched(data[:start], 48, words(0)) + b"".join(records)
 
 
 def main() -> None:
@@ -151,11 +153,12 @@ def main() -> None:
         options.output.write_bytes(killed(options.input.read_bytes()))
         return
     recording = perfdata.load(options.input)
+    recording.attrs_last = options.attrs_last
     if options.repeat > 1:
         repeat(recording, options.repeat)
     for name in options.edit:
         edits[name](recording)
-    options.output.write_bytes(perfdata.encode(recording, options.attrs_last))
+    options.output.write_bytes(perfdata.encode(recording))
 
 
 if __name__ == "__main__":

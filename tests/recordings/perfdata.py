@@ -98,6 +98,7 @@ class Event:
 @dataclass
 class Recording:
     container: str = "file"
+    attrs_last: bool = False  # to be laid out as perf inject does from a pipe
     compression: set[int] = field(default_factory=set)
     events: list[Event] = field(default_factory=list)
     features: dict[int, bytes] = field(default_factory=dict)
@@ -160,8 +161,9 @@ def encode_attrs(events: list[Event], at: int) -> tuple[bytes, int]:
     return ids + table, at + len(ids)
 
 
-def encode(recording: Recording, attrs_last: bool = False) -> bytes:
-    """Uncompressed, and as one file. With attrs_last, laid out as perf inject does from a pipe."""
+def encode(recording: Recording) -> bytes:
+    """Uncompressed, and as one file."""
+    attrs_last = recording.attrs_last
     data = b"".join(recording.records)
     if recording.container == "pipe":
         return PIPE_HEADER + data
