@@ -133,9 +133,11 @@ struct pf_elf_file *pf_elf_files_get(struct pf_elf_files *files, const char *pat
 
 	if (!examine(path, &status, ret_why))
 		return NULL;
-	struct identity identity = { status.st_dev, status.st_ino, (uint64_t)status.st_size,
-				     (uint64_t)status.st_mtim.tv_sec,
-				     (uint64_t)status.st_mtim.tv_nsec };
+	struct identity identity;
+	memset(&identity, 0, sizeof(identity)); /* it is hashed as bytes */
+	identity = (struct identity){ status.st_dev, status.st_ino, (uint64_t)status.st_size,
+				      (uint64_t)status.st_mtim.tv_sec,
+				      (uint64_t)status.st_mtim.tv_nsec };
 	HASH_FIND(hh, files->entries, &identity, sizeof(identity), entry);
 	return entry ? &entry->file : add_file(files, &identity, path, ret_why);
 }
