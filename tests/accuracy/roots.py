@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Count the samples that hotspot-perfparser unwinds to _start, in a program that is not PIE.
+"""Count the samples that hotspot-perfparser unwinds to _start, in a static program without PIE.
 
 Usage: roots.py RECORDING PROGRAM [PERFPARSER-OPTION]...
 """
@@ -14,7 +14,9 @@ def main() -> None:
     recording, path, *options = sys.argv[1:]
     program = elf.Object(path)
     start = next(address for address, name in program.names.items() if name == "_start")
-    stacks = [addresses for _, addresses in perfparser_samples(recording, *options)]
+    stacks = [[address for address in addresses
+               if any(0 <= address - code.address < code.size for code in program.code)]
+              for _, addresses in perfparser_samples(recording, *options)]
     complete = sum(bool(stack) and program.function_of(stack[-1]) == start for stack in stacks)
     print(json.dumps({"samples": len(stacks), "complete": complete}))
 

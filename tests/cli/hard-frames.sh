@@ -20,7 +20,12 @@ try recursion
 build recursion-fp recursion.c -O0
 try recursion-fp
 expect_json '.before.false > 3' recursion-fp.data.score
-expect_json '.reasons.epilogue > 0' recursion-fp.data.json
+
+# After pop %rbp perf stops even when IP and registers agree.
+step_through -o epilogue,intel-p1 -- ./recursion-fp
+repair epilogue
+expect_score epilogue '.before.right < 98 and .after.exact == 100'
+expect_json '.reasons.epilogue == .repaired' epilogue.json
 
 build signals signals.c
 try signals

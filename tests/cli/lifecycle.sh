@@ -7,11 +7,13 @@ plugin=$fixtures/cases/plugin.c
 build first lifecycle.c "$plugin" -pthread -ldl -fno-PIE -no-pie
 build second lifecycle.c "$plugin" -pthread -ldl -fno-PIE -no-pie -O0 -DCELLS=50
 build first.so plugin.c -shared -fPIC
-build second.so plugin.c -shared -fPIC -O0 -DCELLS=50
+# perf keeps the rules that it has cached for an address, so the two libraries' code must not meet.
+build second.so plugin.c -shared -fPIC -O0 -DCELLS=50 -falign-functions=512
 
-# try NAME ARGUMENT...: sampled by timer, so the goal leaves room for chance.
+# try NAME ARGUMENT...: sampled by timer, so the goal leaves room for chance. Addresses are not
+# random, since after an exec perf still takes libc to start where it did before.
 try() {
-	skidsim --samples 300 --moved 30 -o "$1,cpus=3" -- ./first "$@"
+	setarch -R skidsim --samples 300 --moved 30 -o "$1,cpus=3" -- ./first "$@"
 	repair "$1"
 	expect_score "$1" '.before.right < 85 and .after.right >= 98 and .after.harmed <= 0.5'
 	expect_json '.unchecked == 0' "$1.json"

@@ -61,7 +61,7 @@ done
 
 # Precise, but with no dumps.
 build calls calls.c
-step_through -o fp,graph=fp -o lbr,graph=lbr -o no-binaries -- ./calls
+step_through -o fp,graph=fp -o lbr,graph=lbr -- ./calls
 repair fp
 expect_untouched fp
 expect_advice fp frame_pointer_chains 'no stack dumps to repair.*not affected'
@@ -70,8 +70,10 @@ expect_untouched lbr
 expect_advice lbr lbr_chains 'no stack dumps to repair.*not affected'
 
 # No binaries at all.
-mkdir empty
-repair no-binaries --symfs empty
+build gone recursion.c -static
+step_through -o no-binaries -- ./gone
+rm gone
+repair no-binaries
 expect_untouched no-binaries
 expect_json '.unchecked == .precise and .precise == 400' no-binaries.json
 expect_advice no-binaries at_risk 'at risk.*-e cycles'

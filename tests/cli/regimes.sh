@@ -9,8 +9,9 @@ outputs=()
 for regime in intel-{a,b,c,d,p1} long late-bytes ibs ibs-{op,fetch,new}; do
 	outputs+=(-o "$regime,$regime")
 done
-step_through --gap 20 --samples 1500 "${outputs[@]}" -o ibs-pipe,ibs,container=pipe \
-	-o ibs-address,ibs,address -- ./interpreter
+# The C++ library's start-up is skipped, so that every sample is under main.
+step_through --skip 60000 --gap 20 --samples 1500 "${outputs[@]}" \
+	-o ibs-pipe,ibs,container=pipe -o ibs-address,ibs,address -- ./interpreter
 
 repair intel-c
 expect_score intel-c '.before.right < 87 and .after.right >= 99.6 and .after.exact >= 98

@@ -47,7 +47,7 @@ repair() {
 score() {
 	accuracy_tool score "$1" "$1.out" --list --sample-log "$1.log" "${@:2}" \
 		>"$1.score" 2>"$1.misses" || fail "cannot score $1: $(cat "$1.misses")"
-	echo "$1: $(cat "$1.score")"
+	echo "$1: $(<"$1.score")"
 }
 
 # expect_score NAME FILTER [OPTION]...: a miss fails the test at `finish`, so that all are shown.
