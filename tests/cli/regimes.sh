@@ -9,7 +9,7 @@ outputs=()
 for regime in intel-{a,b,c,d,p1} long late-bytes ibs ibs-{op,fetch,new}; do
 	outputs+=(-o "$regime,$regime")
 done
-# The C++ library's start-up is skipped, so that every sample is under main.
+# The C++ library's start-up is left for later, so that every sample is under main.
 step_through --skip 60000 --gap 20 --samples 1500 "${outputs[@]}" \
 	-o ibs-pipe,ibs,container=pipe -o ibs-address,ibs,address -- ./interpreter
 
@@ -51,6 +51,11 @@ expect_untouched ibs-new
 expect_json '.reasons.fixed_ibs == .precise' ibs-new.json
 repair ibs-new --realign
 expect_score ibs-new '.after.right >= 90 and .after.false <= 1 and .after.harmed <= 0.3'
+
+# The start-up: constructors called through tables, and calls between libraries.
+step_through --gap 20 --samples 600 -o start-up,ibs -- ./interpreter
+repair start-up
+expect_score start-up '.after.right >= 75 and .after.false <= 2 and .after.harmed <= 0.5'
 
 # main_share FILE: main's Children column in perf report.
 main_share() {
