@@ -67,6 +67,9 @@ void pf_image_deinit(struct pf_image_pool *pool, struct pf_image *image);
 /* The image will not change or be forked again. */
 void pf_image_retire(struct pf_image_pool *pool, struct pf_image *image);
 
+/* Gives back the room that was kept for more mappings. */
+void pf_image_trim(struct pf_image *image);
+
 /* A later mapping covers an earlier one. One that is not executable only takes away. */
 struct pf_error *pf_image_map(struct pf_image_pool *pool, struct pf_image *image, uint64_t time,
 			      const struct pf_piece *piece, bool executable);

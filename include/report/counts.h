@@ -19,7 +19,7 @@ struct pf_counts {
 	uint64_t reasons[PF_REASON_COUNT];
 	uint64_t inferred;	      /* of the repaired */
 	uint64_t inferred_millionths; /* the sum of their confidences */
-	uint64_t broken_rewritten;    /* cut, or given a guess */
+	uint64_t cut, guessed;	      /* of the broken */
 	uint64_t resolved;
 	uint64_t kept_dump;
 	/* Dumps that end early, by the size that would add a frame. The last class is "too large".

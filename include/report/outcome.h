@@ -11,7 +11,7 @@
 
 struct pf_outcome {
 	const char *input;
-	const char *output;		/* NULL for a dry run */
+	const char *output;		/* NULL if none was written */
 	const struct pf_error *error;	/* if not NULL, there is no report */
 	const struct pf_report *report; /* finished */
 	double max_broken;		/* percent; negative if there is no gate */

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "code/symbols.h"
 #include "report/sample.h"
+#include "unwind/unwind.h"
 
 enum pf_side {
 	PF_BEFORE,
@@ -26,9 +27,9 @@ struct pf_named_stack {
 };
 
 struct pf_stacks {
-	struct pf_named_stack *table;	  /* in order of names, after pf_stacks_sort() */
-	uint64_t unwound;		  /* samples with a dump */
-	uint64_t complete[PF_SIDE_COUNT]; /* of those, the ones that reach a root */
+	struct pf_named_stack *table; /* in order of names, after pf_stacks_sort() */
+	uint64_t unwound;	      /* samples with a dump */
+	uint64_t endings[PF_SIDE_COUNT][PF_END_BROKEN + 1]; /* those, by enum pf_unwind_end */
 	struct pf_stack_namer *namer;
 };
 

@@ -13,7 +13,8 @@ struct pf_verification {
 	uint64_t stacks;
 	uint64_t complete_before;
 	uint64_t complete_after;
-	uint64_t dump_ends;  /* after: stopped by the end of the dump */
+	uint64_t dump_ends_before; /* stopped by the end of the dump */
+	uint64_t dump_ends_after;
 	uint64_t unreadable; /* after: stopped by an object that libunwind cannot read */
 
 	/* These three add up to the repaired samples. */

@@ -142,6 +142,8 @@ static struct pf_error *process(struct batch *batch, struct job *job)
 
 	if (!err)
 		err = repair(batch, job);
+	if (err)
+		job->outcome.output = NULL;
 	for (enum pf_report_file which = 0; !err && which < PF_REPORT_FILE_COUNT; which++)
 		err = which == PF_FILE_JSON ? NULL : write_report_file(batch, job, which);
 	if (!err && batch->options->explain)
@@ -187,6 +189,9 @@ static enum pf_exit conclude(struct batch *batch, const struct job *job)
 
 	if (outcome->error) {
 		pf_print_error(outcome->error, stderr);
+		if (outcome->output)
+			pf_print_line(stderr, "  the repaired recording, %s, is whole and was kept",
+				      outcome->output);
 		return PF_EXIT_ERROR;
 	}
 	pf_counts_merge(&batch->total, &job->report->total);

@@ -90,6 +90,29 @@ void pf_image_retire(struct pf_image_pool *pool, struct pf_image *image)
 	release(pool, &image->current);
 }
 
+static void *trimmed(void *items, size_t count, size_t item_size, size_t *capacity)
+{
+	void *smaller = count ? realloc(items, count * item_size) : NULL;
+
+	if (!smaller)
+		return items;
+	*capacity = count;
+	return smaller;
+}
+
+void pf_image_trim(struct pf_image *image)
+{
+	struct pf_layout *layout = image->current;
+
+	image->steps = trimmed(image->steps, image->step_count, sizeof(*image->steps),
+			       &image->step_capacity);
+	image->log =
+		trimmed(image->log, image->log_count, sizeof(*image->log), &image->log_capacity);
+	if (layout && layout->references == 1)
+		layout->pieces = trimmed(layout->pieces, layout->count, sizeof(*layout->pieces),
+					 &layout->capacity);
+}
+
 void pf_image_deinit(struct pf_image_pool *pool, struct pf_image *image)
 {
 	release(pool, &image->base);

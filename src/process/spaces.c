@@ -7,6 +7,8 @@
 #include "base/array.h"
 #include "process/processes.h"
 
+#define PENDING_SLACK 16384
+
 enum change_kind {
 	MAP_CODE,
 	MAP_DATA,
@@ -277,6 +279,7 @@ static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *
 		process->last_exit = change->time;
 		break;
 	case LEADER_EXIT:
+		pf_image_trim(image);
 		process->leader_exited = true;
 		process->last_exit = change->time;
 		break;
@@ -286,33 +289,39 @@ static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *
 	return NULL;
 }
 
-static int compare_changes(const void *left, const void *right)
+static int youngest_first(const void *left, const void *right)
 {
 	const struct pf_change *a = left;
 	const struct pf_change *b = right;
 
-	return a->time != b->time ? PF_COMPARE(a->time, b->time) : PF_COMPARE(a->order, b->order);
+	return a->time != b->time ? PF_COMPARE(b->time, a->time) : PF_COMPARE(b->order, a->order);
+}
+
+/* A file's changes all wait at once, and should not be held beside all that they turn into. */
+static void shrink_pending(struct pf_spaces *spaces)
+{
+	size_t capacity = spaces->pending_count + 1;
+
+	if (spaces->pending_capacity < capacity + PENDING_SLACK)
+		return;
+	struct pf_change *pending = reallocarray(spaces->pending, capacity, sizeof(*pending));
+	if (!pending)
+		return;
+	spaces->pending = pending;
+	spaces->pending_capacity = capacity;
 }
 
 struct pf_error *pf_spaces_commit(struct pf_spaces *spaces, uint64_t time)
 {
 	struct pf_error *err = NULL;
-	size_t done = 0;
 
-	pf_array_sort(spaces->pending, spaces->pending_count, sizeof(*spaces->pending),
-		      compare_changes);
-	while (!err && done < spaces->pending_count && spaces->pending[done].time <= time)
-		err = apply(spaces, &spaces->pending[done++]);
-	if (!done)
-		return NULL;
 	spaces->generation++;
-	spaces->pending_count -= done;
-	memmove(spaces->pending, spaces->pending + done,
-		spaces->pending_count * sizeof(*spaces->pending));
-	if (!spaces->pending_count) {
-		free(spaces->pending);
-		spaces->pending = NULL;
-		spaces->pending_capacity = 0;
+	pf_array_sort(spaces->pending, spaces->pending_count, sizeof(*spaces->pending),
+		      youngest_first);
+	while (!err && spaces->pending_count &&
+	       spaces->pending[spaces->pending_count - 1].time <= time) {
+		err = apply(spaces, &spaces->pending[--spaces->pending_count]);
+		shrink_pending(spaces);
 	}
 	return err;
 }

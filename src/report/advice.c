@@ -249,6 +249,7 @@ static void advise_on_binaries(struct adviser *adviser)
 {
 	const struct pf_report *report = adviser->report;
 	const struct pf_counts *total = adviser->total;
+	uint64_t cut_short = report->merged.stacks.endings[PF_AFTER][PF_END_MISSING];
 	size_t missed = 0;
 
 	for (; missed < report->used_count && is_missed(&report->used[missed]); missed++) {
@@ -265,6 +266,11 @@ static void advise_on_binaries(struct adviser *adviser)
 		       "without "
 		       "the binaries these cannot be checked; repair it on the recording host, or "
 		       "record with -e cycles, which avoids the problem");
+	if (!missed && cut_short)
+		advise(adviser, WARNING, "stacks_cut_short",
+		       "the stacks shown for " SAMPLES " stop at a binary that is not available: "
+		       "try --symfs or --buildid-dir",
+		       COUNT(cut_short));
 	advise_on_unverified(adviser);
 }
 
@@ -316,11 +322,13 @@ static void advise_on_broken(struct adviser *adviser)
 
 	if (unsure)
 		advise(adviser, NOTE, "broken_samples",
-		       SAMPLES " had no stack likely enough (%" PRIu64
-			       " rewritten as --broken says: "
-			       "cut, keep or guess); a lower --min-confidence repairs more, and "
-			       "recording with -e cycles avoids the problem",
-		       COUNT(unsure), total->broken_rewritten);
+		       SAMPLES
+		       " had no stack likely enough (%" PRIu64 " cut to the certain frames, "
+		       "%" PRIu64 " guessed, %" PRIu64
+		       " left as recorded): choose with --broken and "
+		       "--min-confidence, or record with -e cycles, which avoids the problem",
+		       COUNT(unsure), total->cut, total->guessed,
+		       unsure - total->cut - total->guessed);
 	if (total->reasons[PF_REASON_NO_STACK] * 20 > total->precise)
 		advise(adviser, WARNING, "no_stack",
 		       SAMPLES

@@ -55,8 +55,10 @@ void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_resul
 	if (!sample->judgement)
 		return;
 	add_judgement(counts, sample->judgement);
-	counts->broken_rewritten +=
-		sample->after && pf_reason_verdict(sample->judgement->reason) == PF_BROKEN;
+	if (sample->after && sample->judgement->mark == PF_MARK_BROKEN) {
+		counts->cut += sample->judgement->stack.is_cut;
+		counts->guessed += !sample->judgement->stack.is_cut;
+	}
 }
 
 void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
@@ -67,7 +69,8 @@ void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
 	counts->precise += other->precise;
 	counts->inferred += other->inferred;
 	counts->inferred_millionths += other->inferred_millionths;
-	counts->broken_rewritten += other->broken_rewritten;
+	counts->cut += other->cut;
+	counts->guessed += other->guessed;
 	counts->resolved += other->resolved;
 	counts->kept_dump += other->kept_dump;
 	for (size_t i = 0; i < PF_REASON_COUNT; i++)

@@ -3,10 +3,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "report/location.h"
 #include "report/results.h"
 #include "report/text.h"
 #include "unwind/libunwind_check.h"
+
+/* Less likely hypotheses would print as 0.000. */
+#define LEAST_PROBABILITY 0.0005
+/* Of a hypothesis, beyond the frames that tell it from the others. */
+#define CONTEXT_FRAMES 2
 
 struct page {
 	FILE *out;
@@ -116,7 +122,8 @@ static void print_stack(const struct page *page, const char *title,
 	fprintf(page->out, "\n%s:\n", title);
 	for (size_t i = 0; i < trace.count; i++)
 		print_frame(page, i, trace.frames[i].pc, trace.frames[i].is_return);
-	pf_print_line(page->out, "  (%s)", endings[trace.end]);
+	bool is_cut = capture == page->sample->after && page->sample->judgement->stack.is_cut;
+	pf_print_line(page->out, "  (%s)", is_cut ? "cut here" : endings[trace.end]);
 }
 
 static struct pf_error *print_libunwind_stack(const struct page *page,
@@ -143,10 +150,30 @@ static struct pf_error *print_libunwind_stack(const struct page *page,
 	return NULL;
 }
 
+static size_t frames_worth_showing(const struct pf_hypotheses *all, const struct pf_hypothesis *one)
+{
+	size_t telling = one->lost + 1;
+
+	for (const struct pf_hypothesis *other = all->items; other < all->items + all->count;
+	     other++) {
+		size_t same = 0;
+
+		while (other != one && same < one->count && same < other->count &&
+		       one->pcs[same] == other->pcs[same])
+			same++;
+		telling = PF_MAX(telling, same + 1);
+	}
+	return PF_MIN(telling + CONTEXT_FRAMES, one->count);
+}
+
 static void print_hypothesis(const struct page *page, const struct pf_hypothesis *hypothesis)
 {
+	size_t shown = frames_worth_showing(page->sample->hypotheses, hypothesis);
+
+	if (hypothesis->probability < LEAST_PROBABILITY)
+		return;
 	fprintf(page->out, "  %.3f  ", hypothesis->probability);
-	for (size_t i = 0; i < hypothesis->count; i++) {
+	for (size_t i = 0; i < shown; i++) {
 		uint64_t pc = hypothesis->pcs[i] - (i > 0);
 		const struct pf_region *region = pf_space_find(page->sample->space, pc);
 		char location[PF_LOCATION_SIZE];
@@ -159,7 +186,7 @@ static void print_hypothesis(const struct page *page, const struct pf_hypothesis
 		fputs(i ? " <- " : "", page->out);
 		pf_text_write(page->out, symbol.name, PF_TEXT_PLAIN);
 	}
-	if (hypothesis->count == PF_HYPOTHESIS_FRAMES)
+	if (shown < hypothesis->count || shown == PF_HYPOTHESIS_FRAMES)
 		fputs(" <- ...", page->out);
 	if (hypothesis->lost)
 		fprintf(page->out, "  (%zu frame%s returned during the skid)", hypothesis->lost,

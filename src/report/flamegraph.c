@@ -10,7 +10,7 @@
 #define WIDTH 1200
 #define MARGIN 16
 #define PLOT (WIDTH - 2 * MARGIN)
-#define ROW 18
+#define ROW 16
 #define HEADER 84
 #define PANEL_HEADER 40
 #define FOOTER 16
@@ -112,7 +112,7 @@ static void write_frame(const struct panel *panel, const struct frame *frame)
 				verdict_class(panel->side, verdict), PF_MAX(right, 0), share);
 	}
 	fprintf(panel->out, "<path d=\"M0 0v%d\"/><text x=\"%d\" y=\"%d\">", ROW, LABEL_INSET,
-		ROW - 6);
+		ROW - 5);
 	write_label(panel->out, frame->name, width);
 	fputs("</text></svg>\n", panel->out);
 }
@@ -146,6 +146,16 @@ static void visit(struct panel *panel, const struct pf_named_stack *stack,
 	}
 }
 
+static void write_endings(const uint64_t *endings, uint64_t total, FILE *out)
+{
+	fprintf(out, "<tspan class=\"aside\" dx=\"12\">%.1f%% of stacks reach their root",
+		pf_percent(endings[PF_END_ROOT], total));
+	if (pf_percent(endings[PF_END_DUMP], total) >= 1)
+		fprintf(out, ", and %.1f%% the end of the dump",
+			pf_percent(endings[PF_END_DUMP], total));
+	fputs("</tspan>", out);
+}
+
 static void write_panel(struct panel *panel, const struct pf_stacks *stacks, size_t top, FILE *out)
 {
 	fprintf(out, "<g id=\"%s\" class=\"panel\">\n", panel->side ? "after" : "before");
@@ -153,10 +163,7 @@ static void write_panel(struct panel *panel, const struct pf_stacks *stacks, siz
 	fprintf(out, "<text class=\"heading\" x=\"%d\" y=\"%zu\">%s", MARGIN, top + 30,
 		panel->side ? "After" : "Before");
 	if (stacks->unwound)
-		fprintf(out,
-			"<tspan class=\"aside\" dx=\"12\">%.1f%% of stacks reach their "
-			"root</tspan>",
-			pf_percent(stacks->complete[panel->side], stacks->unwound));
+		write_endings(stacks->endings[panel->side], stacks->unwound, out);
 	fputs("</text>\n", out);
 	panel->out = out;
 	panel->bottom = top + PANEL_HEADER + panel->depth * ROW;

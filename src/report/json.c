@@ -71,6 +71,8 @@ static void put_counts(struct node parent, const struct pf_counts *counts)
 		put_count(parent, pf_verdict_name(verdict), pf_counts_verdict(counts, verdict));
 	put_count(parent, "deduced", pf_counts_verdict(counts, PF_REPAIRED) - counts->inferred);
 	put_count(parent, "inferred", counts->inferred);
+	put_count(parent, "cut", counts->cut);
+	put_count(parent, "guessed", counts->guessed);
 
 	struct node reasons = put(parent, "reasons", json_object_new_object());
 	for (enum pf_reason reason = 0; reason < PF_REASON_COUNT; reason++) {
@@ -138,6 +140,8 @@ static void put_verification(struct node root, const struct pf_verification *fou
 	put_count(node, "stacks", found->stacks);
 	put_count(node, "complete_before", found->complete_before);
 	put_count(node, "complete_after", found->complete_after);
+	put_count(node, "dump_ends_before", found->dump_ends_before);
+	put_count(node, "dump_ends_after", found->dump_ends_after);
 	put_count(node, "agreed", found->agreed);
 	put_count(node, "disagreed", found->disagreed);
 	put_count(node, "unverifiable", found->unverifiable);
@@ -212,7 +216,7 @@ struct pf_error *pf_outcome_write_json(const struct pf_outcome *outcome, FILE *o
 
 	put_count(root, "schema", SCHEMA);
 	put_text(root, "input", outcome->input);
-	put_text(root, "output", outcome->error ? NULL : outcome->output);
+	put_text(root, "output", outcome->output);
 	put_text(root, "status", status_of(outcome));
 	if (outcome->error)
 		put_error(root, outcome->error);

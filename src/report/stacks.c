@@ -52,7 +52,8 @@ static struct pf_stack_namer *create_namer(struct pf_symbols *symbols)
 	return NULL;
 }
 
-/* Code without a symbol goes by its file's name, as in other flame graphs. */
+/* A function without a symbol goes by its file and start, so that a stripped binary keeps its
+ * shape. */
 static const char *look_up(struct pf_symbols *symbols, const struct pf_region *region,
 			   uint64_t vaddr)
 {
@@ -62,8 +63,13 @@ static const char *look_up(struct pf_symbols *symbols, const struct pf_region *r
 
 	if (region->object && pf_symbols_find(symbols, region->object, vaddr, &symbol))
 		return symbol.name;
-	snprintf(name, sizeof(name), "[%s]", file);
-	return pf_symbols_intern(symbols, file[0] == '[' ? file : name);
+	if (region->kind == PF_REGION_VDSO)
+		file = "vdso";
+	if (region->object && pf_object_function_start(region->object, vaddr, &symbol.start))
+		snprintf(name, sizeof(name), "[%s+0x%" PRIx64 "]", file, symbol.start);
+	else
+		snprintf(name, sizeof(name), "[%s]", file);
+	return pf_symbols_intern(symbols, name);
 }
 
 static const char *name_address(struct pf_stack_namer *namer, const struct pf_space *space,
@@ -107,14 +113,13 @@ static void trace_without_dump(const struct pf_sample_result *sample, struct pf_
 		ret->frames[ret->count++] = (struct pf_frame){ .pc = sample->ip };
 }
 
-/* Leaves the names in the namer. True if the stack was unwound to a root. */
-static bool name_stack(struct pf_stack_namer *namer, const struct pf_sample_result *sample,
+/* Leaves the names, and the trace that they are of, in the namer. */
+static void name_stack(struct pf_stack_namer *namer, const struct pf_sample_result *sample,
 		       const struct pf_capture *capture)
 {
 	struct pf_backtrace *trace = &namer->trace;
-	bool unwinds = pf_sample_can_unwind(sample, capture);
 
-	if (unwinds)
+	if (pf_sample_can_unwind(sample, capture))
 		pf_unwind(sample->space, capture, trace);
 	else
 		trace_without_dump(sample, trace);
@@ -125,7 +130,6 @@ static bool name_stack(struct pf_stack_namer *namer, const struct pf_sample_resu
 			namer, sample->space, trace->frames[i].pc - trace->frames[i].is_return);
 	if (sample->in_kernel)
 		namer->names[namer->depth++] = namer->kernel;
-	return unwinds && trace->end == PF_END_ROOT;
 }
 
 static struct pf_named_stack *find_or_add(struct pf_stacks *stacks, const char *const *names,
@@ -155,23 +159,24 @@ bool pf_stacks_add(struct pf_stacks *stacks, struct pf_symbols *symbols,
 	enum pf_verdict verdict =
 		sample->judgement ? pf_reason_verdict(sample->judgement->reason) : PF_CONSISTENT;
 	struct pf_named_stack *stack = NULL;
-	bool complete = false;
+	bool unwinds = pf_sample_can_unwind(sample, sample->before);
 
 	if (!stacks->namer)
 		stacks->namer = create_namer(symbols);
 	if (!stacks->namer)
 		return false;
-	stacks->unwound += pf_sample_can_unwind(sample, sample->before);
+	stacks->unwound += unwinds;
 	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++) {
 		if (side == PF_BEFORE || sample->after) {
-			complete = name_stack(stacks->namer, sample,
-					      side == PF_BEFORE ? sample->before : sample->after);
+			name_stack(stacks->namer, sample,
+				   side == PF_BEFORE ? sample->before : sample->after);
 			stack = find_or_add(stacks, stacks->namer->names, stacks->namer->depth);
 		}
 		if (!stack)
 			return false;
 		stack->samples[side][verdict]++;
-		stacks->complete[side] += complete;
+		if (unwinds)
+			stacks->endings[side][stacks->namer->trace.end]++;
 	}
 	return true;
 }
@@ -189,8 +194,10 @@ bool pf_stacks_merge(struct pf_stacks *stacks, struct pf_stacks *other)
 		}
 	}
 	stacks->unwound += other->unwound;
-	stacks->complete[PF_BEFORE] += other->complete[PF_BEFORE];
-	stacks->complete[PF_AFTER] += other->complete[PF_AFTER];
+	for (size_t end = 0; end <= PF_END_BROKEN; end++) {
+		stacks->endings[PF_BEFORE][end] += other->endings[PF_BEFORE][end];
+		stacks->endings[PF_AFTER][end] += other->endings[PF_AFTER][end];
+	}
 	pf_stacks_deinit(other);
 	return true;
 }

@@ -136,11 +136,14 @@ static void print_verification(const struct pf_verification *found, FILE *out)
 		found->stacks, found->complete_before,
 		pf_percent(found->complete_before, found->stacks), found->complete_after,
 		pf_percent(found->complete_after, found->stacks));
-	if (found->dump_ends || found->unreadable)
+	if (found->dump_ends_after)
 		fprintf(out,
-			"  verify: %" PRIu64 " stop where the dump ends, and %" PRIu64
-			" in code that libunwind cannot read\n",
-			found->dump_ends, found->unreadable);
+			"  verify: %" PRIu64 " more reach the end of the dump before, and %" PRIu64
+			" after\n",
+			found->dump_ends_before, found->dump_ends_after);
+	if (found->unreadable)
+		fprintf(out, "  verify: stopped by code that libunwind cannot read: %" PRIu64 "\n",
+			found->unreadable);
 	fprintf(out,
 		"  verify: repairs: %" PRIu64 " agree, %" PRIu64 " disagree, %" PRIu64
 		" unverifiable\n",
@@ -278,7 +281,7 @@ void pf_print_error(const struct pf_error *error, FILE *out)
 
 	if (error->file_off != PF_NO_OFFSET)
 		snprintf(offset, sizeof(offset),
-			 "at offset %" PRIu64 " (%#" PRIx64 "): ", error->file_off,
+			 "at offset %" PRIu64 " (0x%" PRIx64 "): ", error->file_off,
 			 error->file_off);
 	pf_print_line(out, PF_PROGRAM ": %s%s%s%s", error->path ? error->path : "",
 		      error->path ? ": " : "", offset, error->message);

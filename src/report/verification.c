@@ -84,11 +84,12 @@ struct pf_error *pf_verification_add(struct pf_verification *verification,
 	pf_checker_unwind(verifier->checker, sample->space, sample->before, &verifier->found);
 	verification->stacks++;
 	verification->complete_before += verifier->found.end == PF_CHECK_ROOT;
+	verification->dump_ends_before += verifier->found.end == PF_CHECK_DUMP;
 	if (sample->after)
 		pf_checker_unwind(verifier->checker, sample->space, sample->after,
 				  &verifier->found);
 	verification->complete_after += verifier->found.end == PF_CHECK_ROOT;
-	verification->dump_ends += verifier->found.end == PF_CHECK_DUMP;
+	verification->dump_ends_after += verifier->found.end == PF_CHECK_DUMP;
 	verification->unreadable += verifier->found.end == PF_CHECK_UNREADABLE;
 	if (sample->after && pf_reason_verdict(sample->judgement->reason) == PF_REPAIRED)
 		compare(verification, sample);
@@ -101,7 +102,8 @@ void pf_verification_merge(struct pf_verification *verification,
 	verification->stacks += other->stacks;
 	verification->complete_before += other->complete_before;
 	verification->complete_after += other->complete_after;
-	verification->dump_ends += other->dump_ends;
+	verification->dump_ends_before += other->dump_ends_before;
+	verification->dump_ends_after += other->dump_ends_after;
 	verification->unreadable += other->unreadable;
 	verification->agreed += other->agreed;
 	verification->unverifiable += other->unverifiable;

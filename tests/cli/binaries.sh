@@ -106,7 +106,7 @@ objcopy --only-keep-debug recorded app.debug
 objcopy --strip-all --add-gnu-debuglink=app.debug recorded "$app"
 mv app.debug aside
 ! has_symbols header || fail "the stripped binary has symbols"
-expect_match '\[app\]' folded
+expect_match '\[app\+0x[0-9a-f]+\]' folded
 install -D aside "debug-root/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
 has_symbols header --symfs debug-root || fail "no debug file by build-id"
 install -D aside bin/.debug/app.debug

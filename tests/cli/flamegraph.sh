@@ -9,7 +9,7 @@ hostile='</text><script>document.documentElement.id="run"</script>]]>&'
 objcopy --redefine-sym "with_array=$hostile" --redefine-sym $'dispatch=a;b\e[0m\xff' \
 	--redefine-sym recurse=_ZN4Tree4walkIiEEvT_ \
 	--redefine-sym mix=_ZN4demo3mix17h0123456789abcdefE plain calls
-step_through -o pebs -- ./calls
+step_through -o pebs -o sound,none -- ./calls
 repair pebs --flamegraph graph.svg --folded-before before --folded-after after
 
 # samples REGEX FOLDED
@@ -31,6 +31,11 @@ expect_match ';a:b\\x1b\[0m\\xff;' after
 # A resolved recording folds to the same stacks.
 pebs-fixup -q pebs --resolve -o resolved
 pebs-fixup -q resolved --folded-after - | diff - after
+
+# Stacks that a missing binary cuts short are owned up to, though no sample needed repair.
+mv calls gone
+repair sound --folded-after short
+expect_match 'stop at a binary that is not available.*--symfs' sound.summary
 
 "$python" -c 'import sys, xml.dom.minidom; xml.dom.minidom.parse(sys.argv[1])' graph.svg
 ! grep -Eq '(href|src)=|url\(|@import' graph.svg || fail "the picture is not self-contained"

@@ -56,6 +56,11 @@ echo earlier >kept.svg
 refused absent absent --flamegraph kept.svg --folded-after out
 [ "$(cat kept.svg)" = earlier ] || fail "the earlier picture was lost"
 
+# A report that cannot be written is an error, but no reason to throw the repair away.
+expect_exit 2 pebs-fixup in -o whole --folded-after /dev/full
+expect_match 'No space left' stderr
+expect_match 'whole, is whole and was kept' stderr
+
 expect_exit 0 pebs-fixup --help
 expect_match '^Usage: pebs-fixup' stdout
 [ "$(wc -L <stdout)" -le 80 ] || fail "--help is wider than 80 columns"
