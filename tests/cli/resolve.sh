@@ -21,7 +21,7 @@ diff <(functions repaired) <(functions resolved)
 fixup --resolve repaired -o late
 cmp late resolved
 fixup --resolve resolved -o again
-expect_json '.broken == 0' report
+expect_json '.precise == (.reasons.no_stack // 0) and .precise < 10' report
 cmp again resolved
 
 # Only with the binaries can a dump go.
