@@ -32,7 +32,7 @@ struct pf_event {
 	struct pf_event_id *id_entries;
 };
 
-/* Zeroed, it is empty. */
+/* Zeroed, it is empty. A copy with a lower `count` finds only the first events. */
 struct pf_events {
 	struct pf_event **items;
 	size_t count;
@@ -42,7 +42,7 @@ struct pf_events {
 	bool any_overwrites; /* recorded with --overwrite */
 };
 
-/* `offset` is the attr's, for errors. */
+/* `attr_size` is at most PF_MAX_ATTR_SIZE. `offset` is the attr's, for errors. */
 struct pf_error *pf_events_add(struct pf_events *events, const uint8_t *attr, size_t attr_size,
 			       const uint8_t *ids, size_t id_count, uint64_t offset);
 void pf_events_deinit(struct pf_events *events);

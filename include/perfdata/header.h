@@ -11,7 +11,10 @@ struct pf_error *pf_header_identify(const uint8_t *bytes, size_t size, bool *ret
 /* Fills in the header, the condition, the events, the features and the first part's range. */
 struct pf_error *pf_header_read(struct pf_input *input);
 
-/* Takes in an ATTR, FEATURE or EVENT_UPDATE record, and ignores any other. */
+/* Whether pipe format's ATTR record holds an attr. */
+struct pf_error *pf_header_check_attr(const struct pf_record *record);
+
+/* Takes in a checked ATTR record, a FEATURE or an EVENT_UPDATE, and ignores any other. */
 struct pf_error *pf_header_absorb(struct pf_input *input, const struct pf_record *record);
 
 static inline bool pf_header_has_feature(const struct pf_file_header *header, unsigned id)

@@ -48,9 +48,6 @@ static struct pf_error *index_ids(struct pf_events *events, struct pf_event *eve
 struct pf_error *pf_events_add(struct pf_events *events, const uint8_t *attr, size_t attr_size,
 			       const uint8_t *ids, size_t id_count, uint64_t offset)
 {
-	if (attr_size < PERF_ATTR_SIZE_VER0 || attr_size > PF_MAX_ATTR_SIZE)
-		return pf_error_at(PF_ERR_FORMAT, offset, "an event's attr is %zu bytes long",
-				   attr_size);
 	if (events->count == PF_MAX_EVENTS)
 		return pf_error_at(PF_ERR_LIMIT, offset, "more than %d events", PF_MAX_EVENTS);
 	if (id_count > PF_MAX_EVENT_IDS - events->id_count)
@@ -99,7 +96,7 @@ struct pf_event *pf_events_find(const struct pf_events *events, uint64_t id)
 	struct pf_event_id *entry;
 
 	HASH_FIND(hh, events->by_id, &id, sizeof(id), entry);
-	return entry ? entry->event : NULL;
+	return entry && entry->event->index < events->count ? entry->event : NULL;
 }
 
 static size_t words(uint64_t fields)

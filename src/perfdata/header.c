@@ -253,24 +253,35 @@ struct pf_error *pf_header_read(struct pf_input *input)
 	return err;
 }
 
-static struct pf_error *absorb_attr(struct pf_input *input, struct pf_cursor *cursor,
-				    uint64_t offset)
+static size_t attr_size_in(const struct pf_record *record)
 {
-	struct pf_cursor peek = *cursor;
+	struct pf_cursor cursor = { record->bytes, record->size, PF_RECORD_HEADER_SIZE, false };
 
-	pf_cursor_u32(&peek); /* attr.type */
+	pf_cursor_u32(&cursor); /* attr.type */
 
-	uint32_t size = pf_cursor_u32(&peek);
+	uint32_t size = pf_cursor_u32(&cursor);
 
-	if (!size)
-		size = PERF_ATTR_SIZE_VER0;
+	return size ? size : PERF_ATTR_SIZE_VER0;
+}
 
-	const uint8_t *attr = pf_cursor_take(cursor, size, 1);
+struct pf_error *pf_header_check_attr(const struct pf_record *record)
+{
+	size_t size = attr_size_in(record);
 
-	if (!attr)
-		return pf_error_at(PF_ERR_FORMAT, offset, "an ATTR record ends inside its attr");
-	return pf_events_add(&input->events, attr, size, attr + size,
-			     (cursor->size - cursor->pos) / sizeof(uint64_t), offset);
+	if (size >= PERF_ATTR_SIZE_VER0 && size <= PF_MAX_ATTR_SIZE &&
+	    PF_RECORD_HEADER_SIZE + size <= record->size)
+		return NULL;
+	return pf_error_at(PF_ERR_FORMAT, record->offset,
+			   "corrupt: an ATTR record gives its attr's size as %zu", size);
+}
+
+static struct pf_error *absorb_attr(struct pf_input *input, const struct pf_record *record)
+{
+	const uint8_t *attr = record->bytes + PF_RECORD_HEADER_SIZE;
+	size_t size = attr_size_in(record);
+	size_t id_count = (record->size - PF_RECORD_HEADER_SIZE - size) / sizeof(uint64_t);
+
+	return pf_events_add(&input->events, attr, size, attr + size, id_count, record->offset);
 }
 
 static struct pf_error *absorb_feature(struct pf_input *input, struct pf_cursor *cursor)
@@ -306,7 +317,7 @@ struct pf_error *pf_header_absorb(struct pf_input *input, const struct pf_record
 	if (record->type == PF_RECORD_EVENT_UPDATE)
 		return absorb_update(input, &cursor);
 	if (input->is_pipe_format && record->type == PF_RECORD_ATTR)
-		return absorb_attr(input, &cursor, record->offset);
+		return absorb_attr(input, record);
 	if (input->is_pipe_format && record->type == PF_RECORD_FEATURE)
 		return absorb_feature(input, &cursor);
 	return NULL;

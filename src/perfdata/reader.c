@@ -20,6 +20,8 @@ struct pf_reader {
 	bool part_ended;
 	struct pf_window window;
 	struct pf_unpacker *unpacker; /* NULL until a compressed record is met */
+	/* Those declared so far, so that each pass over pipe format reads a record alike. */
+	struct pf_events events;
 	uint64_t payload_left;
 	bool skimmed; /* the last record */
 	uint64_t good_records;
@@ -38,6 +40,9 @@ struct pf_error *pf_reader_create(struct pf_input *input, const struct pf_reader
 		return pf_error_no_memory();
 	reader->input = input;
 	reader->options = *options;
+	reader->events = input->events;
+	if (input->is_pipe_format)
+		reader->events.count = 0;
 	pf_window_start(&reader->window, input->file, input->parts[0].start, input->parts[0].end,
 			reader->buffer);
 	*ret = reader;
@@ -233,7 +238,7 @@ static struct pf_error *inspect_sample(struct pf_reader *reader, struct pf_recor
 {
 	struct pf_sample sample;
 
-	record->event = pf_events_of_record(&reader->input->events, record->bytes, record->size);
+	record->event = pf_events_of_record(&reader->events, record->bytes, record->size);
 	if (!record->event)
 		return NULL;
 
@@ -248,9 +253,21 @@ static struct pf_error *inspect_sample(struct pf_reader *reader, struct pf_recor
 	return NULL;
 }
 
+static struct pf_error *declare_event(struct pf_reader *reader, const struct pf_record *record)
+{
+	size_t declared = reader->events.count + 1;
+	struct pf_error *err = pf_header_check_attr(record);
+
+	if (!err && reader->options.first_pass)
+		err = pf_header_absorb(reader->input, record);
+	reader->events = reader->input->events;
+	reader->events.count = PF_MIN(declared, reader->events.count);
+	return err;
+}
+
 static struct pf_error *inspect(struct pf_reader *reader, struct pf_record *record)
 {
-	const struct pf_events *events = &reader->input->events;
+	const struct pf_events *events = &reader->events;
 	struct pf_sideband sideband;
 	struct pf_error *err = NULL;
 
@@ -262,6 +279,8 @@ static struct pf_error *inspect(struct pf_reader *reader, struct pf_record *reco
 					   "corrupt: a record of type %" PRIu32 " is too short",
 					   record->type);
 		record->when = pf_sideband_time(events, record);
+	} else if (record->type == PF_RECORD_ATTR && reader->input->is_pipe_format) {
+		err = declare_event(reader, record);
 	} else if (reader->options.first_pass) {
 		err = pf_header_absorb(reader->input, record);
 	}

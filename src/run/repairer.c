@@ -133,12 +133,16 @@ static void judge(struct pf_repairer *repairer, bool space_is_certain)
 		*judgement = (struct pf_judgement){ .reason = PF_REASON_MISSING_REGISTER };
 }
 
-/* False if the unwind ends in a binary that is missing. */
+/* False if the repair or the unwind needs a binary that is missing. */
 static bool unwind_to_chain(struct pf_repairer *repairer)
 {
 	struct pf_sample_result *result = &repairer->result;
 	const struct pf_backtrace *backtrace = &repairer->backtrace;
 
+	if (result->judgement && result->judgement->reason == PF_REASON_MISSING_OBJECT) {
+		result->resolution_needs = result->judgement->missing;
+		return false;
+	}
 	pf_unwind(result->space, result->after ? result->after : result->before,
 		  &repairer->backtrace);
 	/* perf looks a chain's addresses up as they are, and a call may end its function. */

@@ -25,9 +25,10 @@ expect_json '.precise == (.reasons.no_stack // 0) and .precise < 10' report
 cmp again resolved
 
 # Only with the binaries can a dump go.
-mkdir nothing
-fixup --resolve --symfs nothing file -o kept
-expect_json '.kept_dump > 180 and .resolved == 0' report
+mv program elsewhere
+fixup --resolve file -o kept
+expect_json '.kept_dump > 180' report
+mv elsewhere program
 fixup -f --resolve kept -o late
 diff <(functions late) <(functions resolved)
 

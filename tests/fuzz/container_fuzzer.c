@@ -4,17 +4,28 @@
  */
 #include "recording_support.h"
 
+/* These take the place of the library's finder, so that no path from the input is ever opened. */
+void pf_finder_find(struct pf_finder *finder, const char *path, const struct pf_build_id *id,
+		    struct pf_finding *ret)
+{
+	(void)finder, (void)path, (void)id;
+	*ret = (struct pf_finding){ .status = PF_BINARY_MISSING };
+}
+
+void pf_finder_find_vdso(struct pf_finder *finder, const struct pf_build_id *id,
+			 const char *kernel_release, struct pf_finding *ret)
+{
+	pf_finder_find(finder, kernel_release, id, ret);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!size--)
 		return 0;
 
 	uint8_t choice = data[size];
-	/* No path that the input makes up leads anywhere from a directory that does not exist. */
-	struct pf_finder *finder = create_finder("no-such-directory");
-	const struct trial plain = { finder, .run.compression = PF_COMPRESSION_NONE };
+	const struct trial plain = { .run.compression = PF_COMPRESSION_NONE };
 	const struct trial chosen = {
-		finder,
 		.run.salvage = choice & 1,
 		.run.resolve = choice & 2,
 		.streams_in = choice & 4,
@@ -33,6 +44,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		free(second.data);
 	}
 	free(first.data);
-	pf_finder_destroy(finder);
 	return 0;
 }

@@ -44,16 +44,6 @@ static inline struct bytes read_file(const char *path)
 	return bytes;
 }
 
-static inline struct pf_finder *create_finder(const char *symfs)
-{
-	static const char *const no_caches[] = { NULL };
-	struct pf_finder *finder;
-
-	REQUIRE(!pf_finder_create(
-		&(struct pf_finder_options){ .symfs = symfs, .cache_dirs = no_caches }, &finder));
-	return finder;
-}
-
 static inline int open_input(const uint8_t *data, size_t size, bool as_stream)
 {
 	const size_t pipe_capacity = 65536;

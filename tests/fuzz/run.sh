@@ -16,7 +16,7 @@ if [ ! -d "$work/corpus" ]; then
 	mkdir -p "$work/seeds"
 	cd "$work"
 	# shellcheck source=/dev/null
-	. "$top_srcdir/tests/fuzz/${name}_seeds.sh"
+	(. "$top_srcdir/tests/fuzz/${name}_seeds.sh")
 	mkdir corpus
 fi
 cd "$work"

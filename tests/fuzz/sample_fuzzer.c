@@ -71,7 +71,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static struct bytes starts[2];
 
 	if (!finder) {
-		finder = create_finder("symfs");
+		static const char *const no_caches[] = { NULL };
+		const struct pf_finder_options options = { "symfs", no_caches, false };
+
+		REQUIRE(!pf_finder_create(&options, &finder));
 		starts[0] = read_file("intel.start");
 		starts[1] = read_file("amd.start");
 	}

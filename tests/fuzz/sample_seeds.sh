@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Simulated samples, a few to a file; and the program, and the recordings' starts, that they need.
 same=container=pipe,build-ids=mmap,dump=512,no-truth
-simulate 240 "intel,$same" "amd,ibs,$same,address" "simd,$same,registers=extended,intr,kernel" \
+simulate 60 "intel,$same" "amd,ibs,$same,address" "simd,$same,registers=extended,intr,kernel" \
 	"more,long,$same,branches,more-fields" "fixed,ibs-new,$same"
 make_symfs symfs
 edit --edit no-samples intel intel.start

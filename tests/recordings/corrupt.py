@@ -91,7 +91,7 @@ def try_one(tool: Tool, data: bytes, rng: random.Random) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", type=Path, nargs="+")
-    parser.add_argument("--symfs", required=True, help="keeps damaged paths within this directory")
+    parser.add_argument("--symfs", required=True, help="a copy of the recordings' binaries")
     parser.add_argument("--runs", type=int, default=5000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--cap", type=int, default=1024, help="MiB of address space, or 0")

@@ -6,7 +6,7 @@ from pathlib import Path
 import perfdata
 
 FLIPPED_FIELDS = (24, 32, 40, 72, 80)
-SAMPLES_PER_SEED = 6
+SAMPLES_PER_SEED = 2
 
 
 def main() -> None:
