@@ -74,7 +74,7 @@ static int compare_entries(const void *left, const void *right)
  * Assumes the small code model's 32-bit relative addresses. libunwind parses each FDE itself and
  * checks its range, so a wrong entry only makes a function unreadable.
  */
-static void build_table(struct pf_eh_index *index, Elf *elf)
+static void build_table(struct pf_eh_index *index, Elf *elf, const uint8_t *image, size_t size)
 {
 	const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
 	size_t capacity = 0;
@@ -97,6 +97,12 @@ static void build_table(struct pf_eh_index *index, Elf *elf)
 					      (int32_t)at };
 	}
 	pf_array_sort(index->built, index->count, sizeof(*index->built), compare_entries);
+	/* perf inject --jit leaves the section outside every segment. */
+	if (index->segment_count < PF_EH_MAX_SEGMENTS &&
+	    inside(header.sh_offset, header.sh_size, size))
+		index->segments[index->segment_count++] =
+			(struct pf_eh_segment){ header.sh_addr, header.sh_size, header.sh_size,
+						image + header.sh_offset };
 	index->base = header.sh_addr;
 	index->entries = (const uint8_t *)index->built;
 }
@@ -110,7 +116,7 @@ void pf_eh_index_init(const uint8_t *image, size_t size, struct pf_eh_index *ret
 		return;
 	read_segments(ret, elf, image, size);
 	if (!ret->count)
-		build_table(ret, elf);
+		build_table(ret, elf, image, size);
 	elf_end(elf);
 }
 

@@ -34,6 +34,7 @@ struct pf_checker {
 	const struct pf_region *region;
 	const struct pf_eh_index *index;
 	bool no_cfi;
+	bool failed_read; /* of memory or of a register */
 	bool past_dump;
 	bool read_zero; /* the last word read from the stack was 0 */
 };
@@ -88,6 +89,7 @@ static int access_mem(unw_addr_space_t as, unw_word_t address, unw_word_t *value
 	}
 	if (read_object(checker, address, value))
 		return 0;
+	checker->failed_read = true;
 	checker->past_dump |= address - checker->capture->regs.value[PF_RSP] < STACK_REACH;
 	return -UNW_EINVAL;
 }
@@ -96,11 +98,14 @@ static int access_mem(unw_addr_space_t as, unw_word_t address, unw_word_t *value
 static int access_reg(unw_addr_space_t as, unw_regnum_t reg, unw_word_t *value, int write,
 		      void *arg)
 {
-	const struct pf_registers *regs = &((const struct pf_checker *)arg)->capture->regs;
+	struct pf_checker *checker = arg;
+	const struct pf_registers *regs = &checker->capture->regs;
 
 	(void)as;
-	if (write || reg < 0 || reg >= PF_REG_COUNT || !(regs->known & PF_REG_BIT(reg)))
+	if (write || reg < 0 || reg >= PF_REG_COUNT || !(regs->known & PF_REG_BIT(reg))) {
+		checker->failed_read = true;
 		return -UNW_EBADREG;
+	}
 	*value = regs->value[reg];
 	return 0;
 }
@@ -188,6 +193,7 @@ static void enter_frame(struct pf_checker *checker, const struct pf_region *regi
 	checker->region = region;
 	checker->index = region && region->object ? index_of(checker, region->object) : NULL;
 	checker->no_cfi = false;
+	checker->failed_read = false;
 	checker->past_dump = false;
 	checker->read_zero = false;
 }
@@ -198,6 +204,9 @@ static enum pf_check_end why_stopped(const struct pf_checker *checker, int step_
 		return PF_CHECK_UNREADABLE;
 	if (checker->past_dump)
 		return PF_CHECK_DUMP;
+	/* With all that it asked for at hand, it must have failed on the CFI itself. */
+	if (step_result < 0 && step_result != -UNW_EBADFRAME && !checker->failed_read)
+		return PF_CHECK_UNREADABLE;
 	/* Some versions take a return address of 0 for the root, too. */
 	return step_result == 0 && !checker->read_zero ? PF_CHECK_ROOT : PF_CHECK_BROKEN;
 }
