@@ -37,13 +37,16 @@ static void keep_disagreement(struct pf_verification *verification, struct pf_sa
 static void list_meant_frames(const struct pf_sample_result *sample, struct pf_backtrace *ret)
 {
 	const struct pf_stack *stack = &sample->judgement->stack;
+	uint64_t dump_end = sample->after->regs.value[PF_RSP] + sample->after->dump_len;
+	size_t laid = 1;
 
 	pf_unwind(sample->space, sample->after, ret);
-	for (size_t i = 1; i < stack->count; i++)
-		ret->frames[i].pc = stack->frames[i].pc;
-	ret->count = PF_MAX(ret->count, stack->count);
-	if (ret->count > stack->count && (stack->caller.known & PF_REG_BIT(PF_RIP)))
-		ret->frames[stack->count].pc = stack->caller.value[PF_RIP];
+	/* A large frame, put back, can push its callers out of the dump. */
+	for (; laid < stack->count && stack->frames[laid - 1].cfa <= dump_end; laid++)
+		ret->frames[laid].pc = stack->frames[laid].pc;
+	ret->count = PF_MAX(ret->count, laid);
+	if (laid == stack->count && ret->count > laid && (stack->caller.known & PF_REG_BIT(PF_RIP)))
+		ret->frames[laid].pc = stack->caller.value[PF_RIP];
 }
 
 static void compare(struct pf_verification *verification, const struct pf_sample_result *sample)

@@ -21,6 +21,12 @@ expect_json '.verify.agreed == .repaired and .repaired > 100' ibs.json
 repair plain --verify
 expect_json '.verify | .stacks == 400 and .complete_before == .complete_after' plain.json
 
+# A frame larger than the dump is put back, and its callers are then rightly out of reach.
+build big-frame big_frame.c
+step_through -o small-dump,ibs -- ./big-frame
+repair small-dump --verify
+expect_json '.verify.agreed == .repaired and .verify.dump_ends_after > 200' small-dump.json
+
 # A static binary has no .eh_frame_hdr.
 build static calls.c -static
 step_through -o no-header -- ./static
