@@ -1,0 +1,67 @@
+#!/bin/bash
+# Runs the commands of the examples in docs/ci.md, with the simulator in place of perf record, and
+# then with the real perf.
+# shellcheck source=tests/cli/simulation.sh
+. "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
+
+need make
+
+# block HEADING: the code under it.
+block() {
+	awk -v heading="## $1" '/^## / { here = $0 == heading }
+		/^```/ { code = !code; next } here && code' "$top_srcdir/docs/ci.md"
+}
+
+block 'GitHub Actions' | awk '!/^          / { run = 0 } run; /^ +run: \|$/ { run = 1 }' >github
+block 'GitLab CI' | sed -n '/^  script:$/,/^  [a-z]/s/^    - //p' >gitlab
+block 'Choosing the gate' >shares
+
+mkdir simulated
+cat >simulated/perf <<'END'
+#!/bin/bash
+while [ "$1" != -o ]; do shift; done
+skidsim -n 300 -o "$2,build-ids=mmap,no-truth" "${@:3}"
+[ -z "${LOSE_BINARY:-}" ] || rm benchmark
+END
+chmod +x simulated/perf
+
+# run_job SCRIPT EXIT-CODE ROUNDS: in a new project, which is left as the working directory.
+run_job() {
+	cd "$(mktemp -d -p "$scratch")"
+	cp "$fixtures/tune/indexer.c" .
+	cat >benchmark.c <<-END
+		#define main run_rounds
+		#include "indexer.c"
+		#undef main
+		int main(void) { return run_rounds(2, (char *[]){ "benchmark", "$3", NULL }); }
+	END
+	printf 'CFLAGS = -D_GNU_SOURCE -O2 -pthread\n' >Makefile
+	expect_exit "$2" env -u MAKEFLAGS -u CC -u CPPFLAGS -u LDFLAGS bash -e "$scratch/$1"
+}
+
+repaired='.status == "ok" and .repaired > 0 and .resolved == 300 and .kept_dump == 0'
+PATH=$scratch/simulated:$PATH run_job github 0 1000000000
+expect_json "$repaired" profile/report.json
+expect_match '<svg' profile/flamegraph.svg
+[ "$(perf script -G -F time -i profile/perf.data | wc -l)" = 300 ] || fail "perf misses samples"
+
+PATH=$scratch/simulated:$PATH run_job gitlab 0 1000000000
+jq --slurp . profile/report.json >reports
+expect_json "length == 2 and all($repaired)" reports
+[ "$(echo profile/runs/*)" = "profile/runs/large.data profile/runs/small.data" ] ||
+	fail "the batch wrote $(echo profile/runs/*)"
+expect_exit 0 bash -e "$scratch/shares"
+expect_match '^runs/small.data\s[0-9.]+$' stdout
+
+# Without the binary the gate fails the job, and the artifacts are still there.
+LOSE_BINARY=1 PATH=$scratch/simulated:$PATH run_job github 1 1000000000
+expect_json '.status == "gate_failed" and .output == "profile/perf.data"' profile/report.json
+
+# What real hardware makes of the gate depends on the CPU, so only errors count here.
+perf record --call-graph dwarf --buildid-mmap -o probe.data -- true >probe.log 2>&1 ||
+	skip "perf cannot record here, so the examples ran only with the simulator"
+for job in github gitlab; do
+	sed -E 's/--max-broken [0-9.]+//' "$scratch/$job" >"$scratch/ungated"
+	run_job ungated 0 50
+	expect_json '.status == "ok" and .events[0].call_graph == "dwarf"' profile/report.json
+done
