@@ -10,7 +10,7 @@ shown() {
 	printf %q "$(realpath --no-symlinks --relative-base=. "$1")"
 }
 
-# compare_shares FOLDED-BEFORE FOLDED-AFTER: the functions whose inclusive share changed most.
+# compare_shares FOLDED-BEFORE FOLDED-AFTER: the named functions whose inclusive share changed most.
 compare_shares() {
 	printf '\n  Share of samples with the function on their stack\n  %7s %7s\n' before after
 	awk '{
@@ -19,7 +19,7 @@ compare_shares() {
 		sub(/ [0-9]+$/, "")
 		split("", seen)
 		for (i = split($0, frames, ";"); i > 1; i--)
-			if (!seen[frames[i]]++)
+			if (frames[i] !~ /^\[/ && !seen[frames[i]]++)
 				share[side, names[frames[i]] = frames[i]] += samples
 	} END {
 		for (name in names) {

@@ -59,15 +59,14 @@ expect_same_lines "sample log keys" <(jq -r 'keys[]' log) <(tags 'SAMPLE LOG' | 
 
 # A comment that holds a C expression stands above each line that states its value.
 {
-	printf '#include "%s.h"\n' code/flow perfdata/{event,features,format,input,unpacker,writer} \
-		process/{binaries,spaces} repair/engine run/feed unwind/unwind
-	printf '#include <stdio.h>\nint main(void) {\n'
+	grep -rhE '^#define PF_\w+ [^\]+$' "$top_srcdir/include"
+	printf '#include <stdint.h>\n#include <stdio.h>\nint main(void) {\n'
 	sed -En '/^\.\\" PF_/{s/^....//; N; s/\n[^0-9]*(0x[0-9a-f]+|[0-9]+(\.[0-9]+)?).*/ == \1/; p}' \
 		"$manual" | sed -E 's/.*/if (!(&)) puts("&");/'
 	printf 'fputs(PF_CHANGED_MARK, stderr);\n}\n'
 } >numbers.c
 expect_match 'PF_MISC_REPAIRED == 0x' numbers.c
-cc -D_GNU_SOURCE -I "$top_srcdir/include" -o numbers numbers.c
+cc -o numbers numbers.c
 ./numbers >wrong 2>mark
 [ ! -s wrong ] || fail "the manual says that $(cat wrong)"
 section MARKS >marks
