@@ -28,8 +28,10 @@ def parse_perf_frame(line: str) -> Frame | None:
 
 
 def read_with_perf(path: str, _: dict[Key, Truth]) -> dict[Key, Stack]:
+    """Reading the kernel's symbols would take longer than a small recording does."""
     text = output_of(["perf", "script", "--force", "--input", path, "--no-inline", "--ns",
-                      "--no-demangle", "--max-stack", MOST_FRAMES, "--fields", "tid,time,ip,dso"])
+                      "--kallsyms", os.devnull, "--no-demangle", "--max-stack", MOST_FRAMES,
+                      "--fields", "tid,time,ip,dso"])
     stacks: dict[Key, Stack] = {}
     for paragraph in text.decode(errors="replace").split("\n\n"):
         if paragraph.strip():
