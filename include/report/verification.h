@@ -27,10 +27,12 @@ struct pf_verification {
 	struct pf_verifier *verifier;
 };
 
+/* Readies a zeroed struct for samples. Not thread-safe. */
+struct pf_error *pf_verification_start(struct pf_verification *verification);
 void pf_verification_deinit(struct pf_verification *verification);
 
-struct pf_error *pf_verification_add(struct pf_verification *verification,
-				     const struct pf_sample_result *sample);
+void pf_verification_add(struct pf_verification *verification,
+			 const struct pf_sample_result *sample);
 void pf_verification_merge(struct pf_verification *verification,
 			   const struct pf_verification *other);
 

@@ -25,6 +25,7 @@ struct pf_checked_stack {
 	uint64_t pcs[PF_MAX_FRAMES];
 };
 
+/* The first call sets up libunwind, and must return before any other thread makes one. */
 struct pf_error *pf_checker_create(struct pf_checker **ret);
 void pf_checker_destroy(struct pf_checker *checker);
 

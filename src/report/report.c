@@ -121,7 +121,7 @@ struct pf_error *pf_report_add_tally(struct pf_report *report, struct pf_tally *
 	tally->next = report->tallies;
 	report->tallies = tally;
 	*ret = tally;
-	return NULL;
+	return report->options.verify ? pf_verification_start(&tally->verification) : NULL;
 }
 
 static bool cover_events(struct pf_tally *tally, size_t count)
@@ -180,11 +180,11 @@ struct pf_error *pf_tally_add(struct pf_tally *tally, const struct pf_sample_res
 		return pf_error_no_memory();
 	pf_counts_add_sample(&tally->events[sample->event], sample);
 
-	struct pf_error *err =
-		options->verify ? pf_verification_add(&tally->verification, sample) : NULL;
-	if (!err && pf_report_selects(tally->report, &sample->id))
-		err = pf_explanations_add(&tally->explanations, options, sample);
-	return err;
+	if (options->verify)
+		pf_verification_add(&tally->verification, sample);
+	if (pf_report_selects(tally->report, &sample->id))
+		return pf_explanations_add(&tally->explanations, options, sample);
+	return NULL;
 }
 
 bool pf_report_wants_log(const struct pf_report *report)

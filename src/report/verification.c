@@ -12,6 +12,14 @@ struct pf_verifier {
 	struct pf_backtrace meant;
 };
 
+struct pf_error *pf_verification_start(struct pf_verification *verification)
+{
+	verification->verifier = calloc(1, sizeof(*verification->verifier));
+	if (!verification->verifier)
+		return pf_error_no_memory();
+	return pf_checker_create(&verification->verifier->checker);
+}
+
 void pf_verification_deinit(struct pf_verification *verification)
 {
 	if (verification->verifier)
@@ -70,20 +78,13 @@ static void compare(struct pf_verification *verification, const struct pf_sample
 	}
 }
 
-struct pf_error *pf_verification_add(struct pf_verification *verification,
-				     const struct pf_sample_result *sample)
+void pf_verification_add(struct pf_verification *verification,
+			 const struct pf_sample_result *sample)
 {
-	if (!pf_sample_can_unwind(sample, sample->before))
-		return NULL;
-	if (!verification->verifier)
-		verification->verifier = calloc(1, sizeof(*verification->verifier));
 	struct pf_verifier *verifier = verification->verifier;
-	if (!verifier)
-		return pf_error_no_memory();
-	struct pf_error *err = verifier->checker ? NULL : pf_checker_create(&verifier->checker);
-	if (err)
-		return err;
 
+	if (!pf_sample_can_unwind(sample, sample->before))
+		return;
 	pf_checker_unwind(verifier->checker, sample->space, sample->before, &verifier->found);
 	verification->stacks++;
 	verification->complete_before += verifier->found.end == PF_CHECK_ROOT;
@@ -96,7 +97,6 @@ struct pf_error *pf_verification_add(struct pf_verification *verification,
 	verification->unreadable += verifier->found.end == PF_CHECK_UNREADABLE;
 	if (sample->after && pf_reason_verdict(sample->judgement->reason) == PF_REPAIRED)
 		compare(verification, sample);
-	return NULL;
 }
 
 void pf_verification_merge(struct pf_verification *verification,

@@ -53,6 +53,8 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
 [ "$(id -u)" != 0 ] || flags+=(--no-sandbox)
 timeout 120 "$browser" "${flags[@]}" --dump-dom "file://$PWD/probed.svg" >dom 2>browser.log ||
 	skip "Chromium does not start: $(tail -n 3 browser.log)"
+# A confined browser, such as Ubuntu's snap, has a /tmp of its own and never sees the file.
+grep -q data-samples dom || skip "Chromium cannot read files in $PWD"
 sed -n 's/.*data-probe="\([^"]*\)".*/\1/p' dom | base64 -d >probe.json
 jq --arg hostile "$hostile" '. + { $hostile }' probe.json >seen.json
 expect_json '.scripts == 2 and .rootId == "" and [.hostile] - .names == []

@@ -80,8 +80,22 @@ expect_exit 0 pebs-fixup -n in
 ! grep -q B/s stderr || fail "progress was shown in a log"
 expect_exit 0 pebs-fixup -n in --progress
 expect_match '^in: (reading|repairing), [0-9]+% of .*B/s, [0-9]+:[0-9]{2} left' stderr
-need script
+
+# A signal leaves no unfinished report.
 step_through -o stream,container=pipe -- ./calls
+mkfifo stalled
+pebs-fixup - -o out --flamegraph new.svg --sample-log new.log <stalled &
+exec 3>stalled
+head -c 500000 stream >&3
+kill -TERM $!
+wait $! || [ $? = 143 ] || fail "SIGTERM did not end the run as itself"
+exec 3>&-
+if [ -e out ] || [ -e new.svg ] || [ -e new.log ]; then
+	fail "a signal left unfinished files"
+fi
+
+# On a terminal, a slow pipe gets a progress line, which is wiped before the summary.
+need script
 slowly='(head -c 500000 stream; sleep 1.5; tail -c +500001 stream) | pebs-fixup - -n'
 script -qec "$slowly" /dev/null </dev/null >terminal
 expect_match 'so far, .*B/s.*\[K.*400 samples' terminal
