@@ -6,6 +6,11 @@
 
 #define PF_MAX_SITES 32
 
+enum pf_breadth {
+	PF_NARROW,
+	PF_WIDE,
+};
+
 struct pf_site {
 	const struct pf_call *call;
 	float prior;
@@ -23,6 +28,6 @@ void pf_sites_between(const struct pf_model *model, struct pf_function *caller,
 		      struct pf_function *callee, struct pf_sites *ret);
 
 /* Those anywhere: all that were seen, and those of the most active static callers. Never NULL. */
-const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee);
+const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee, enum pf_breadth breadth);
 
 #endif

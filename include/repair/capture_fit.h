@@ -10,12 +10,11 @@
 
 #include "repair/inference.h"
 
-/* Both need inference->onward of the anchor's children. *ret_slot is where the frame then ends. */
-pf_lanes pf_fit_from(const struct pf_inference *inference, int anchor,
-		     const struct pf_outlook *outlook, uint64_t *ret_slot);
-pf_lanes pf_fit_from_unknown(const struct pf_inference *inference, int anchor);
+/* Sets the estimates in inference->fits for an anchor, once its children have theirs. */
+void pf_fit_estimate(struct pf_inference *inference, int anchor);
 
-/* The value of inference->onward for an anchor that has a parent. */
-pf_lanes pf_fit_onward(const struct pf_inference *inference, int anchor);
+/* *ret_slot is the anchor's slot; past the dump, it is where the frame likeliest ends. */
+pf_lanes pf_fit_from(struct pf_inference *inference, int anchor, const struct pf_outlook *outlook,
+		     uint64_t *ret_slot);
 
 #endif

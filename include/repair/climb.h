@@ -8,9 +8,9 @@
 #ifndef PF_REPAIR_CLIMB_H
 #define PF_REPAIR_CLIMB_H
 
-#include "repair/model.h"
+#include "repair/callers.h"
 
-#define PF_MAX_RUNGS 24
+#define PF_MAX_RUNGS 48
 #define PF_MAX_FRONTIER 24
 #define PF_MAX_BRIDGES 24
 
@@ -45,7 +45,7 @@ struct pf_bridges {
 };
 
 /* NULL if memory is short. */
-const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf);
+const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf, enum pf_breadth breadth);
 
 /* Never NULL. */
 const struct pf_bridges *pf_climb_bridges(const struct pf_model *model,

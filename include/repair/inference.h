@@ -41,6 +41,16 @@ struct pf_class {
 	const struct pf_bridge *bridge;
 };
 
+/* See repair/capture_fit.h. */
+struct pf_anchor_fit {
+	float is_innermost;
+	float share;   /* its best_support, next to its parent's */
+	float typical; /* for a function that nothing is known about */
+	float most;    /* for any function, roughly */
+	bool has_onward;
+	pf_lanes onward; /* from its own call on */
+};
+
 struct pf_inference {
 	const struct pf_model *model;
 	const struct pf_observation *observation;
@@ -48,9 +58,7 @@ struct pf_inference {
 	const struct pf_clues *clues;
 	const struct pf_climb *climb;
 	struct pf_anchors anchors;
-	/* By anchor: that a skid from its call on leaves what was captured; see
-	 * repair/capture_fit.h. */
-	pf_lanes onward[PF_MAX_ANCHORS + 1];
+	struct pf_anchor_fit fits[PF_MAX_ANCHORS + 1];
 	pf_lanes total;
 	size_t class_count;
 	struct pf_class classes[PF_MAX_CLASSES]; /* the likeliest first */

@@ -10,13 +10,13 @@
 #define PF_LOOP_WEIGHT 2.0F
 #define PF_DOOMED_WEIGHT 0.003F /* to a cold part, or to a call that does not return */
 /* Branches, from samples: what a region needs to move its branch, and how far it can. */
-#define PF_BRANCH_INERTIA 0.3F
-#define PF_BRANCH_FLOOR 0.02F
+#define PF_BRANCH_INERTIA 0.9F
+#define PF_BRANCH_FLOOR 0.06F
 #define PF_CALL_AS_HIT 1.0F
 
 /* What a call counts for in a sample, by its distance from the leaf. */
-#define PF_EDGE_DECAY 0.7F
-#define PF_EDGE_FLOOR 0.2F
+#define PF_EDGE_DECAY 0.54F
+#define PF_EDGE_FLOOR 0.067F
 /* A sample must not vouch for itself, so the largest inferred count of each call is discounted. */
 #define PF_SELF_DISCOUNT 0.85F
 
@@ -24,22 +24,22 @@
 #define PF_UNSEEN_CALL 0.3F
 #define PF_COLD_CALLER 0.05F
 #define PF_COLD_BLOCK 0.02F
-#define PF_UNSEEN_TOTAL 0.3F
+#define PF_UNSEEN_TOTAL 0.1F
 /* That an indirect call's new target is one given function, if its address is taken or if not. */
-#define PF_NEW_TARGET 0.02F
+#define PF_NEW_TARGET 0.0022F
 #define PF_NEW_TARGET_NOT_TAKEN 0.0002F
-#define PF_NOVELTY 0.5F
+#define PF_NOVELTY 1.5F
 /* That a function's caller is in code that cannot be read. */
 #define PF_OPAQUE_CALLER 0.05F
 
 /* A callee that is not followed: its length in instructions. */
 #define PF_UNKNOWN_CALLEE_LENGTH 40.0F
 /* Paths below these weights are dropped, or do not look into the functions that they call. */
-#define PF_PATH_CUTOFF 0.0001F
-#define PF_CALLEE_CUTOFF 0.002F
+#define PF_PATH_CUTOFF 0.001F
+#define PF_CALLEE_CUTOFF 0.02F
 
 /* That a return address which fits its place in the dump is only left over from an earlier call. */
-#define PF_STALE 0.03F
+#define PF_STALE 0.09F
 /* The same where the stack may have been left before the dump was taken. */
 #define PF_INTACT_GAIN 30.0F
 #define PF_OVERWRITTEN_WITHOUT_TRACE 0.05F
@@ -56,10 +56,26 @@
 #define PF_RBP_MATCH 3.0F
 #define PF_RBP_MISMATCH 0.001F
 /* Paths that the control-flow graph lacks or that were dropped. */
-#define PF_MISSED_STOP 0.00001F
+#define PF_MISSED_STOP 8e-05F
 #define PF_MISSED_CALL 0.0001F
 #define PF_MISSED_RETURN 0.00001F
 #define PF_MISSED_TAIL_CALL 0.02F
+
+/* Chains of lost frames below these weights are not followed, in a narrow search and a wide one. */
+#define PF_NARROW_CUTOFF 0.01F
+#define PF_WIDE_CUTOFF 0.0003F
+/* A narrow search takes no unseen callers of a function seen this often. */
+#define PF_WELL_SEEN 2.0F
+/* A wide search follows if the narrow one explains the dump less well than this. */
+#define PF_WELL_EXPLAINED 0.02F
+/* About the most that the weight of making one given call can be. */
+#define PF_CALL_BOUND 0.3F
+/* A function that was never seen, and has more bytes than this, is not looked into as a callee. */
+#define PF_LARGE_CALLEE 600.0F
+#define PF_LEVELS 3.0F
+#define PF_ROUNDS 2.0F
+/* A stack this much lighter than those found so far is not worked out. */
+#define PF_SEARCH_CUTOFF 0.005F
 
 /* That the true stack is none of those proposed. */
 #define PF_NONE_OF_THESE 0.00001F

@@ -10,7 +10,7 @@
 #include "unwind/unwind.h"
 
 /* A chain this long is live, and no skid reaches its top: the rest of the dump is not read. */
-#define SURE_CHAIN 12
+#define SURE_CHAIN 16
 /* A word that points into an object's code, but not into a function, is mostly a pointer to data.
  */
 #define NO_CFI_ODDS 0.001F

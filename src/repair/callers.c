@@ -3,9 +3,11 @@
 #include "base/array.h"
 #include "code/references.h"
 #include "process/link_entrances.h"
+#include "repair/parameters.h"
 #include "repair/prior.h"
 
 #define MAX_STATIC_CALLERS 12
+#define NARROW_STATIC_CALLERS 3
 #define MAX_REFERRERS_READ 8192
 #define MAX_CALLS_READ 256
 #define MAX_EDGES_READ 256
@@ -121,10 +123,10 @@ static void find_active_callers(const struct pf_model *model, struct pf_function
 	}
 }
 
-const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee)
+const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee, enum pf_breadth breadth)
 {
 	static const struct pf_sites none;
-	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLERS, callee, NULL);
+	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLERS + breadth, callee, NULL);
 	const struct pf_sites *known = pf_memo_find(model->memo, key);
 
 	if (known)
@@ -134,7 +136,10 @@ const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_funct
 	struct active_callers callers = { 0 };
 
 	add_seen_sites(model, &sites, NULL, callee);
-	find_active_callers(model, callee, &callers);
+	if (breadth == PF_WIDE || pf_evidence_callers(model->evidence, callee)->total < PF_WELL_SEEN)
+		find_active_callers(model, callee, &callers);
+	if (breadth == PF_NARROW)
+		callers.count = PF_MIN(callers.count, NARROW_STATIC_CALLERS);
 	for (size_t i = 0; i < callers.count; i++)
 		add_static_sites(model, &sites, callers.items[i].function, callee);
 	known = pf_memo_add(model->memo, &sites,

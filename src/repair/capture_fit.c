@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/array.h"
 #include "repair/parameters.h"
 #include "repair/prior.h"
 #include "unwind/step.h"
@@ -44,11 +45,16 @@ static float chance_is_innermost(const struct pf_inference *inference,
 	return chance < LEAST_WEIGHT ? 0 : chance;
 }
 
-static pf_lanes onward_of(const struct pf_inference *inference, const struct pf_anchor *parent,
-			  int child)
+static pf_lanes fit_onward(struct pf_inference *inference, int index);
+
+static pf_lanes onward_of(struct pf_inference *inference, int child)
 {
-	return inference->onward[child] *
-	       expf(inference->anchors.items[child].best_support - parent->best_support);
+	struct pf_anchor_fit *fit = &inference->fits[child];
+
+	if (!fit->has_onward)
+		fit->onward = fit_onward(inference, child);
+	fit->has_onward = true;
+	return fit->onward * fit->share;
 }
 
 static pf_lanes calls_from_entry(const struct pf_model *model, const struct pf_call *call)
@@ -84,15 +90,15 @@ static pf_lanes strays_to(const struct pf_inference *inference, const struct pf_
 	return (pf_outlook_escapes(outlook) + PF_MISSED_CALL * PF_MISSED_TAIL_CALL) * link;
 }
 
-pf_lanes pf_fit_from(const struct pf_inference *inference, int index,
+pf_lanes pf_fit_from(struct pf_inference *inference, int index,
 		     const struct pf_outlook *outlook, uint64_t *ret_slot)
 {
 	const struct pf_model *model = inference->model;
 	const struct pf_anchor *items = inference->anchors.items;
 	const struct pf_anchor *anchor = &items[index];
 	const struct pf_leaf *end = inference->clues->end;
-	float is_innermost = chance_is_innermost(inference, anchor);
-	pf_lanes fit = pf_lanes_of(0);
+	float is_innermost = inference->fits[index].is_innermost;
+ pf_lanes fit = pf_lanes_of(0);
 
 	*ret_slot = anchor->slot;
 	if (is_innermost > 0) {
@@ -112,7 +118,7 @@ pf_lanes pf_fit_from(const struct pf_inference *inference, int index,
 	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling) {
 		const struct pf_call *call = items[c].call;
 
-		if (!(pf_lanes_longest(inference->onward[c]) > 0))
+		if (inference->fits[c].share == 0)
 			continue;
 
 		pf_lanes calls = pf_outlook_calls(model, outlook, call);
@@ -120,7 +126,7 @@ pf_lanes pf_fit_from(const struct pf_inference *inference, int index,
 		if (call->function != outlook->function)
 			calls += strays_to(inference, anchor, outlook, call->function) *
 				 calls_from_entry(model, call);
-		calls *= onward_of(inference, anchor, c);
+		calls *= onward_of(inference, c);
 		if (pf_lanes_longest(calls) > pf_lanes_longest(fit))
 			*ret_slot = items[c].parent_slot;
 		fit += calls;
@@ -128,18 +134,33 @@ pf_lanes pf_fit_from(const struct pf_inference *inference, int index,
 	return fit;
 }
 
-pf_lanes pf_fit_from_unknown(const struct pf_inference *inference, int index)
+void pf_fit_estimate(struct pf_inference *inference, int index)
 {
 	const struct pf_anchor *items = inference->anchors.items;
 	const struct pf_anchor *anchor = &items[index];
-	struct pf_ending ending = ending_at(inference, anchor);
-	pf_lanes fit = chance_is_innermost(inference, anchor) *
-		       (ending.block ? pf_lanes_of(PF_UNKNOWN_STOP * PF_UNKNOWN_STOP)
-				     : pf_unknown_ends(&ending));
+	struct pf_anchor_fit *fit = &inference->fits[index];
 
-	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
-		fit += PF_UNKNOWN_CALL * onward_of(inference, anchor, c);
-	return fit;
+	*fit = (struct pf_anchor_fit){ .is_innermost = chance_is_innermost(inference, anchor) };
+	if (fit->is_innermost > 0) {
+		struct pf_ending ending = ending_at(inference, anchor);
+
+		fit->most = fit->is_innermost * (ending.block ? PF_UNKNOWN_STOP : 1);
+		fit->typical = fit->is_innermost * (ending.block ? PF_UNKNOWN_STOP * PF_UNKNOWN_STOP
+								 : pf_unknown_ends(&ending)[0]);
+	}
+	for (int c = anchor->first_child; c != PF_NO_ANCHOR && inference->model->kind != PF_SKID_ONE_STEP;
+	     c = items[c].next_sibling) {
+		struct pf_anchor_fit *child = &inference->fits[c];
+
+		child->share = expf(items[c].best_support - anchor->best_support);
+		if (child->share < LEAST_WEIGHT || child->most < LEAST_WEIGHT) {
+			child->share = 0;
+			continue;
+		}
+		fit->typical += PF_UNKNOWN_CALL * child->share * PF_MAX(child->typical, LEAST_WEIGHT);
+		fit->most += PF_CALL_BOUND * child->share *
+			     (child->has_onward ? pf_lanes_longest(child->onward) : child->most / items[c].link);
+	}
 }
 
 /* The chance of a function that the dump shows in the frame, beyond what `callees` give it. */
@@ -153,7 +174,7 @@ static float chance_as_other(const struct pf_model *model, const struct pf_call 
 	       (callees->unknown > 0 ? 1 : PF_MISSED_TAIL_CALL);
 }
 
-static pf_lanes fit_in_other_callees(const struct pf_inference *inference,
+static pf_lanes fit_in_other_callees(struct pf_inference *inference,
 				     const struct pf_anchor *anchor,
 				     const struct pf_callees *callees)
 {
@@ -161,22 +182,22 @@ static pf_lanes fit_in_other_callees(const struct pf_inference *inference,
 	const struct pf_anchor *items = inference->anchors.items;
 	const struct pf_leaf *end = inference->clues->end;
 	struct pf_ending ending = ending_at(inference, anchor);
-	float is_innermost = chance_is_innermost(inference, anchor);
+	float is_innermost = inference->fits[anchor - items].is_innermost;
 	pf_lanes fit = is_innermost * callees->unknown * pf_unknown_ends(&ending);
 
 	if (end && is_innermost > 0)
 		fit += is_innermost * chance_as_other(model, anchor->call, callees, end->function) *
 		       ends_from_entry(inference, &ending);
 	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
-		if (pf_lanes_longest(inference->onward[c]) > 0)
+		if (inference->fits[c].share > 0)
 			fit += chance_as_other(model, anchor->call, callees,
 					       items[c].call->function) *
 			       calls_from_entry(model, items[c].call) *
-			       onward_of(inference, anchor, c);
+			       onward_of(inference, c);
 	return fit;
 }
 
-pf_lanes pf_fit_onward(const struct pf_inference *inference, int index)
+static pf_lanes fit_onward(struct pf_inference *inference, int index)
 {
 	const struct pf_model *model = inference->model;
 	const struct pf_anchor *anchor = &inference->anchors.items[index];

@@ -2,12 +2,12 @@
 
 #include "base/array.h"
 #include "repair/callers.h"
+#include "repair/parameters.h"
 #include "repair/paths.h"
 #include "repair/stack.h"
 
 #define MAX_CANDIDATES 64
-/* Chains lighter than this are not followed. */
-#define LEAST_WEIGHT 1e-5F
+
 
 struct candidate {
 	struct pf_rung rung;
@@ -16,8 +16,10 @@ struct candidate {
 
 struct climber {
 	const struct pf_model *model;
-	struct pf_climb climb;
-	size_t candidate_count;
+	enum pf_breadth breadth;
+ struct pf_climb climb;
+	float scale;
+size_t candidate_count;
 	struct candidate candidates[MAX_CANDIDATES];
 	struct pf_function *frontier[PF_MAX_FRONTIER];
 	float frontier_weights[PF_MAX_FRONTIER];
@@ -78,7 +80,13 @@ static void add_candidate(struct climber *c, struct pf_rung rung)
 static void expand(struct climber *c, uint8_t index)
 {
 	const struct pf_rung *rung = &c->climb.rungs[index];
-	const struct pf_sites *sites = pf_sites_of(c->model, rung->function);
+	const struct pf_sites *sites = pf_sites_of(c->model, rung->function, c->breadth);
+float cutoff = c->breadth == PF_WIDE ? PF_WIDE_CUTOFF : PF_NARROW_CUTOFF;
+
+/* Relative to the likeliest caller: the leaf has one, however unlikely they all are. */
+if (index == 0 && sites->count)
+c->scale = PF_MIN(4 * sites->items[0].prior, 1);
+cutoff *= c->scale;
 	bool may_return = c->model->kind != PF_SKID_ONE_STEP && rung->height + 1 < PF_MAX_LOST;
 
 	for (size_t i = 0; i < sites->count; i++) {
@@ -87,11 +95,11 @@ static void expand(struct climber *c, uint8_t index)
 		struct pf_outlook outlook;
 
 		add_to_frontier(c, call->function, pf_lanes_longest(weight));
-		if (!may_return || pf_lanes_longest(weight) < LEAST_WEIGHT)
+		if (!may_return || pf_lanes_longest(weight) < cutoff)
 			continue;
 		pf_outlook_after(c->model, call, &outlook);
 		weight *= pf_outlook_returns(c->model, &outlook);
-		if (pf_lanes_longest(weight) >= LEAST_WEIGHT)
+		if (pf_lanes_longest(weight) >= cutoff)
 			add_candidate(c, (struct pf_rung){ weight, call->function, call, index,
 							   rung->height + 1 });
 	}
@@ -111,15 +119,15 @@ static struct pf_rung take_heaviest(struct climber *c)
 	return rung;
 }
 
-const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf)
+const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf, enum pf_breadth breadth)
 {
-	struct pf_key key = pf_model_key(model, PF_DERIVED_CLIMB, leaf, NULL);
+	struct pf_key key = pf_model_key(model, PF_DERIVED_CLIMB + breadth, leaf, NULL);
 	const struct pf_climb *known = pf_memo_find(model->memo, key);
 
 	if (known)
 		return known;
 
-	struct climber c = { .model = model, .climb.key = key };
+	struct climber c = { .model = model, .breadth = breadth, .climb.key = key };
 	struct pf_climb *climb = &c.climb;
 
 	c.candidates[c.candidate_count++].rung =

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "repair/parameters.h"
 #include "repair/worker.h"
 
 #define MAX_DERIVED_BYTES ((size_t)96 << 20)
@@ -85,7 +86,7 @@ static unsigned rounds_for(const struct pf_engine *engine, enum pf_regime regime
 {
 	if (regime == PF_REGIME_NONE || (regime == PF_REGIME_FIXED_IBS && !engine->options.realign))
 		return 0;
-	return regime == PF_REGIME_ONE_STEP ? ONE_STEP_ROUNDS : LONG_SKID_ROUNDS;
+	return regime == PF_REGIME_ONE_STEP ? ONE_STEP_ROUNDS : (unsigned)PF_ROUNDS;
 }
 
 bool pf_engine_end_round(struct pf_engine *engine)

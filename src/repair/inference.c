@@ -7,11 +7,12 @@
 #include "repair/parameters.h"
 
 #define NOMINAL_FRAME_SIZE 256
-#define MAX_CALLS_IN_SKID 8
+/* An anchor whose log support is further behind the best is stale. */
+#define LEAST_LEAD (-30.0F)
+#define MOST_ODDS_BY_CLUES 1e6F
 #define MAX_FRAME_FUNCTIONS 128
 #define MAX_SEEN_CALLEES 16
-/* A stack this much lighter than those found so far is not worked out. */
-#define NEGLIGIBLE 1e-5F
+
 
 /* The search at one anchor. */
 struct junction {
@@ -161,8 +162,8 @@ static float odds_by_clues(const struct junction *j, const struct pf_bridge *bri
 
 static void try_stack(const struct junction *j, const struct pf_bridge *bridge, pf_lanes weight)
 {
-	const struct pf_inference *inference = j->inference;
-	uint64_t pinned_slot = j->anchor->slot;
+	struct pf_inference *inference = j->inference;
+uint64_t pinned_slot = j->anchor->slot;
 	uint64_t slot = pinned_slot;
 	float odds = odds_by_clues(j, bridge, &pinned_slot);
 
@@ -182,7 +183,7 @@ static void try_stack(const struct junction *j, const struct pf_bridge *bridge, 
 static bool is_negligible(const struct junction *j, pf_lanes weight)
 {
 	return !(weight_of(j->inference, weight) * j->most >
-		 NEGLIGIBLE * weight_of(j->inference, j->inference->total));
+		 PF_SEARCH_CUTOFF * weight_of(j->inference, j->inference->total));
 }
 
 /* Tries every stack in which this function runs in the anchor's frame, after the lost ones. */
@@ -240,11 +241,11 @@ static void search_at(struct junction *j)
 	const struct pf_reach *reach =
 		j->anchor->call ? pf_link_reach(model->scope, j->anchor->call) : NULL;
 
-	if (!inference->clues->leaf_returned) {
-		float prior = pf_anchor_prior(model, j->anchor, inference->leaf->function);
+	if (!inference->clues->leaf_returned && !is_negligible(j, pf_lanes_of(j->scale))) {
+ float prior = pf_anchor_prior(model, j->anchor, inference->leaf->function);
 
-		if (prior > 0)
-			try_stack(j, NULL, pf_lanes_of(j->scale * prior));
+		if (!is_negligible(j, pf_lanes_of(j->scale * prior)))
+ try_stack(j, NULL, pf_lanes_of(j->scale * prior));
 	}
 	if (is_negligible(j, j->scale * j->leaf_returns))
 		return;
@@ -255,56 +256,43 @@ static void search_at(struct junction *j)
 		try_open_functions(j);
 }
 
-static int calls_below(const struct pf_anchors *anchors, int index)
-{
-	int count = 0;
-
-	while ((index = anchors->items[index].best_child) != PF_NO_ANCHOR &&
-	       count <= MAX_CALLS_IN_SKID)
-		count++;
-	return count;
-}
-
-/* Returns the weight of "none of these". */
-static float search(struct pf_inference *inference)
+/* Returns the weight that the dump would have under a stack about which nothing is known. */
+static float search(struct pf_inference *inference, enum pf_breadth breadth)
 {
 	const struct pf_model *model = inference->model;
 	const struct pf_anchors *anchors = &inference->anchors;
 	const struct pf_clues *clues = inference->clues;
 	float best = anchors->items[anchors->best].support;
 	struct pf_outlook outlook;
-	struct junction j = { .inference = inference, .leaf_outlook = &outlook };
-	float none = 0;
+	struct junction j;
+	float typical = 0;
 
+	inference->total = pf_lanes_of(0);
+	inference->class_count = 0;
+	inference->climb = pf_climb_from(model, inference->leaf->function, breadth);
 	pf_outlook_at(model, inference->leaf->function, inference->leaf->vaddr, &outlook);
-	j.leaf_returns =
-		clues->leaf_returned ? pf_lanes_of(1) : pf_outlook_returns(model, &outlook);
-	for (j.index = 0; j.index < anchors->count; j.index++) {
+	j.inference = inference;
+	j.leaf_outlook = &outlook;
+	j.leaf_returns = clues->leaf_returned ? pf_lanes_of(1) : pf_outlook_returns(model, &outlook);
+	for (j.index = 0; inference->climb && j.index < anchors->count; j.index++) {
+		struct pf_anchor_fit *fit = &inference->fits[j.index];
+
 		j.anchor = &anchors->items[j.index];
-		j.scale = expf(PF_MIN(
-			(clues->is_end_unseen ? j.anchor->support : j.anchor->best_support) - best,
-			10));
-		inference->onward[j.index] = pf_lanes_of(0);
-		if (j.scale < 1e-15F || calls_below(anchors, j.index) > MAX_CALLS_IN_SKID)
+
+		float lead = (clues->is_end_unseen ? j.anchor->support : j.anchor->best_support) - best;
+
+		if (lead < LEAST_LEAD) {
+			*fit = (struct pf_anchor_fit){ 0 };
 			continue;
-
-		float unknown =
-			clues->is_end_unseen
-				? 1
-				: weight_of(inference, pf_fit_from_unknown(inference, j.index));
-
+		}
+		pf_fit_estimate(inference, j.index);
+		j.scale = expf(PF_MIN(lead, -LEAST_LEAD));
+		j.most = clues->is_end_unseen ? MOST_ODDS_BY_CLUES : fit->most;
 		if (j.anchor->kind != PF_ANCHOR_OPAQUE)
-			none += PF_NONE_OF_THESE * j.scale * unknown;
-		j.most =
-			clues->is_end_unseen ? 1e6F : unknown / (PF_UNKNOWN_STOP * PF_UNKNOWN_STOP);
-		if (!(j.most > 0))
-			continue;
+			typical += j.scale * (clues->is_end_unseen ? 1 : fit->typical);
 		search_at(&j);
-		if (j.anchor->parent != PF_NO_ANCHOR && model->kind != PF_SKID_ONE_STEP &&
-		    !clues->is_end_unseen)
-			inference->onward[j.index] = pf_fit_onward(inference, j.index);
 	}
-	return none;
+	return typical;
 }
 
 static void rank_classes(struct pf_inference *inference, float none)
@@ -334,11 +322,12 @@ static void rank_classes(struct pf_inference *inference, float none)
 
 void pf_infer(struct pf_inference *inference)
 {
-	inference->total = pf_lanes_of(0);
-	inference->class_count = 0;
-	inference->climb = pf_climb_from(inference->model, inference->leaf->function);
 	pf_find_anchors(inference->model, inference->observation->space,
 			&inference->observation->capture, &inference->anchors);
-	if (inference->climb)
-		rank_classes(inference, search(inference));
+
+	float typical = search(inference, PF_NARROW);
+
+	if (weight_of(inference, inference->total) < PF_WELL_EXPLAINED * typical)
+		search(inference, PF_WIDE);
+	rank_classes(inference, PF_NONE_OF_THESE * typical);
 }

@@ -7,6 +7,7 @@
 
 #define BRANCH_ENTRY_SIZE 24
 #define MAX_BRANCHES_READ 32
+#define FRAMES_IN_DOUBT 6
 #define MAX_STACK_DISTANCE (UINT64_C(1) << 20)
 
 bool pf_has_stack(const struct pf_observation *observation, enum pf_reason *ret)
@@ -205,7 +206,7 @@ static bool is_beyond_doubt(const struct pf_worker *worker,
 
 	if (deduction->fit != PF_FIT_CERTAIN)
 		return deduction->fit == PF_FIT_UNTESTED;
-	for (size_t i = 1; i < PF_MIN(callers->count, PF_MAX_LOST); i++)
+	for (size_t i = 1; i < PF_MIN(callers->count, FRAMES_IN_DOUBT); i++)
 		if (callers->frames[i - 1].point && callers->frames[i].is_return &&
 		    pf_fit_of_return(worker->model.scope, observation->space, callers->frames[i].pc,
 				     callers->frames[i - 1].point->function) < PF_FIT_UNTESTED)

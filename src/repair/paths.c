@@ -16,7 +16,7 @@ static void look_out(const struct pf_model *model, struct pf_function *function,
 	if (model->kind == PF_SKID_ONE_STEP)
 		return;
 	ret->to_block_end = pf_skid_lasts(block ? block->insn_count - position : 0);
-	ret->beyond = block ? pf_summary_of(model, function, block, PF_SUMMARY_LEVELS - 1)
+	ret->beyond = block ? pf_summary_of(model, function, block, (unsigned)PF_LEVELS - 1)
 			    : &nothing_known;
 }
 
