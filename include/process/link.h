@@ -47,6 +47,8 @@ struct pf_reached {
 struct pf_reach {
 	struct pf_key key;
 	float open_share; /* that it goes on to a function that cannot be told from the code */
+	bool may_bind; /* it goes through a stub, so the dynamic linker may run in its frame first
+			*/
 	size_t count;
 	struct pf_reached items[];
 };
@@ -56,6 +58,6 @@ const struct pf_reach *pf_link_reach(const struct pf_scope *scope, const struct 
 
 /* The callee's share in the call's reach, or 0. */
 float pf_link_share(const struct pf_scope *scope, const struct pf_call *call,
-		    const struct pf_function *callee);
+		    struct pf_function *callee);
 
 #endif

@@ -28,6 +28,7 @@ void pf_sites_between(const struct pf_model *model, struct pf_function *caller,
 		      struct pf_function *callee, struct pf_sites *ret);
 
 /* Those anywhere: all that were seen, and those of the most active static callers. Never NULL. */
-const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee, enum pf_breadth breadth);
+const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee,
+				   enum pf_breadth breadth);
 
 #endif

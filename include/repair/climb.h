@@ -45,7 +45,8 @@ struct pf_bridges {
 };
 
 /* NULL if memory is short. */
-const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf, enum pf_breadth breadth);
+const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf,
+				     enum pf_breadth breadth);
 
 /* Never NULL. */
 const struct pf_bridges *pf_climb_bridges(const struct pf_model *model,

@@ -22,6 +22,7 @@ enum pf_fit {
 struct pf_deduction {
 	enum pf_fit fit;
 	struct pf_registers caller; /* RSP is the CFA, if known */
+	bool has_run;		    /* the sampled instruction */
 	bool is_root;
 	bool is_stale; /* the CFI was wrong, and the instructions were right */
 };
@@ -35,7 +36,7 @@ void pf_deduce_before(const struct pf_scope *scope, const struct pf_observation 
 		      const struct pf_leaf *leaf, struct pf_deduction *ret);
 
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
-			     uint64_t address, const struct pf_function *callee);
+			     uint64_t address, struct pf_function *callee);
 
 /* Whether the instruction may change where its row finds the frame. */
 bool pf_leaf_moves_frame(const struct pf_leaf *leaf);

@@ -19,6 +19,7 @@ struct pf_event_regime {
 	pf_lanes mixture;
 	struct pf_trials all;	 /* of the one-step deduction */
 	struct pf_trials movers; /* those whose instruction moves RSP down */
+	struct pf_trials framed; /* whether RSP is where the frame that RBP points to has it */
 	atomic_bool has_two_ips;
 	atomic_uint_fast64_t lane_shares[PF_LANES];
 };
@@ -30,7 +31,7 @@ static inline bool pf_source_is_ibs(enum pf_source source)
 	return source == PF_SOURCE_IBS_OP || source == PF_SOURCE_IBS_FETCH;
 }
 
-void pf_regime_add_trial(struct pf_event_regime *event, bool is_mover, bool fits);
+void pf_trials_add(struct pf_trials *trials, bool fits);
 
 /* The weight of a sample's stacks in each lane. */
 void pf_regime_add_skid(struct pf_event_regime *event, pf_lanes weights);

@@ -5,11 +5,14 @@
 #include "base/array.h"
 #include "code/bindings.h"
 #include "code/object.h"
+#include "code/references.h"
 
 #define MAX_TAIL_CALLS 5
 /* What one of a function's jumps is worth, not knowing how often it is taken. */
 #define TAIL_SHARE 0.4F
 #define COLD_SHARE 0.1F
+#define BINDING_SHARE 0.01F
+#define RESOLVER_DEPTH 24
 
 static int by_identity(const void *left, const void *right)
 {
@@ -146,6 +149,7 @@ static void reach_departures(const struct pf_scope *scope, struct reach_draft *d
 	bool is_stub = from.function->is_stub;
 	float tail_share = is_stub || always_departs(flow) ? 1 : TAIL_SHARE;
 
+	draft->reach->may_bind = draft->reach->may_bind || is_stub;
 	if (flow->decoded_size < from.function->size)
 		draft->reach->open_share =
 			PF_MAX(draft->reach->open_share, from.share * COLD_SHARE);
@@ -195,8 +199,19 @@ const struct pf_reach *pf_link_reach(const struct pf_scope *scope, const struct 
 	return reach ? reach : &unknown;
 }
 
+/* The PLT's first entry is jumped to with one more word on the stack, and the resolver with two. */
+static bool is_binder(struct pf_function *function)
+{
+	const struct pf_flow *flow = pf_function_flow(function);
+	int32_t depth = flow->block_count ? flow->blocks[0].state.depth : PF_ENTRY_DEPTH;
+
+	if (function->is_stub)
+		return depth != PF_ENTRY_DEPTH;
+	return depth == RESOLVER_DEPTH && pf_function_is_address_taken(function);
+}
+
 float pf_link_share(const struct pf_scope *scope, const struct pf_call *call,
-		    const struct pf_function *callee)
+		    struct pf_function *callee)
 {
 	if (call->target.kind == PF_TARGET_DIRECT && call->target.vaddr == callee->start &&
 	    call->function->object == callee->object)
@@ -207,5 +222,5 @@ float pf_link_share(const struct pf_scope *scope, const struct pf_call *call,
 	for (size_t i = 0; i < reach->count; i++)
 		if (reach->items[i].function == callee)
 			return reach->items[i].share;
-	return 0;
+	return reach->may_bind && is_binder(callee) ? BINDING_SHARE : 0;
 }

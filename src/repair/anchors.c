@@ -91,7 +91,7 @@ static int anchor_at(const struct pf_anchors *anchors, int after, uint64_t slot)
 
 /* Whether the call below the anchor may have led to this function, by the code alone. */
 static bool may_call(const struct finder *f, const struct pf_anchor *anchor,
-		     const struct pf_function *callee)
+		     struct pf_function *callee)
 {
 	return anchor->kind != PF_ANCHOR_CALL ||
 	       pf_link_share(f->model->scope, anchor->call, callee) > 0 ||

@@ -123,7 +123,8 @@ static void find_active_callers(const struct pf_model *model, struct pf_function
 	}
 }
 
-const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee, enum pf_breadth breadth)
+const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee,
+				   enum pf_breadth breadth)
 {
 	static const struct pf_sites none;
 	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLERS + breadth, callee, NULL);
@@ -136,7 +137,8 @@ const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_funct
 	struct active_callers callers = { 0 };
 
 	add_seen_sites(model, &sites, NULL, callee);
-	if (breadth == PF_WIDE || pf_evidence_callers(model->evidence, callee)->total < PF_WELL_SEEN)
+	if (breadth == PF_WIDE ||
+	    pf_evidence_callers(model->evidence, callee)->total < PF_WELL_SEEN)
 		find_active_callers(model, callee, &callers);
 	if (breadth == PF_NARROW)
 		callers.count = PF_MIN(callers.count, NARROW_STATIC_CALLERS);

@@ -90,15 +90,15 @@ static pf_lanes strays_to(const struct pf_inference *inference, const struct pf_
 	return (pf_outlook_escapes(outlook) + PF_MISSED_CALL * PF_MISSED_TAIL_CALL) * link;
 }
 
-pf_lanes pf_fit_from(struct pf_inference *inference, int index,
-		     const struct pf_outlook *outlook, uint64_t *ret_slot)
+pf_lanes pf_fit_from(struct pf_inference *inference, int index, const struct pf_outlook *outlook,
+		     uint64_t *ret_slot)
 {
 	const struct pf_model *model = inference->model;
 	const struct pf_anchor *items = inference->anchors.items;
 	const struct pf_anchor *anchor = &items[index];
 	const struct pf_leaf *end = inference->clues->end;
 	float is_innermost = inference->fits[index].is_innermost;
- pf_lanes fit = pf_lanes_of(0);
+	pf_lanes fit = pf_lanes_of(0);
 
 	*ret_slot = anchor->slot;
 	if (is_innermost > 0) {
@@ -148,7 +148,8 @@ void pf_fit_estimate(struct pf_inference *inference, int index)
 		fit->typical = fit->is_innermost * (ending.block ? PF_UNKNOWN_STOP * PF_UNKNOWN_STOP
 								 : pf_unknown_ends(&ending)[0]);
 	}
-	for (int c = anchor->first_child; c != PF_NO_ANCHOR && inference->model->kind != PF_SKID_ONE_STEP;
+	for (int c = anchor->first_child;
+	     c != PF_NO_ANCHOR && inference->model->kind != PF_SKID_ONE_STEP;
 	     c = items[c].next_sibling) {
 		struct pf_anchor_fit *child = &inference->fits[c];
 
@@ -157,9 +158,11 @@ void pf_fit_estimate(struct pf_inference *inference, int index)
 			child->share = 0;
 			continue;
 		}
-		fit->typical += PF_UNKNOWN_CALL * child->share * PF_MAX(child->typical, LEAST_WEIGHT);
+		fit->typical +=
+			PF_UNKNOWN_CALL * child->share * PF_MAX(child->typical, LEAST_WEIGHT);
 		fit->most += PF_CALL_BOUND * child->share *
-			     (child->has_onward ? pf_lanes_longest(child->onward) : child->most / items[c].link);
+			     (child->has_onward ? pf_lanes_longest(child->onward)
+						: child->most / items[c].link);
 	}
 }
 
@@ -174,8 +177,7 @@ static float chance_as_other(const struct pf_model *model, const struct pf_call 
 	       (callees->unknown > 0 ? 1 : PF_MISSED_TAIL_CALL);
 }
 
-static pf_lanes fit_in_other_callees(struct pf_inference *inference,
-				     const struct pf_anchor *anchor,
+static pf_lanes fit_in_other_callees(struct pf_inference *inference, const struct pf_anchor *anchor,
 				     const struct pf_callees *callees)
 {
 	const struct pf_model *model = inference->model;
@@ -192,8 +194,7 @@ static pf_lanes fit_in_other_callees(struct pf_inference *inference,
 		if (inference->fits[c].share > 0)
 			fit += chance_as_other(model, anchor->call, callees,
 					       items[c].call->function) *
-			       calls_from_entry(model, items[c].call) *
-			       onward_of(inference, c);
+			       calls_from_entry(model, items[c].call) * onward_of(inference, c);
 	return fit;
 }
 

@@ -8,7 +8,6 @@
 
 #define MAX_CANDIDATES 64
 
-
 struct candidate {
 	struct pf_rung rung;
 	float likeliest; /* the weight by its call alone */
@@ -17,9 +16,9 @@ struct candidate {
 struct climber {
 	const struct pf_model *model;
 	enum pf_breadth breadth;
- struct pf_climb climb;
+	struct pf_climb climb;
 	float scale;
-size_t candidate_count;
+	size_t candidate_count;
 	struct candidate candidates[MAX_CANDIDATES];
 	struct pf_function *frontier[PF_MAX_FRONTIER];
 	float frontier_weights[PF_MAX_FRONTIER];
@@ -81,12 +80,12 @@ static void expand(struct climber *c, uint8_t index)
 {
 	const struct pf_rung *rung = &c->climb.rungs[index];
 	const struct pf_sites *sites = pf_sites_of(c->model, rung->function, c->breadth);
-float cutoff = c->breadth == PF_WIDE ? PF_WIDE_CUTOFF : PF_NARROW_CUTOFF;
+	float cutoff = c->breadth == PF_WIDE ? PF_WIDE_CUTOFF : PF_NARROW_CUTOFF;
 
-/* Relative to the likeliest caller: the leaf has one, however unlikely they all are. */
-if (index == 0 && sites->count)
-c->scale = PF_MIN(4 * sites->items[0].prior, 1);
-cutoff *= c->scale;
+	/* Relative to the likeliest caller: the leaf has one, however unlikely they all are. */
+	if (index == 0 && sites->count)
+		c->scale = PF_MIN(4 * sites->items[0].prior, 1);
+	cutoff *= c->scale;
 	bool may_return = c->model->kind != PF_SKID_ONE_STEP && rung->height + 1 < PF_MAX_LOST;
 
 	for (size_t i = 0; i < sites->count; i++) {
@@ -119,7 +118,8 @@ static struct pf_rung take_heaviest(struct climber *c)
 	return rung;
 }
 
-const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf, enum pf_breadth breadth)
+const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf,
+				     enum pf_breadth breadth)
 {
 	struct pf_key key = pf_model_key(model, PF_DERIVED_CLIMB + breadth, leaf, NULL);
 	const struct pf_climb *known = pf_memo_find(model->memo, key);

@@ -169,6 +169,30 @@ static enum pf_reason reason_for(const struct pf_inference *inference, const str
 	return stack->net_calls > 0 ? PF_REASON_SKID_CALLED : PF_REASON_SKID_IN_FRAME;
 }
 
+static const struct pf_region *missing_file(const struct pf_space *space)
+{
+	for (size_t i = 0; i < space->count; i++)
+		if (space->regions[i].kind == PF_REGION_FILE && !space->regions[i].object)
+			return &space->regions[i];
+	return NULL;
+}
+
+/* Whether a call of the stack is taken to lead somewhere for want of anything better. */
+static bool has_guessed_call(const struct pf_inference *inference, const struct pf_class *class)
+{
+	const struct pf_call *calls[PF_MAX_LOST + 1];
+	size_t count = pf_bridge_calls(inference->climb, class->bridge, calls);
+	struct pf_function *callee = inference->leaf->function;
+
+	calls[count] = inference->anchors.items[class->anchor].call;
+	for (size_t i = 0; count > 0 && i <= count; callee = calls[i++]->function)
+		if (!calls[i] ||
+		    (pf_link_share(inference->model->scope, calls[i], callee) == 0 &&
+		     pf_evidence_count(inference->model->evidence, calls[i], callee) < 1))
+			return true;
+	return false;
+}
+
 /* Code that cannot be read, which the best stack leans on or steps over. */
 static const struct pf_region *unreadable_on_the_way(const struct pf_inference *inference)
 {
@@ -181,7 +205,10 @@ static const struct pf_region *unreadable_on_the_way(const struct pf_inference *
 		if (anchor->kind == PF_ANCHOR_OPAQUE && (!anchor->region->object || i == last))
 			return anchor->region;
 	}
-	return NULL;
+
+	const struct pf_region *missing = missing_file(inference->observation->space);
+
+	return missing && best && has_guessed_call(inference, best) ? missing : NULL;
 }
 
 /* Code that cannot be read, without which it is not known that the sample is beyond repair. */
@@ -197,10 +224,7 @@ static const struct pf_region *unreadable_anywhere(const struct pf_inference *in
 		    anchor.kind == PF_ANCHOR_OPAQUE && !inference->clues->leaf_returned)
 			return anchor.region;
 	}
-	for (size_t i = 0; i < space->count; i++)
-		if (space->regions[i].kind == PF_REGION_FILE && !space->regions[i].object)
-			return &space->regions[i];
-	return NULL;
+	return missing_file(space);
 }
 
 void pf_judge_unreadable(const struct pf_region *region, struct pf_judgement *ret)

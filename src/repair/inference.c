@@ -13,7 +13,6 @@
 #define MAX_FRAME_FUNCTIONS 128
 #define MAX_SEEN_CALLEES 16
 
-
 /* The search at one anchor. */
 struct junction {
 	struct pf_inference *inference;
@@ -163,7 +162,7 @@ static float odds_by_clues(const struct junction *j, const struct pf_bridge *bri
 static void try_stack(const struct junction *j, const struct pf_bridge *bridge, pf_lanes weight)
 {
 	struct pf_inference *inference = j->inference;
-uint64_t pinned_slot = j->anchor->slot;
+	uint64_t pinned_slot = j->anchor->slot;
 	uint64_t slot = pinned_slot;
 	float odds = odds_by_clues(j, bridge, &pinned_slot);
 
@@ -242,10 +241,10 @@ static void search_at(struct junction *j)
 		j->anchor->call ? pf_link_reach(model->scope, j->anchor->call) : NULL;
 
 	if (!inference->clues->leaf_returned && !is_negligible(j, pf_lanes_of(j->scale))) {
- float prior = pf_anchor_prior(model, j->anchor, inference->leaf->function);
+		float prior = pf_anchor_prior(model, j->anchor, inference->leaf->function);
 
 		if (!is_negligible(j, pf_lanes_of(j->scale * prior)))
- try_stack(j, NULL, pf_lanes_of(j->scale * prior));
+			try_stack(j, NULL, pf_lanes_of(j->scale * prior));
 	}
 	if (is_negligible(j, j->scale * j->leaf_returns))
 		return;
@@ -273,13 +272,15 @@ static float search(struct pf_inference *inference, enum pf_breadth breadth)
 	pf_outlook_at(model, inference->leaf->function, inference->leaf->vaddr, &outlook);
 	j.inference = inference;
 	j.leaf_outlook = &outlook;
-	j.leaf_returns = clues->leaf_returned ? pf_lanes_of(1) : pf_outlook_returns(model, &outlook);
+	j.leaf_returns =
+		clues->leaf_returned ? pf_lanes_of(1) : pf_outlook_returns(model, &outlook);
 	for (j.index = 0; inference->climb && j.index < anchors->count; j.index++) {
 		struct pf_anchor_fit *fit = &inference->fits[j.index];
 
 		j.anchor = &anchors->items[j.index];
 
-		float lead = (clues->is_end_unseen ? j.anchor->support : j.anchor->best_support) - best;
+		float lead =
+			(clues->is_end_unseen ? j.anchor->support : j.anchor->best_support) - best;
 
 		if (lead < LEAST_LEAD) {
 			*fit = (struct pf_anchor_fit){ 0 };

@@ -172,7 +172,8 @@ static void apply_deduction(struct pf_worker *worker, const struct pf_observatio
 			.count = 1,
 			.frames[0] = { observation->ip, deduction->caller.value[PF_RSP] },
 			.caller = deduction->caller,
-			.net_calls = worker->leaf.insn.transfer == PF_TRANSFER_CALL,
+			.net_calls = deduction->has_run &&
+				     worker->leaf.insn.transfer == PF_TRANSFER_CALL,
 		};
 	} else if (recorded->end == PF_END_MISSING && !recorded->has_rbp &&
 		   pf_has_reg(&deduction->caller, PF_RBP)) {
@@ -292,6 +293,20 @@ static void judge_one_step(struct pf_worker *worker, const struct pf_observation
 		judge_misfit(worker, observation, ret);
 }
 
+/* Without EXACT_IP, PEBS reports the next instruction, whose state it has: only CFI can be at
+ * fault. */
+static void judge_no_step(struct pf_worker *worker, const struct pf_observation *observation,
+			  struct pf_judgement *ret)
+{
+	struct pf_deduction deduction;
+
+	pf_deduce_before(worker->model.scope, observation, &worker->leaf, &deduction);
+	if (deduction.fit >= PF_FIT_UNTESTED)
+		apply_deduction(worker, observation, &deduction, ret);
+	else
+		pf_judge_sound(&worker->recorded, ret);
+}
+
 /* Sets the reason if the sample's own fields say that it is not to be changed. */
 static bool is_left_alone(const struct pf_worker *worker, const struct pf_observation *observation,
 			  enum pf_reason *ret)
@@ -312,9 +327,9 @@ static bool is_left_alone(const struct pf_worker *worker, const struct pf_observ
 		*ret = is_ibs ? PF_REASON_FIXED_IBS : PF_REASON_SOUND;
 		return !is_ibs || !has_two_ips || !worker->engine->options.realign;
 	}
-	/* Without EXACT_IP, the IP is from the same moment as the registers, or nearly. */
+	/* IBS without a valid IP of its own reports the interrupt's. */
 	*ret = PF_REASON_SOUND;
-	return !observation->exact_ip && (is_ibs || event->regime != PF_REGIME_LONG_SKID);
+	return !observation->exact_ip && is_ibs;
 }
 
 void pf_judge(struct pf_worker *worker, const struct pf_observation *observation,
@@ -334,8 +349,10 @@ void pf_judge(struct pf_worker *worker, const struct pf_observation *observation
 		judge_realigned(worker, observation, ret);
 	else if (worker->event->regime == PF_REGIME_LONG_SKID)
 		judge_long_skid(worker, observation, PF_SKID_LONG, ret);
-	else
+	else if (observation->exact_ip)
 		judge_one_step(worker, observation, ret);
+	else
+		judge_no_step(worker, observation, ret);
 }
 
 void pf_worker_judge(struct pf_worker *worker, const struct pf_observation *observation,

@@ -4,7 +4,7 @@
 #include "unwind/step.h"
 
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
-			     uint64_t address, const struct pf_function *callee)
+			     uint64_t address, struct pf_function *callee)
 {
 	struct pf_anchor anchor;
 
@@ -19,7 +19,7 @@ enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space
 }
 
 static void apply_row(const struct pf_scope *scope, const struct pf_observation *observation,
-		      const struct pf_function *function, const struct pf_row *row,
+		      struct pf_function *function, const struct pf_row *row,
 		      struct pf_deduction *deduction)
 {
 	switch (pf_step(row, &observation->capture, PF_POPPED_IS_LIVE, &deduction->caller)) {
@@ -124,6 +124,7 @@ void pf_deduce_after(const struct pf_scope *scope, const struct pf_observation *
 		next = leaf->vaddr;
 	}
 	deduce_at(scope, observation, leaf, next, regs, ret);
+	ret->has_run = true;
 }
 
 enum pf_reason pf_deduction_reason(const struct pf_leaf *leaf, const struct pf_deduction *deduction,
@@ -131,6 +132,8 @@ enum pf_reason pf_deduction_reason(const struct pf_leaf *leaf, const struct pf_d
 {
 	if (deduction->is_stale)
 		return PF_REASON_STALE_CFI;
+	if (!deduction->has_run)
+		return PF_REASON_EPILOGUE;
 	if (leaf->insn.transfer == PF_TRANSFER_CALL)
 		return PF_REASON_CALL;
 	switch (leaf->insn.effect) {

@@ -105,7 +105,10 @@ static float fit_of(struct pf_frame_state state, const struct pf_ending *ending)
 		return fit;
 	if (ending->is_at_least)
 		return ending->rbp <= state.rbp ? fit : fit * PF_RBP_MISMATCH;
-	return ending->rbp == state.rbp ? fit * PF_RBP_MATCH : fit * PF_RBP_MISMATCH;
+	if (ending->rbp != state.rbp)
+		return fit * PF_RBP_MISMATCH;
+	/* A frame of variable size has holes, in which whole chains of stale anchors survive. */
+	return is_variable ? PF_RBP_MATCH / PF_STALE : PF_RBP_MATCH;
 }
 
 static pf_lanes ends_at_ip(const struct pf_outlook *outlook, const struct pf_ending *ending)

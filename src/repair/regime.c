@@ -9,6 +9,7 @@
 #define LATE_STACK_MISFITS 0.004
 #define LONG_SKID_MISFITS 0.2
 #define LONG_SKID_MOVER_MISFITS 0.3
+#define LONG_SKID_FRAME_MISFITS 0.05
 #define FEWEST_MOVERS 6
 
 #define SHARE_UNIT 65536.0F
@@ -36,17 +37,10 @@ void pf_regime_init(struct pf_event_regime *event, const struct pf_event_traits 
 	pf_regime_settle(event);
 }
 
-static void add_trial(struct pf_trials *trials, bool fits)
+void pf_trials_add(struct pf_trials *trials, bool fits)
 {
 	trials->count++;
 	trials->misfits += !fits;
-}
-
-void pf_regime_add_trial(struct pf_event_regime *event, bool is_mover, bool fits)
-{
-	add_trial(&event->all, fits);
-	if (is_mover)
-		add_trial(&event->movers, fits);
 }
 
 void pf_regime_add_skid(struct pf_event_regime *event, pf_lanes weights)
@@ -72,6 +66,9 @@ static enum pf_regime regime_of(const struct pf_event_regime *event)
 	if (event->has_two_ips && (pf_source_is_ibs(source) || source == PF_SOURCE_UNKNOWN_VENDOR))
 		return PF_REGIME_FIXED_IBS;
 	if (pf_source_is_ibs(source))
+		return PF_REGIME_LONG_SKID;
+	if (event->framed.misfits >= FEWEST_MISFITS &&
+	    exceeds(&event->framed, LONG_SKID_FRAME_MISFITS))
 		return PF_REGIME_LONG_SKID;
 	if (event->all.misfits < FEWEST_MISFITS || !exceeds(&event->all, LATE_STACK_MISFITS))
 		return PF_REGIME_ONE_STEP;

@@ -86,6 +86,23 @@ static bool moves_rsp_down(const struct pf_insn *insn)
 		insn->amount < 0);
 }
 
+static void add_trial(struct pf_worker *worker, const struct pf_observation *observation, bool fits)
+{
+	const struct pf_registers *regs = &observation->capture.regs;
+	const struct pf_leaf *leaf = &worker->leaf;
+	bool has_called = observation->exact_ip && leaf->insn.transfer == PF_TRANSFER_CALL;
+
+	pf_trials_add(&worker->event->all, fits);
+	if (moves_rsp_down(&leaf->insn))
+		pf_trials_add(&worker->event->movers, fits);
+	if (leaf->block && leaf->block->state.depth > 0 && leaf->block->state.rbp > 0 &&
+	    leaf->insn.effect == PF_EFFECT_NONE && pf_has_reg(regs, PF_RBP))
+		pf_trials_add(&worker->event->framed,
+			      regs->value[PF_RBP] - regs->value[PF_RSP] ==
+				      (uint64_t)(leaf->block->state.depth - leaf->block->state.rbp +
+						 (has_called ? PF_WORD : 0)));
+}
+
 static void add_deduction(struct pf_worker *worker, const struct pf_observation *observation,
 			  bool is_trial)
 {
@@ -112,7 +129,7 @@ static void add_deduction(struct pf_worker *worker, const struct pf_observation 
 		       deduction.fit == PF_FIT_CERTAIN;
 	}
 	if (is_trial)
-		pf_regime_add_trial(worker->event, moves_rsp_down(&leaf->insn), fits);
+		add_trial(worker, observation, fits);
 }
 
 /* Round 0 looks only at what needs no model. */

@@ -177,7 +177,8 @@ static bool may_look_into(const struct walk *w, pf_lanes weight)
 
 static bool is_worth_decoding(const struct walk *w, const struct pf_function *callee)
 {
-	return (float)callee->size <= PF_LARGE_CALLEE || pf_evidence_activity(w->model->evidence, callee) > 0;
+	return (float)callee->size <= PF_LARGE_CALLEE ||
+	       pf_evidence_activity(w->model->evidence, callee) > 0;
 }
 
 static const struct pf_summary *look_into(const struct walk *w, struct pf_destination entry,
@@ -207,7 +208,8 @@ static pf_lanes returns_from(const struct walk *w, const struct pf_call *call, p
 		const struct pf_block *block;
 		pf_lanes lasts = pf_lanes_of(1);
 		const struct pf_summary *summary =
-			may_look_into(w, weight * callee->chance) && is_worth_decoding(w, callee->entry.function)
+			may_look_into(w, weight * callee->chance) &&
+					is_worth_decoding(w, callee->entry.function)
 				? look_into(w, callee->entry, &block, &lasts)
 				: &nothing_known;
 
