@@ -25,6 +25,9 @@ struct pf_error *pf_lesson_offer(struct pf_lesson *lesson, struct pf_reader *rea
 /* The spaces must be committed up to the samples' times, and nothing else be using the session. */
 struct pf_error *pf_lesson_teach(struct pf_lesson *lesson);
 
+/* After teaching: whether any event is later than one step, so that more learning pays. */
+bool pf_lesson_found_long_skid(const struct pf_lesson *lesson);
+
 /* After teaching: whether an event turned out to need a long lesson, and has samples to spare. */
 bool pf_lesson_needs_sequel(const struct pf_lesson *lesson);
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include "base/array.h"
 
@@ -56,14 +57,23 @@ struct pf_error *pf_window_need(struct pf_window *window, size_t wanted)
 	return NULL;
 }
 
+static bool is_cached(const struct pf_window *window, uint64_t offset)
+{
+	uint8_t byte;
+
+	return preadv2(window->file.fd, &(struct iovec){ &byte, 1 }, 1, (off_t)offset, RWF_NOWAIT) >
+	       0;
+}
+
 /* Reads that skip pages look random to the kernel, which would fetch a cold file page by page. */
 static void advise(struct pf_window *window)
 {
 	if (window->offset + ADVICE_SIZE < window->advised)
 		return;
 	window->advised = PF_MAX(window->advised, window->offset);
-	(void)posix_fadvise(window->file.fd, (off_t)window->advised, ADVICE_SIZE,
-			    POSIX_FADV_WILLNEED);
+	if (!is_cached(window, window->advised + ADVICE_SIZE - 1))
+		(void)posix_fadvise(window->file.fd, (off_t)window->advised, ADVICE_SIZE,
+				    POSIX_FADV_WILLNEED);
 	window->advised += ADVICE_SIZE;
 }
 

@@ -243,7 +243,7 @@ static struct pf_error *teach(struct pf_feed *feed, struct pf_pipeline *pipeline
 	feed->warming_up = false;
 	feed->warm_weight = 0;
 	feed->demand = 0;
-	feed->lesson_gap *= 2;
+	feed->lesson_gap *= pf_lesson_found_long_skid(&feed->lesson) ? 2 : 8;
 	return err;
 }
 

@@ -26,12 +26,16 @@ static bool is_long_by_header(const struct pf_session *session, uint32_t event)
 	return source == PF_SOURCE_IBS_OP || source == PF_SOURCE_IBS_FETCH;
 }
 
-static bool proved_long(const struct pf_session *session, uint32_t event)
+static bool is_long(const struct pf_session *session, uint32_t event)
 {
 	enum pf_regime regime = pf_engine_findings(session->engine, event).regime;
 
-	return !is_long_by_header(session, event) && regime != PF_REGIME_NONE &&
-	       regime != PF_REGIME_ONE_STEP;
+	return regime != PF_REGIME_NONE && regime != PF_REGIME_ONE_STEP;
+}
+
+static bool proved_long(const struct pf_session *session, uint32_t event)
+{
+	return is_long(session, event) && !is_long_by_header(session, event);
 }
 
 static size_t quota(const struct pf_lesson *lesson, uint32_t event)
@@ -122,6 +126,14 @@ struct pf_error *pf_lesson_teach(struct pf_lesson *lesson)
 	}
 	free(sweep.specimens);
 	return err;
+}
+
+bool pf_lesson_found_long_skid(const struct pf_lesson *lesson)
+{
+	for (uint32_t event = 0; event < lesson->session->class_count; event++)
+		if (is_long(lesson->session, event))
+			return true;
+	return false;
 }
 
 bool pf_lesson_needs_sequel(const struct pf_lesson *lesson)

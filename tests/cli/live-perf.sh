@@ -1,0 +1,51 @@
+#!/bin/bash
+# What this machine's perf records, in each container, can be rewritten into something that it reads.
+# A software clock has no skid, so --resolve makes the changes.
+# shellcheck source=tests/cli/lib.sh
+. "${top_srcdir:?}/tests/cli/lib.sh"
+# shellcheck source=tests/recordings/lib.sh
+. "$top_srcdir/tests/recordings/lib.sh"
+need perf cc
+[ "$(uname -m)" = x86_64 ] || skip "only x86-64 stacks are resolved"
+
+cat >spin.c <<'EOF'
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+volatile long counter;
+__attribute__((noinline)) void spin(void) { for (int i = 0; i < 1000000; i++) counter++; }
+int main(int argc, char **argv) {
+	while (clock() < CLOCKS_PER_SEC / 10) spin();
+	return argc > 1 && kill(getppid(), SIGKILL); /* the perf that started it */
+}
+EOF
+cc -O1 -o spin spin.c
+record() {
+	perf record -q -N -B --no-bpf-event -e cpu-clock:u -F 997 --call-graph dwarf,2048 "$@"
+}
+record -o plain ./spin 2>stderr || skip "perf cannot record here: $(cat stderr)"
+
+fixup plain -o out
+cmp plain out
+
+# resolves INPUT
+resolves() {
+	fixup --resolve "$1" -o "./$1.out"
+	perf script --no-inline -F ip,sym -i "./$1.out" >shown
+	expect_json ".resolved > 10 and $(grep -cw main shown) > .resolved / 2" report
+}
+
+resolves plain
+record -o - ./spin | resolves -
+
+# A perf may be built without these.
+if record -z -o zstd ./spin 2>/dev/null; then
+	resolves zstd
+fi
+if record --threads -o threads ./spin 2>/dev/null; then
+	resolves threads
+fi
+
+record -m 4 -o killed ./spin and-kill-perf 2>/dev/null || true
+resolves killed
+expect_json 'any(.advice[]; .code == "rescued")' report
