@@ -9,19 +9,19 @@ need perf cc
 [ "$(uname -m)" = x86_64 ] || skip "only x86-64 stacks are resolved"
 
 cat >spin.c <<'EOF'
-#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 volatile long counter;
 __attribute__((noinline)) void spin(void) { for (int i = 0; i < 1000000; i++) counter++; }
 int main(int argc, char **argv) {
-	while (clock() < CLOCKS_PER_SEC / 10) spin();
-	return argc > 1 && kill(getppid(), SIGKILL); /* the perf that started it */
+	int perf = getppid(); /* with an argument, go on until it has died */
+	while (clock() < CLOCKS_PER_SEC * (argc > 1 ? 20 : 0.1) && getppid() == perf) spin();
 }
 EOF
 cc -O1 -o spin spin.c
+recorder=(perf record -q -N -B --no-bpf-event -e cpu-clock:u -F 997 --call-graph "dwarf,2048")
 record() {
-	perf record -q -N -B --no-bpf-event -e cpu-clock:u -F 997 --call-graph dwarf,2048 "$@"
+	"${recorder[@]}" "$@"
 }
 record -o plain ./spin 2>stderr || skip "perf cannot record here: $(cat stderr)"
 
@@ -46,6 +46,12 @@ if record --threads -o threads ./spin 2>/dev/null; then
 	resolves threads
 fi
 
-record -m 4 -o killed ./spin and-kill-perf 2>/dev/null || true
+: >killed
+"${recorder[@]}" -m 16 -o killed ./spin on-and-on &
+while kill -0 $! && [ "$(stat -c %s killed)" -lt 200000 ]; do
+	sleep 0.05
+done
+kill -KILL $!
+wait $! 2>/dev/null || true
 resolves killed
 expect_json 'any(.advice[]; .code == "rescued")' report
