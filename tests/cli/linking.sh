@@ -24,7 +24,8 @@ try branch-tracking perf -fcf-protection=full -Wl,-z,ibtplt
 try frame-pointers perf -fno-omit-frame-pointer
 try unoptimised perf -O0
 try stripped perf -s
-start_up=12000 try static perfparser -static -Wl,--no-eh-frame-hdr
+# A static program's PLT has no CFI, and hotspot stops in it with or without skid.
+start_up=12000 try static perfparser -static -fno-plt -Wl,--no-eh-frame-hdr
 try debug-frame perfparser -g -fno-asynchronous-unwind-tables
 if command -v ld.lld >/dev/null; then
 	try lld perf -fuse-ld=lld

@@ -6,8 +6,11 @@
 need c++
 c++ -std=c++17 -O1 -foptimize-sibling-calls -o interpreter "$fixtures/tune/interpreter.cpp"
 outputs=()
-for regime in intel-{a,b,c,d,p1} long late-bytes ibs ibs-{op,fetch,new}; do
+for regime in intel-c long late-bytes ibs ibs-{op,fetch,new}; do
 	outputs+=(-o "$regime,$regime")
+done
+for regime in intel-{a,b,d,p1}; do
+	outputs+=(-o "$regime,$regime,samples=500")
 done
 # The C++ library's start-up is left for later, so that every sample is under main.
 step_through --skip 60000 --gap 20 --samples 1500 "${outputs[@]}" \
