@@ -20,11 +20,13 @@ count() {
 		END { print sum + 0 }' "$log"
 }
 
-# The log has a section for each test that did not pass.
+# The log has a section for each test that did not pass. CI keeps no files, so it is shown all.
 explain_results() {
-	awk '/^(SKIP|FAIL|ERROR|XPASS): tests\/[^ ]+$/ { test = $2; skipped = $1 == "SKIP:"; next }
+	awk -v all="${CI:-}" '
+		/^(SKIP|FAIL|ERROR|XPASS): tests\/[^ ]+$/ { test = $2; skipped = $1 == "SKIP:"; next }
 		test && skipped && sub(/^SKIP: /, "") { print "skipped " test ": " $0 }
-		test && !skipped { print test ": " $0 }' "$log"
+		test && !skipped && (all || /^FAIL|:[EF]:/) { print test ": " (all ? $0 : substr($0, 1, 160)) }
+	' "$log"
 }
 
 "$top/scripts/install-packages.sh" build demo test
