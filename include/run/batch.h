@@ -15,7 +15,8 @@ struct pf_batch {
 	struct pf_compression_feature compression; /* as it stood when the block was read */
 	uint64_t progress;			   /* bytes of input, up to its end */
 
-	/* Its samples that need an address space, and the range of their times. */
+	/* In a stream: its samples that a lesson could use, and the times of those that must wait.
+	 */
 	size_t demand;
 	uint64_t first_time;
 	uint64_t last_time;

@@ -25,6 +25,7 @@ struct pf_session {
 	struct pf_report *report;
 	struct pf_spaces *spaces;
 	struct pf_engine *engine;
+	bool judges_any;  /* of the events classified so far */
 	bool unwinds_all; /* samples that are not precise are unwound too */
 
 	struct pf_event_class *classes; /* by event index; all that have had a sample are here */

@@ -35,7 +35,9 @@ struct pf_error *pf_header_identify(const uint8_t *bytes, size_t size, bool *ret
 					   foreign_formats[i].complaint);
 	}
 	if (!size)
-		return pf_error_at(PF_ERR_FORMAT, 0, "not a perf.data file: it is empty");
+		return pf_error_at(PF_ERR_FORMAT, 0,
+				   "not a perf.data file: it is empty. If perf record "
+				   "was to write it, see why that failed");
 	if (memcmp(bytes, PF_MAGIC, PF_MIN(size, PF_MAGIC_SIZE)) != 0)
 		return pf_error_at(PF_ERR_FORMAT, 0,
 				   "not a perf.data file: it does not start with " PF_MAGIC);

@@ -74,7 +74,8 @@ static struct pf_error *add_part(struct pf_input *input, const char *name)
 		return pf_error_os(errno, path, "cannot open");
 	if (!S_ISREG(st.st_mode))
 		return pf_error_new(PF_ERR_FORMAT,
-				    "a directory, but not a recording: it has no file \"%s\"",
+				    "a directory, but not a recording: it has no file \"%s\". "
+				    "To repair the recordings in it, name them, with --output-dir",
 				    name);
 	part->end = (uint64_t)st.st_size;
 	return NULL;

@@ -105,14 +105,17 @@ static struct pf_batch *take_spare(struct pf_feed *feed)
 static struct pf_error *follow_stream(struct pf_feed *feed, struct pf_pipeline *pipeline,
 				      struct pf_batch *batch, const struct pf_record *record)
 {
-	struct pf_error *err = pf_session_take_in(feed->session, pipeline, record);
+	struct pf_session *session = feed->session;
+	struct pf_error *err = pf_session_take_in(session, pipeline, record);
 
-	pf_horizon_advance(&feed->horizon, &feed->session->input->events, record);
-	if (pf_session_needs_space(feed->session, record)) {
-		batch->demand++;
-		batch->first_time = PF_MIN(batch->first_time, record->when);
-		batch->last_time = PF_MAX(batch->last_time, record->when);
-	}
+	pf_horizon_advance(&feed->horizon, &session->input->events, record);
+	/* Asking for a report on the other samples must not move the lessons, and so the repairs.
+	 */
+	if (session->judges_any ? !record->event : !pf_session_needs_space(session, record))
+		return err;
+	batch->demand += !session->judges_any || pf_session_judges(session, record);
+	batch->first_time = PF_MIN(batch->first_time, record->when);
+	batch->last_time = PF_MAX(batch->last_time, record->when);
 	return err;
 }
 

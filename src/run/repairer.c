@@ -170,6 +170,7 @@ static void plan_resolution(struct pf_repairer *repairer, const struct pf_record
 	/* A dump with no stack in it goes too: its bytes are those of earlier samples. */
 	repairer->chain_count = 0;
 	repairer->drops_dump =
+		result->space &&
 		(!result->has_dump ||
 		 (result->before && space_is_certain && unwind_to_chain(repairer))) &&
 		pf_sample_can_resolve(record, &repairer->sample, repairer->chain_count);
@@ -243,8 +244,7 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 	if (is_precise(session, record, sample))
 		judge(repairer, !batch->spaces_uncertain);
 	repairer->drops_dump = false;
-	if (session->options->resolve && sample->dump_size &&
-	    (repairer->result.space || sample->dump_len))
+	if (session->options->resolve && sample->dump_size)
 		plan_resolution(repairer, record, !batch->spaces_uncertain);
 
 	/* The report reads the recorded bytes, so they change last. */

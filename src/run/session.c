@@ -93,6 +93,7 @@ struct pf_error *pf_session_classify(struct pf_session *session)
 		err = pf_engine_add_event(session->engine, &class->traits);
 		if (!err)
 			err = pf_report_add_event(session->report, &class->info);
+		session->judges_any |= class->traits.source != PF_SOURCE_NONE;
 		session->class_count += !err;
 	}
 	return err;

@@ -1,6 +1,6 @@
 #include "run/classify.h"
 
-#include "perfdata_support.h"
+#include "support.h"
 
 #define ALDER_LAKE "GenuineIntel,6,151,2"
 #define COMET_LAKE "GenuineIntel,6,165,2"

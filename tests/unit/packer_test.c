@@ -3,7 +3,7 @@
 #include <zstd.h>
 
 #include "perfdata/unpacker.h"
-#include "perfdata_support.h"
+#include "support.h"
 
 static const struct {
 	uint32_t type;

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "perfdata_support.h"
+#include "support.h"
 
 #define ITEMS 500
 #define NEVER (-1)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "perfdata/window.h"
-#include "perfdata_support.h"
+#include "support.h"
 
 #define SAMPLES 300
 #define SAMPLE_SIZE 8200

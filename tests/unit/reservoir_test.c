@@ -1,6 +1,6 @@
 #include "run/reservoir.h"
 
-#include "perfdata_support.h"
+#include "support.h"
 
 #define SAMPLES 20000
 #define QUOTA 1000

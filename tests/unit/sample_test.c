@@ -1,7 +1,7 @@
 #include "perfdata/sample.h"
 
-#include "perfdata_support.h"
 #include "run/registers.h"
+#include "support.h"
 
 #define DUMPS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 #define SP_AND_IP 0x180
