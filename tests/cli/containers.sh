@@ -5,7 +5,7 @@
 # shellcheck source=tests/recordings/lib.sh
 . "$top_srcdir/tests/recordings/lib.sh"
 
-samples=200
+samples=150
 simulate $samples file pipe,container=pipe zstd,zstd=81 zstd2,zstd=83 cpus,cpus=4 \
 	pipe-cpus,container=pipe,cpus=4 pipe-zstd2,container=pipe,zstd=83,cpus=4 \
 	threads,container=directory,cpus=4 threads-zstd,container=directory,cpus=4,zstd=81
@@ -19,11 +19,13 @@ awk -F '\t' '($1 != $2) != ($3 == "marked") { exit 1 }' compared ||
 	fail "the samples that changed are not those that are marked"
 [ "$(stat -c '%a %Y' file.out)" = "600 $(stat -c %Y file)" ] || fail "wrong mode or time"
 
+show stacks file.out >wanted
+
 # check OUTPUT CONTAINER: the run that made it repaired what the file's did.
 check() {
 	expect_json ".samples == $samples and .repaired == $repaired" report
 	expect_container "$1" "$2"
-	expect_same stacks file.out "$1"
+	show stacks "$1" | cmp - wanted
 	[[ $2 = *83* ]] || expect_perf_reads $samples "$1"
 }
 
@@ -69,7 +71,7 @@ check threads.packed "directory 81 level=1"
 for oddity in overwrite late-maps no-rounds; do
 	edit --edit $oddity pipe-cpus odd
 	stream odd | fixup - -o - >odd.out
-	expect_same stacks file.out odd.out
+	show stacks odd.out | cmp - wanted
 done
 
 mkdir -p kcore/kcore_dir

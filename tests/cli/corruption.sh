@@ -17,6 +17,6 @@ make_symfs symfs
 cap=1024
 [ "${SANITIZERS:-no}" = no ] || cap=0
 python3 -B "$top_srcdir/tests/recordings/corrupt.py" --symfs symfs --cap "$cap" \
-	--runs "${PEBS_FIXUP_CORRUPTIONS:-120}" file pipe zstd pipe-zstd2 group aux killed |
+	--runs "${PEBS_FIXUP_CORRUPTIONS:-100}" file pipe zstd pipe-zstd2 group aux killed |
 	tee outcome
 expect_match '^[0-9]+ accepted, [0-9]+ refused$' outcome

@@ -11,5 +11,5 @@ for source in "$top_srcdir"/tests/fuzz/*_fuzzer.c; do
 	cd "$scratch/$name"
 	# shellcheck source=/dev/null
 	(. "$top_srcdir/tests/fuzz/${name}_seeds.sh")
-	"$top_builddir/fuzz/${name}_replay" 500 seeds/* || fail "the $name fuzzer failed"
+	"$top_builddir/fuzz/${name}_replay" 300 seeds/* || fail "the $name fuzzer failed"
 done

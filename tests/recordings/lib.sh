@@ -3,12 +3,15 @@
 : "${top_srcdir:?}"
 need python3 jq
 
+# A version manager's wrapper would take longer to start than most of these scripts take to run.
+python=$(python3 -c 'import sys; print(sys.executable)')
+
 show() {
-	python3 -B "$top_srcdir/tests/recordings/show.py" "$@"
+	"$python" -BS "$top_srcdir/tests/recordings/show.py" "$@"
 }
 
 edit() {
-	python3 -B "$top_srcdir/tests/recordings/edit.py" "$@"
+	"$python" -BS "$top_srcdir/tests/recordings/edit.py" "$@"
 }
 
 # simulate SAMPLES OUTPUT...: records ./program once, and writes each of skidsim's OUTPUTs.
