@@ -32,6 +32,7 @@ struct pf_reservoir {
 	size_t capacity;
 	size_t in_use; /* strata with a specimen */
 	size_t weight;
+	bool borrows; /* records outlive their specimens, so dumps need not be copied */
 };
 
 void pf_reservoir_deinit(struct pf_reservoir *reservoir);
@@ -43,7 +44,7 @@ uint64_t pf_reservoir_rank(const struct pf_record *record, const struct pf_sampl
 struct pf_error *pf_reservoir_wants(struct pf_reservoir *reservoir, uint32_t event, uint64_t rank,
 				    size_t quota, bool *ret);
 
-/* Copies a sample that it wants. */
+/* Keeps a sample that it wants. */
 struct pf_error *pf_reservoir_add(struct pf_reservoir *reservoir, uint64_t rank, size_t quota,
 				  const struct pf_record *record, const struct pf_sample *sample);
 

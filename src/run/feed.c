@@ -41,6 +41,8 @@ struct pf_error *pf_feed_create(struct pf_session *session, struct pf_feed **ret
 	feed->session = feed->lesson.session = session;
 	feed->is_stream = feed->warming_up = !session->input->file.seekable;
 	feed->horizon.certain = feed->is_stream ? 0 : UINT64_MAX;
+	/* A batch with a sample to be judged is held until the lesson is over. */
+	feed->lesson.reservoir.borrows = true;
 	feed->lesson_gap = PF_SHORT_LESSON;
 	pthread_mutex_init(&feed->spare_lock, NULL);
 

@@ -97,12 +97,14 @@ struct pf_error *pf_reservoir_add(struct pf_reservoir *reservoir, uint64_t rank,
 	if (!PF_RESERVE(stratum->heap, stratum->capacity, stratum->count + 1))
 		return pf_error_no_memory();
 
-	struct pf_specimen *specimen = malloc(sizeof(*specimen) + size);
+	size_t copied = reservoir->borrows && sample->dump_at ? 0 : size;
+	struct pf_specimen *specimen = malloc(sizeof(*specimen) + copied);
 
 	if (!specimen)
 		return pf_error_no_memory();
 	*specimen = (struct pf_specimen){ rank, sizeof(*specimen) + size, *record, *sample };
-	specimen->record.bytes = memcpy(specimen + 1, record->bytes, size);
+	if (copied)
+		specimen->record.bytes = memcpy(specimen + 1, record->bytes, copied);
 	specimen->record.size = (uint32_t)size;
 	specimen->sample.dump_size = room;
 	reservoir->in_use += !stratum->count;
