@@ -137,7 +137,7 @@ static uint64_t any_instruction(struct subject *subject, struct pf_function *fun
 
 /* One that may have called the function, where there is any. */
 static const struct pf_call *any_caller(struct subject *subject, const struct pf_scope *scope,
-					const struct pf_function *function)
+					struct pf_function *function)
 {
 	size_t first = below(subject, subject->call_count);
 
