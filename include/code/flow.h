@@ -27,7 +27,7 @@ struct pf_frame_state {
 	int32_t rbp;   /* CFA - RBP if positive, else PF_RBP_CALLERS or PF_RBP_OTHER */
 };
 
-struct pf_block {
+struct pf_flow_block {
 	uint32_t offset;
 	uint32_t first_edge;
 	uint32_t call; /* the number of calls in earlier blocks */
@@ -60,7 +60,7 @@ struct pf_flow {
 	uint32_t call_count;
 	uint32_t departure_count;
 	int32_t rbp_slot; /* CFA - the address where RBP is pushed, or 0 */
-	const struct pf_block *blocks;
+	const struct pf_flow_block *blocks;
 	/* A block, or block_count + a departure. A branch's fall-through comes first. */
 	const uint32_t *edges;
 	const struct pf_call *calls;
@@ -77,10 +77,10 @@ static inline bool pf_flow_starts_at(const struct pf_flow *flow, uint64_t offset
 }
 
 /* The block that holds vaddr, or NULL. */
-const struct pf_block *pf_block_at(struct pf_function *function, uint64_t vaddr);
+const struct pf_flow_block *pf_block_at(struct pf_function *function, uint64_t vaddr);
 
 /* How many instructions of the block come before vaddr. */
-uint32_t pf_block_position(struct pf_function *function, const struct pf_block *block,
+uint32_t pf_block_position(struct pf_function *function, const struct pf_flow_block *block,
 			   uint64_t vaddr);
 
 /* The call whose last byte is at the point, or NULL. */

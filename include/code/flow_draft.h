@@ -31,7 +31,7 @@ struct pf_flow_draft {
 	struct pf_draft_insn *insns;
 	size_t insn_count;
 	struct pf_jump_tables tables;
-	struct pf_block *blocks;
+	struct pf_flow_block *blocks;
 	uint32_t *first_insns; /* of each block of code */
 	uint32_t *edges;
 	size_t edge_capacity;

@@ -55,8 +55,9 @@ struct pf_anchors {
 /* Classifies one word. False if it cannot be a return address. */
 bool pf_anchor_from_word(const struct pf_space *space, uint64_t word, struct pf_anchor *ret);
 
+/* Reads the dump until `sure_chain` anchors have chained up. */
 void pf_find_anchors(const struct pf_model *model, const struct pf_space *space,
-		     const struct pf_capture *capture, struct pf_anchors *ret);
+		     const struct pf_capture *capture, unsigned sure_chain, struct pf_anchors *ret);
 
 /* P(the frame was made at the anchor | the function runs in it). */
 float pf_anchor_prior(const struct pf_model *model, const struct pf_anchor *anchor,

@@ -23,9 +23,9 @@ struct pf_sites {
 	struct pf_site items[PF_MAX_SITES];
 };
 
-/* Those in one function. */
-void pf_sites_between(const struct pf_model *model, struct pf_function *caller,
-		      struct pf_function *callee, struct pf_sites *ret);
+/* Those in one function. Never NULL. */
+const struct pf_sites *pf_sites_between(const struct pf_model *model, struct pf_function *caller,
+					struct pf_function *callee);
 
 /* Those anywhere: all that were seen, and those of the most active static callers. Never NULL. */
 const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee,

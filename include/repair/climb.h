@@ -3,7 +3,8 @@
  *
  * A climb goes up from the sampled function through its likeliest callers, each of which must be
  * able to return in turn. A bridge is the last call of such a chain, made by a function that the
- * dump suggests; so the end of a chain is searched in full, and only its middle is pruned.
+ * dump suggests. For the heaviest rungs that function's calls are searched in full, so that a
+ * caller which was never seen is found too.
  */
 #ifndef PF_REPAIR_CLIMB_H
 #define PF_REPAIR_CLIMB_H
@@ -11,8 +12,7 @@
 #include "repair/callers.h"
 
 #define PF_MAX_RUNGS 48
-#define PF_MAX_FRONTIER 24
-#define PF_MAX_BRIDGES 24
+#define PF_MAX_BRIDGES 64
 
 /* A function that returns, after all those below it have. */
 struct pf_rung {
@@ -24,32 +24,41 @@ struct pf_rung {
 	uint8_t height; /* 0 for the leaf */
 };
 
+/* A call to a rung's function. Where a stack has no lost frames, `call` is NULL. */
+struct pf_bridge {
+	const struct pf_call *call;
+	float prior;
+	uint8_t rung;
+};
+
+/* A function with bridges that the climb came across. */
+struct pf_landing {
+	struct pf_function *function;
+	float weight;
+	uint16_t first_bridge;
+	uint16_t bridge_count;
+};
+
 struct pf_climb {
 	struct pf_key key;
-	size_t frontier_count;
-	struct pf_function *const *frontier; /* the likeliest callers of any rung */
-	size_t count;
-	struct pf_rung rungs[PF_MAX_RUNGS];
-};
-
-struct pf_bridge {
-	pf_lanes weight; /* the rung's, and the call's prior */
-	const struct pf_call *call;
-	const struct pf_rung *rung;
-};
-
-struct pf_bridges {
-	struct pf_key key;
-	size_t count;
-	struct pf_bridge items[PF_MAX_BRIDGES];
+	const struct pf_landing *landings; /* the heaviest first */
+	const struct pf_bridge *bridges;
+	uint32_t landing_count;
+	uint32_t searched_count; /* the first so many rungs are searched in full */
+	uint32_t count;
+	struct pf_rung rungs[PF_MAX_RUNGS]; /* the heaviest first */
 };
 
 /* NULL if memory is short. */
 const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf,
 				     enum pf_breadth breadth);
 
-/* Never NULL. */
-const struct pf_bridges *pf_climb_bridges(const struct pf_model *model,
-					  const struct pf_climb *climb, struct pf_function *caller);
+/* The calls in `caller` to any rung. */
+size_t pf_climb_bridges(const struct pf_model *model, const struct pf_climb *climb,
+			struct pf_function *caller, struct pf_bridge ret[PF_MAX_BRIDGES]);
+
+/* The lost calls of a bridge, innermost first: as many as its rung's height, and one. */
+size_t pf_bridge_calls(const struct pf_climb *climb, struct pf_bridge bridge,
+		       const struct pf_call **ret);
 
 #endif

@@ -13,6 +13,7 @@
 struct pf_edge {
 	struct pf_key key;
 	const struct pf_call *call;
+	struct pf_function *caller;
 	struct pf_function *callee;
 	atomic_uint_fast64_t seen;
 	atomic_uint_fast64_t inferred;
@@ -44,7 +45,7 @@ void pf_evidence_clear(struct pf_evidence *evidence);
 void pf_evidence_merge(struct pf_evidence *evidence, const struct pf_evidence *from);
 
 void pf_evidence_add_hit(struct pf_evidence *evidence, struct pf_function *function,
-			 const struct pf_block *block);
+			 const struct pf_flow_block *block);
 
 /* A call `distance` frames from the leaf, whose return address is in the dump. */
 void pf_evidence_add_seen(struct pf_evidence *evidence, const struct pf_call *call,
@@ -57,7 +58,7 @@ void pf_evidence_add_marked(struct pf_evidence *evidence, const struct pf_object
 
 void pf_evidence_seal(struct pf_evidence *evidence);
 
-float pf_evidence_hits(const struct pf_evidence *evidence, const struct pf_block *block);
+float pf_evidence_hits(const struct pf_evidence *evidence, const struct pf_flow_block *block);
 float pf_evidence_count(const struct pf_evidence *evidence, const struct pf_call *call,
 			const struct pf_function *callee);
 /* Never NULL. */

@@ -38,7 +38,7 @@ struct pf_class {
 	float best_weight;
 	int anchor;
 	uint64_t slot; /* the anchor's, also when that is past the dump */
-	const struct pf_bridge *bridge;
+	struct pf_bridge bridge;
 };
 
 /* See repair/capture_fit.h. */
@@ -66,10 +66,6 @@ struct pf_inference {
 
 /* The first four fields of *inference are the question. */
 void pf_infer(struct pf_inference *inference);
-
-/* The lost calls of a bridge, innermost first. `bridge` may be NULL. */
-size_t pf_bridge_calls(const struct pf_climb *climb, const struct pf_bridge *bridge,
-		       const struct pf_call *ret[PF_MAX_LOST]);
 
 /* The size of the caller's frame at a call; one that has room for its saved registers if it varies.
  */

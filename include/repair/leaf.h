@@ -11,8 +11,8 @@ struct pf_leaf {
 	uint64_t vaddr;
 	struct pf_function *function;
 	const struct pf_row *row;
-	const struct pf_block *block; /* NULL if the function does not decode up to here */
-	struct pf_insn insn;	      /* of length 0 if it does not decode */
+	const struct pf_flow_block *block; /* NULL if the function does not decode up to here */
+	struct pf_insn insn;		   /* of length 0 if it does not decode */
 };
 
 /* PF_REASON_SOUND, or why the sample is unchecked; `region` is set either way. */

@@ -28,7 +28,7 @@ enum pf_derived {
 	PF_DERIVED_CALLERS,			   /* plus the breadth */
 	PF_DERIVED_CLIMB = PF_DERIVED_CALLERS + 2, /* likewise */
 	PF_DERIVED_CALLEES = PF_DERIVED_CLIMB + 2,
-	PF_DERIVED_BRIDGES,
+	PF_DERIVED_SITES,
 	PF_DERIVED_SUMMARY, /* plus its level; so this one is last */
 };
 

@@ -63,7 +63,13 @@
 
 /* Chains of lost frames below these weights are not followed, in a narrow search and a wide one. */
 #define PF_NARROW_CUTOFF 0.01F
-#define PF_WIDE_CUTOFF 0.0003F
+#define PF_WIDE_CUTOFF 0.001F
+/* For so many of the heaviest, every call of a function in the dump is tried. */
+#define PF_NARROW_SEARCHED 2.0F
+#define PF_WIDE_SEARCHED 4.0F
+/* A chain of anchors this long is live, and the rest of the dump is not read. */
+#define PF_NARROW_CHAIN 8.0F
+#define PF_WIDE_CHAIN 18.0F
 /* A narrow search takes no unseen callers of a function seen this often. */
 #define PF_WELL_SEEN 2.0F
 /* A wide search follows if the narrow one explains the dump less well than this. */
@@ -73,7 +79,7 @@
 /* A function that was never seen, and has more bytes than this, is not looked into as a callee. */
 #define PF_LARGE_CALLEE 600.0F
 #define PF_LEVELS 3.0F
-#define PF_ROUNDS 2.0F
+#define PF_ROUNDS 1.0F
 /* A stack this much lighter than those found so far is not worked out. */
 #define PF_SEARCH_CUTOFF 0.005F
 

@@ -12,8 +12,8 @@
 
 struct pf_outlook {
 	struct pf_function *function;
-	const struct pf_block *block; /* NULL if nothing is known */
-	uint32_t position;	      /* in the block */
+	const struct pf_flow_block *block; /* NULL if nothing is known */
+	uint32_t position;		   /* in the block */
 	pf_lanes to_block_end;
 	const struct pf_summary *beyond; /* the block's end */
 };
@@ -25,7 +25,7 @@ struct pf_ending {
 	bool has_rbp;
 	bool is_at_least; /* the CFA is past the dump: `depth` is a lower bound */
 	/* For PF_SKID_LONG_TO_IP, in place of the above. */
-	const struct pf_block *block;
+	const struct pf_flow_block *block;
 	uint32_t position;
 };
 

@@ -42,6 +42,6 @@ pf_lanes pf_skid_lasts(uint32_t count);
 
 /* Never NULL. `level` is below PF_SUMMARY_LEVELS. */
 const struct pf_summary *pf_summary_of(const struct pf_model *model, struct pf_function *function,
-				       const struct pf_block *block, unsigned level);
+				       const struct pf_flow_block *block, unsigned level);
 
 #endif

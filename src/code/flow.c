@@ -103,10 +103,10 @@ const struct pf_flow *pf_function_flow(struct pf_function *function)
 	return atomic_compare_exchange_strong(&function->flow, &known, flow) ? flow : known;
 }
 
-const struct pf_block *pf_block_at(struct pf_function *function, uint64_t vaddr)
+const struct pf_flow_block *pf_block_at(struct pf_function *function, uint64_t vaddr)
 {
 	const struct pf_flow *flow = pf_function_flow(function);
-	const struct pf_block *first = flow->blocks;
+	const struct pf_flow_block *first = flow->blocks;
 	uint64_t offset = vaddr - function->start;
 
 	if (offset >= flow->decoded_size)
@@ -116,7 +116,7 @@ const struct pf_block *pf_block_at(struct pf_function *function, uint64_t vaddr)
 	return first;
 }
 
-uint32_t pf_block_position(struct pf_function *function, const struct pf_block *block,
+uint32_t pf_block_position(struct pf_function *function, const struct pf_flow_block *block,
 			   uint64_t vaddr)
 {
 	const struct pf_flow *flow = pf_function_flow(function);
@@ -129,7 +129,7 @@ uint32_t pf_block_position(struct pf_function *function, const struct pf_block *
 
 static const struct pf_call *find_call(const struct pf_point *point)
 {
-	const struct pf_block *block = pf_block_at(point->function, pf_point_vaddr(point));
+	const struct pf_flow_block *block = pf_block_at(point->function, pf_point_vaddr(point));
 
 	if (!block || block->transfer != PF_TRANSFER_CALL)
 		return &no_call;

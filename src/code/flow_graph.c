@@ -151,7 +151,7 @@ static void fill_blocks(struct pf_flow_draft *draft)
 {
 	for (size_t i = 0; i < draft->insn_count; i++) {
 		const struct pf_draft_insn *insn = &draft->insns[i];
-		struct pf_block *block = &draft->blocks[insn->block];
+		struct pf_flow_block *block = &draft->blocks[insn->block];
 
 		if (block->insn_count++ == 0) {
 			block->offset = insn->offset;

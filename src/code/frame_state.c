@@ -99,7 +99,7 @@ static void enqueue(struct tracker *t, uint32_t block)
 static bool has_doubtful_edges(const struct tracker *t, uint32_t index)
 {
 	const struct pf_flow_draft *draft = t->draft;
-	const struct pf_block *block = &draft->blocks[index];
+	const struct pf_flow_block *block = &draft->blocks[index];
 
 	if (index >= draft->flow.code_block_count)
 		return true;
@@ -158,7 +158,7 @@ static void follow_sure_edges(struct tracker *t)
 
 	while (t->queue_len) {
 		uint32_t from = t->queue[--t->queue_len];
-		const struct pf_block *block = &draft->blocks[from];
+		const struct pf_flow_block *block = &draft->blocks[from];
 		struct pf_frame_state state = state_after(t, from);
 
 		t->queued[from] = false;
@@ -185,7 +185,7 @@ static bool contradicts(struct pf_frame_state cfi, struct pf_frame_state state)
 static void follow_doubtful_edges(struct tracker *t, uint32_t from)
 {
 	struct pf_flow_draft *draft = t->draft;
-	const struct pf_block *block = &draft->blocks[from];
+	const struct pf_flow_block *block = &draft->blocks[from];
 	struct pf_frame_state state = state_after(t, from);
 	bool is_checked = false;
 
@@ -254,7 +254,7 @@ static void finish(const struct tracker *t)
 	struct pf_flow_draft *draft = t->draft;
 
 	for (uint32_t i = 0; i < draft->flow.code_block_count; i++) {
-		struct pf_block *block = &draft->blocks[i];
+		struct pf_flow_block *block = &draft->blocks[i];
 		enum pf_effect effect = pf_draft_last_insn(draft, i)->insn.effect;
 		int32_t depth = block->state.depth;
 

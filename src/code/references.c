@@ -9,8 +9,25 @@
 #include "code/object_private.h"
 
 /* Functions are looked up through a table with an entry for each granule of code. */
-#define GRANULE 256
+#define GRANULE 128
 #define MAX_CODE_SPAN (UINT64_C(1) << 32)
+
+#define SHORT_REACH 130
+
+enum opcode {
+	OP_TWO_BYTE = 0x0f, /* 0f 8x is a conditional jump */
+	OP_PUSH = 0x68,
+	OP_SHORT_BRANCH = 0x70,
+	OP_LEA = 0x8d,
+	OP_MOVE_TO_REG = 0xb8,
+	OP_MOVE_TO_ANY = 0xc7,
+	OP_CALL = 0xe8,
+	OP_JUMP = 0xe9,
+	OP_SHORT_JUMP = 0xeb,
+	OP_GROUP_5 = 0xff,
+	CALL_VIA_RIP = 0x15,
+	JUMP_VIA_RIP = 0x25,
+};
 
 /* A target is 2 * (a function's index, or the number of functions + a slot's index) + its kind. */
 struct pf_references {
@@ -39,25 +56,7 @@ struct scan {
 	size_t found_capacity;
 };
 
-enum pattern {
-	NONE,
-	CALL,	     /* e8 rel32 */
-	JUMP,	     /* e9 rel32 */
-	SHORT_JUMP,  /* eb or 7x rel8 */
-	TWO_BYTE,    /* 0f 8x rel32 */
-	GROUP_5,     /* ff 15 or ff 25, rip-relative */
-	LEA,	     /* 8d, rip-relative */
-	MOVE_TO_REG, /* bx imm32, or 68 imm32 */
-	MOVE_TO_ANY, /* c7 modrm ... imm32 */
-};
-
-static const uint8_t patterns[256] = {
-	[0xe8] = CALL,	      [0xe9] = JUMP,
-	[0xeb] = SHORT_JUMP,  [0x70 ... 0x7f] = SHORT_JUMP,
-	[0x0f] = TWO_BYTE,    [0xff] = GROUP_5,
-	[0x8d] = LEA,	      [0xb8 ... 0xbf] = MOVE_TO_REG,
-	[0x68] = MOVE_TO_REG, [0xc7] = MOVE_TO_ANY,
-};
+typedef uint8_t chunk __attribute__((vector_size(16)));
 
 static const struct pf_function *covering(const struct scan *scan, uint64_t vaddr)
 {
@@ -133,49 +132,85 @@ static void note_stored_pointer(struct scan *scan, const uint8_t *at, size_t lef
 static void examine(struct scan *scan, const uint8_t *at, size_t left, uint64_t vaddr,
 		    uint32_t from)
 {
-	enum pattern pattern = patterns[at[0]];
-
-	if (pattern == SHORT_JUMP && left >= 2) {
-		uint64_t target = vaddr + 2 + (uint64_t)(int8_t)at[1];
-
-		if (!pf_function_covers(&scan->functions[from], target))
-			note_entry(scan, target, PF_BY_JUMP, from);
-	} else if (pattern == CALL && left >= 5) {
+	if (left < 5)
+		return;
+	if (at[0] == OP_CALL)
 		note_entry(scan, relative(at + 1, vaddr + 1), PF_BY_CALL, from);
-	} else if (pattern == JUMP && left >= 5) {
+	else if (at[0] == OP_JUMP)
 		note_jump(scan, relative(at + 1, vaddr + 1), from);
-	} else if (pattern == TWO_BYTE && left >= 6 && (at[1] & 0xf0) == 0x80) {
-		note_jump(scan, relative(at + 2, vaddr + 2), from);
-	} else if (pattern == GROUP_5 && left >= 6 && (at[1] == 0x15 || at[1] == 0x25)) {
-		note_slot(scan, relative(at + 2, vaddr + 2),
-			  at[1] == 0x15 ? PF_BY_CALL : PF_BY_JUMP, from);
-	} else if (pattern == LEA && left >= 6 && (at[1] & 0xc7) == 0x05) {
-		note_pointer(scan, relative(at + 2, vaddr + 2));
-	} else if (pattern == MOVE_TO_REG && left >= 5 && !scan->object->is_relocatable) {
-		note_pointer(scan, pf_load_u32(at + 1));
-	} else if (pattern == MOVE_TO_ANY && !scan->object->is_relocatable) {
+	else if (at[0] == OP_MOVE_TO_ANY)
 		note_stored_pointer(scan, at, left);
+	else if (at[0] != OP_TWO_BYTE && at[0] != OP_GROUP_5 && at[0] != OP_LEA)
+		note_pointer(scan, pf_load_u32(at + 1));
+	else if (left < 6)
+		return;
+	else if (at[0] == OP_TWO_BYTE)
+		note_jump(scan, relative(at + 2, vaddr + 2), from);
+	else if (at[0] == OP_GROUP_5)
+		note_slot(scan, relative(at + 2, vaddr + 2),
+			  at[1] == CALL_VIA_RIP ? PF_BY_CALL : PF_BY_JUMP, from);
+	else
+		note_pointer(scan, relative(at + 2, vaddr + 2));
+}
+
+/* All ones in each byte at which an instruction with a 32-bit target may start. */
+static chunk find_opcodes(const uint8_t window[sizeof(chunk) + 1], bool has_absolute)
+{
+	chunk first;
+	chunk second;
+
+	memcpy(&first, window, sizeof(first));
+	memcpy(&second, window + 1, sizeof(second));
+
+	chunk found = (chunk)((first == OP_CALL) | (first == OP_JUMP) |
+			      ((first == OP_TWO_BYTE) & ((second & 0xf0) == 0x80)) |
+			      ((first == OP_GROUP_5) &
+			       ((second == CALL_VIA_RIP) | (second == JUMP_VIA_RIP))) |
+			      ((first == OP_LEA) & ((second & 0xc7) == 0x05)));
+
+	if (has_absolute)
+		found |= (chunk)(((first & 0xf8) == OP_MOVE_TO_REG) | (first == OP_PUSH) |
+				 ((first == OP_MOVE_TO_ANY) & ((second & 0x38) == 0)));
+	return found;
+}
+
+/* These reach another function only from near either end. */
+static void scan_short_jumps(struct scan *scan, const uint8_t *code, size_t len, uint32_t index)
+{
+	for (size_t at = 0; at + 2 <= len; at++) {
+		if (at == SHORT_REACH && len > 2 * (size_t)SHORT_REACH)
+			at = len - SHORT_REACH;
+
+		uint64_t offset = at + 2 + (uint64_t)(int8_t)code[at + 1];
+
+		if ((code[at] == OP_SHORT_JUMP || (code[at] & 0xf0) == OP_SHORT_BRANCH) &&
+		    offset >= len)
+			note_entry(scan, scan->functions[index].start + offset, PF_BY_JUMP, index);
 	}
 }
 
-/* Candidates are gathered without a branch first: one byte in five is one, unpredictably. */
 static void scan_function(struct scan *scan, uint32_t index)
 {
 	const struct pf_function *function = &scan->functions[index];
 	size_t len;
 	const uint8_t *code = pf_object_bytes(scan->object, function->start, function->size, &len);
-	uint32_t candidates[GRANULE];
 
-	for (size_t base = 0; base < len; base += GRANULE) {
-		size_t count = 0;
+	scan_short_jumps(scan, code, len, index);
+	for (size_t base = 0; base < len; base += sizeof(chunk)) {
+		uint8_t tail[sizeof(chunk) + 1] = { 0 };
+		const uint8_t *window = len - base < sizeof(tail)
+						? memcpy(tail, code + base, len - base)
+						: code + base;
+		chunk found = find_opcodes(window, !scan->object->is_relocatable) & 1;
+		uint64_t halves[2];
 
-		for (size_t at = base; at < PF_MIN(base + GRANULE, len); at++) {
-			candidates[count] = (uint32_t)at;
-			count += patterns[code[at]] != NONE;
+		memcpy(halves, &found, sizeof(halves));
+		for (uint64_t bits = halves[0] | halves[1] << 1; bits; bits &= bits - 1) {
+			size_t bit = (size_t)__builtin_ctzll(bits);
+			size_t at = base + bit / 8 + bit % 2 * 8;
+
+			examine(scan, code + at, len - at, function->start + at, index);
 		}
-		for (size_t i = 0; i < count; i++)
-			examine(scan, code + candidates[i], len - candidates[i],
-				function->start + candidates[i], index);
 	}
 }
 

@@ -9,8 +9,6 @@
 #include "unwind/step.h"
 #include "unwind/unwind.h"
 
-/* A chain this long is live, and no skid reaches its top: the rest of the dump is not read. */
-#define SURE_CHAIN 16
 /* A word that points into an object's code, but not into a function, is mostly a pointer to data.
  */
 #define NO_CFI_ODDS 0.001F
@@ -111,7 +109,7 @@ static uint8_t chain_length(const struct finder *f, const uint8_t *lengths)
 	return 1;
 }
 
-static void scan(struct finder *f, const struct pf_space *space)
+static void scan(struct finder *f, const struct pf_space *space, unsigned sure_chain)
 {
 	struct pf_anchors *anchors = f->anchors;
 	uint64_t sp = f->capture->regs.value[PF_RSP];
@@ -133,7 +131,7 @@ static void scan(struct finder *f, const struct pf_space *space)
 		if (frame_size(anchor) > 0)
 			anchor->parent_slot = anchor->slot + (uint64_t)frame_size(anchor);
 		lengths[anchors->count] = chain_length(f, lengths);
-		is_sure = lengths[anchors->count++] == SURE_CHAIN;
+		is_sure = lengths[anchors->count++] == sure_chain;
 	}
 	f->scan_end = sp + offset;
 	f->dump_end = sp + f->capture->dump_len;
@@ -315,12 +313,12 @@ static void find_best(struct pf_anchors *anchors)
 }
 
 void pf_find_anchors(const struct pf_model *model, const struct pf_space *space,
-		     const struct pf_capture *capture, struct pf_anchors *ret)
+		     const struct pf_capture *capture, unsigned sure_chain, struct pf_anchors *ret)
 {
 	struct finder f = { .model = model, .capture = capture, .anchors = ret };
 
 	ret->count = 0;
-	scan(&f, space);
+	scan(&f, space, sure_chain);
 	ret->items[ret->count] = (struct pf_anchor){
 		.kind = PF_ANCHOR_BEYOND,
 		.slot = f.dump_end,

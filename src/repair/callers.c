@@ -69,21 +69,39 @@ static void add_seen_sites(const struct pf_model *model, struct pf_sites *sites,
 {
 	const struct pf_edges *seen = pf_evidence_callers(model->evidence, callee);
 
-	for (size_t i = 0; i < seen->count && i < MAX_EDGES_READ; i++) {
+	for (size_t i = 0; i < seen->count && i < (caller ? MAX_EDGES_READ : PF_MAX_SITES); i++) {
 		const struct pf_call *call = seen->items[i]->call;
 
-		if (caller ? call->function == caller
+		if (caller ? seen->items[i]->caller == caller
 			   : pf_scope_holds(model->scope, call->function->object))
 			add_site(model, sites, call, callee);
 	}
 }
 
-void pf_sites_between(const struct pf_model *model, struct pf_function *caller,
-		      struct pf_function *callee, struct pf_sites *ret)
+static const struct pf_sites *keep(const struct pf_model *model, const struct pf_sites *sites)
 {
-	ret->count = 0;
-	add_seen_sites(model, ret, caller, callee);
-	add_static_sites(model, ret, caller, callee);
+	static const struct pf_sites none;
+	const struct pf_sites *kept = pf_memo_add(model->memo, sites,
+						  offsetof(struct pf_sites, items) +
+							  sites->count * sizeof(sites->items[0]));
+
+	return kept ? kept : &none;
+}
+
+const struct pf_sites *pf_sites_between(const struct pf_model *model, struct pf_function *caller,
+					struct pf_function *callee)
+{
+	struct pf_key key = pf_model_key(model, PF_DERIVED_SITES, callee, caller);
+	const struct pf_sites *known = pf_memo_find(model->memo, key);
+
+	if (known)
+		return known;
+
+	struct pf_sites sites = { .key = key };
+
+	add_seen_sites(model, &sites, caller, callee);
+	add_static_sites(model, &sites, caller, callee);
+	return keep(model, &sites);
 }
 
 static void add_caller(struct active_callers *callers, struct pf_function *function, float activity)
@@ -126,7 +144,6 @@ static void find_active_callers(const struct pf_model *model, struct pf_function
 const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee,
 				   enum pf_breadth breadth)
 {
-	static const struct pf_sites none;
 	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLERS + breadth, callee, NULL);
 	const struct pf_sites *known = pf_memo_find(model->memo, key);
 
@@ -144,8 +161,5 @@ const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_funct
 		callers.count = PF_MIN(callers.count, NARROW_STATIC_CALLERS);
 	for (size_t i = 0; i < callers.count; i++)
 		add_static_sites(model, &sites, callers.items[i].function, callee);
-	known = pf_memo_add(model->memo, &sites,
-			    offsetof(struct pf_sites, items) +
-				    sites.count * sizeof(sites.items[0]));
-	return known ? known : &none;
+	return keep(model, &sites);
 }

@@ -7,6 +7,8 @@
 #include "repair/stack.h"
 
 #define MAX_CANDIDATES 64
+#define MAX_LANDINGS 96
+#define MAX_KNOWN_BRIDGES 256
 
 struct candidate {
 	struct pf_rung rung;
@@ -17,31 +19,27 @@ struct climber {
 	const struct pf_model *model;
 	enum pf_breadth breadth;
 	struct pf_climb climb;
-	float scale;
+	float cutoff;
 	size_t candidate_count;
 	struct candidate candidates[MAX_CANDIDATES];
-	struct pf_function *frontier[PF_MAX_FRONTIER];
-	float frontier_weights[PF_MAX_FRONTIER];
+	struct pf_landing landings[MAX_LANDINGS];
+	size_t bridge_count;
+	struct pf_bridge bridges[MAX_KNOWN_BRIDGES];
 };
 
-static void add_to_frontier(struct climber *c, struct pf_function *function, float weight)
+static void add_bridge(struct climber *c, struct pf_bridge bridge, float weight)
 {
-	size_t lightest = 0;
+	size_t at = 0;
 
-	for (size_t i = 0; i < c->climb.frontier_count; i++) {
-		if (c->frontier[i] == function) {
-			c->frontier_weights[i] += weight;
-			return;
-		}
-		if (c->frontier_weights[i] < c->frontier_weights[lightest])
-			lightest = i;
-	}
-	if (c->climb.frontier_count < PF_MAX_FRONTIER)
-		lightest = c->climb.frontier_count++;
-	else if (c->frontier_weights[lightest] >= weight)
+	while (at < c->climb.landing_count && c->landings[at].function != bridge.call->function)
+		at++;
+	if (at == MAX_LANDINGS || c->bridge_count == MAX_KNOWN_BRIDGES)
 		return;
-	c->frontier[lightest] = function;
-	c->frontier_weights[lightest] = weight;
+	if (at == c->climb.landing_count)
+		c->landings[c->climb.landing_count++] =
+			(struct pf_landing){ .function = bridge.call->function };
+	c->landings[at].weight += weight;
+	c->bridges[c->bridge_count++] = bridge;
 }
 
 static float weight_of(const struct candidate *candidate)
@@ -80,25 +78,23 @@ static void expand(struct climber *c, uint8_t index)
 {
 	const struct pf_rung *rung = &c->climb.rungs[index];
 	const struct pf_sites *sites = pf_sites_of(c->model, rung->function, c->breadth);
-	float cutoff = c->breadth == PF_WIDE ? PF_WIDE_CUTOFF : PF_NARROW_CUTOFF;
-
-	/* Relative to the likeliest caller: the leaf has one, however unlikely they all are. */
-	if (index == 0 && sites->count)
-		c->scale = PF_MIN(4 * sites->items[0].prior, 1);
-	cutoff *= c->scale;
 	bool may_return = c->model->kind != PF_SKID_ONE_STEP && rung->height + 1 < PF_MAX_LOST;
 
+	/* Relative to the leaf's likeliest caller: it has one, however unlikely they all are. */
+	if (index == 0 && sites->count)
+		c->cutoff *= PF_MIN(4 * sites->items[0].prior, 1);
 	for (size_t i = 0; i < sites->count; i++) {
 		const struct pf_call *call = sites->items[i].call;
 		pf_lanes weight = rung->weight * sites->items[i].prior;
 		struct pf_outlook outlook;
 
-		add_to_frontier(c, call->function, pf_lanes_longest(weight));
-		if (!may_return || pf_lanes_longest(weight) < cutoff)
+		add_bridge(c, (struct pf_bridge){ call, sites->items[i].prior, index },
+			   pf_lanes_longest(weight));
+		if (!may_return || pf_lanes_longest(weight) < c->cutoff)
 			continue;
 		pf_outlook_after(c->model, call, &outlook);
 		weight *= pf_outlook_returns(c->model, &outlook);
-		if (pf_lanes_longest(weight) >= cutoff)
+		if (pf_lanes_longest(weight) >= c->cutoff)
 			add_candidate(c, (struct pf_rung){ weight, call->function, call, index,
 							   rung->height + 1 });
 	}
@@ -118,6 +114,42 @@ static struct pf_rung take_heaviest(struct climber *c)
 	return rung;
 }
 
+static int by_weight(const void *left, const void *right)
+{
+	const struct pf_landing *a = left;
+	const struct pf_landing *b = right;
+
+	return a->weight != b->weight ? PF_COMPARE(b->weight, a->weight)
+				      : pf_function_compare(a->function, b->function);
+}
+
+static const struct pf_climb *keep(struct climber *c)
+{
+	struct pf_climb *climb = &c->climb;
+	struct pf_memo *memo = c->model->memo;
+	struct pf_bridge grouped[MAX_KNOWN_BRIDGES];
+	uint16_t count = 0;
+
+	pf_array_sort(c->landings, climb->landing_count, sizeof(c->landings[0]), by_weight);
+	for (size_t i = 0; i < climb->landing_count; i++) {
+		struct pf_landing *landing = &c->landings[i];
+
+		landing->first_bridge = count;
+		for (size_t j = 0; j < c->bridge_count; j++)
+			if (c->bridges[j].call->function == landing->function)
+				grouped[count++] = c->bridges[j];
+		landing->bridge_count = count - landing->first_bridge;
+	}
+	climb->landings =
+		pf_memo_keep(memo, c->landings, climb->landing_count * sizeof(c->landings[0]));
+	climb->bridges = pf_memo_keep(memo, grouped, count * sizeof(grouped[0]));
+	if (!climb->landings || !climb->bridges)
+		return NULL;
+	return pf_memo_add(memo, climb,
+			   offsetof(struct pf_climb, rungs) +
+				   climb->count * sizeof(climb->rungs[0]));
+}
+
 const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf,
 				     enum pf_breadth breadth)
 {
@@ -127,7 +159,13 @@ const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_fun
 	if (known)
 		return known;
 
-	struct climber c = { .model = model, .breadth = breadth, .climb.key = key };
+	bool is_wide = breadth == PF_WIDE;
+	struct climber c = {
+		.model = model,
+		.breadth = breadth,
+		.climb.key = key,
+		.cutoff = is_wide ? PF_WIDE_CUTOFF : PF_NARROW_CUTOFF,
+	};
 	struct pf_climb *climb = &c.climb;
 
 	c.candidates[c.candidate_count++].rung =
@@ -136,52 +174,45 @@ const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_fun
 		climb->rungs[climb->count] = take_heaviest(&c);
 		expand(&c, (uint8_t)climb->count++);
 	}
-	climb->frontier = pf_memo_keep(model->memo, c.frontier,
-				       climb->frontier_count * sizeof(c.frontier[0]));
-	if (!climb->frontier)
-		return NULL;
-	return pf_memo_add(model->memo, climb,
-			   offsetof(struct pf_climb, rungs) +
-				   climb->count * sizeof(climb->rungs[0]));
+	climb->searched_count =
+		PF_MIN(climb->count, (uint32_t)(is_wide ? PF_WIDE_SEARCHED : PF_NARROW_SEARCHED));
+	return keep(&c);
 }
 
-static void add_bridge(struct pf_bridges *bridges, struct pf_bridge bridge)
+size_t pf_climb_bridges(const struct pf_model *model, const struct pf_climb *climb,
+			struct pf_function *caller, struct pf_bridge ret[PF_MAX_BRIDGES])
 {
-	float weight = pf_lanes_longest(bridge.weight);
-	size_t at = bridges->count;
+	const struct pf_landing *landing = climb->landings;
+	size_t count = 0;
 
-	if (at == PF_MAX_BRIDGES && pf_lanes_longest(bridges->items[--at].weight) >= weight)
-		return;
-	bridges->count = at + 1;
-	for (; at > 0 && pf_lanes_longest(bridges->items[at - 1].weight) < weight; at--)
-		bridges->items[at] = bridges->items[at - 1];
-	bridges->items[at] = bridge;
-}
+	while (landing < climb->landings + climb->landing_count && landing->function != caller)
+		landing++;
+	for (uint32_t rung = 0; rung < climb->searched_count; rung++) {
+		const struct pf_sites *sites =
+			pf_sites_between(model, caller, climb->rungs[rung].function);
 
-const struct pf_bridges *pf_climb_bridges(const struct pf_model *model,
-					  const struct pf_climb *climb, struct pf_function *caller)
-{
-	static const struct pf_bridges none;
-	struct pf_key key = pf_model_key(model, PF_DERIVED_BRIDGES, climb, caller);
-	const struct pf_bridges *known = pf_memo_find(model->memo, key);
-
-	if (known)
-		return known;
-
-	struct pf_bridges bridges = { .key = key };
-
-	for (size_t i = 0; i < climb->count; i++) {
-		const struct pf_rung *rung = &climb->rungs[i];
-		struct pf_sites sites;
-
-		pf_sites_between(model, caller, rung->function, &sites);
-		for (size_t j = 0; j < sites.count; j++)
-			add_bridge(&bridges,
-				   (struct pf_bridge){ rung->weight * sites.items[j].prior,
-						       sites.items[j].call, rung });
+		for (size_t i = 0; i < sites->count && count < PF_MAX_BRIDGES; i++)
+			ret[count++] = (struct pf_bridge){ sites->items[i].call,
+							   sites->items[i].prior, (uint8_t)rung };
 	}
-	known = pf_memo_add(model->memo, &bridges,
-			    offsetof(struct pf_bridges, items) +
-				    bridges.count * sizeof(bridges.items[0]));
-	return known ? known : &none;
+	if (landing == climb->landings + climb->landing_count)
+		return count;
+	for (size_t i = 0; i < landing->bridge_count && count < PF_MAX_BRIDGES; i++)
+		if (climb->bridges[landing->first_bridge + i].rung >= climb->searched_count)
+			ret[count++] = climb->bridges[landing->first_bridge + i];
+	return count;
+}
+
+size_t pf_bridge_calls(const struct pf_climb *climb, struct pf_bridge bridge,
+		       const struct pf_call **ret)
+{
+	if (!bridge.call)
+		return 0;
+
+	const struct pf_rung *top = &climb->rungs[bridge.rung];
+
+	ret[top->height] = bridge.call;
+	for (const struct pf_rung *rung = top; rung->call; rung = &climb->rungs[rung->below])
+		ret[rung->height - 1] = rung->call;
+	return top->height + 1U;
 }

@@ -65,10 +65,12 @@ static void add_hits(struct pf_evidence *evidence, struct pf_key key, struct pf_
 static void add_edge(struct pf_evidence *evidence, const struct pf_call *call,
 		     struct pf_function *callee, uint64_t seen, uint64_t inferred, uint64_t largest)
 {
-	struct pf_edge *edge = find_or_add(
-		&evidence->edges,
-		&(struct pf_edge){ .key = PF_KEY(call, callee), .call = call, .callee = callee },
-		sizeof(*edge));
+	struct pf_edge *edge = find_or_add(&evidence->edges,
+					   &(struct pf_edge){ .key = PF_KEY(call, callee),
+							      .call = call,
+							      .caller = call->function,
+							      .callee = callee },
+					   sizeof(*edge));
 
 	if (!edge)
 		return;
@@ -102,7 +104,7 @@ void pf_evidence_merge(struct pf_evidence *evidence, const struct pf_evidence *f
 }
 
 void pf_evidence_add_hit(struct pf_evidence *evidence, struct pf_function *function,
-			 const struct pf_block *block)
+			 const struct pf_flow_block *block)
 {
 	add_hits(evidence, PF_KEY(block, 0), function, 1);
 }
@@ -208,7 +210,7 @@ void pf_evidence_seal(struct pf_evidence *evidence)
 	free(edges);
 }
 
-float pf_evidence_hits(const struct pf_evidence *evidence, const struct pf_block *block)
+float pf_evidence_hits(const struct pf_evidence *evidence, const struct pf_flow_block *block)
 {
 	const struct hit *hit = pf_memo_find(&evidence->hits, PF_KEY(block, 0));
 

@@ -7,11 +7,13 @@
 #include "repair/parameters.h"
 
 #define NOMINAL_FRAME_SIZE 256
+#define ONE_STEP_CHAIN 5
 /* An anchor whose log support is further behind the best is stale. */
 #define LEAST_LEAD (-30.0F)
 #define MOST_ODDS_BY_CLUES 1e6F
 #define MAX_FRAME_FUNCTIONS 128
 #define MAX_SEEN_CALLEES 16
+#define MAX_LANDINGS_TRIED 32
 
 /* The search at one anchor. */
 struct junction {
@@ -26,18 +28,6 @@ struct junction {
 	struct pf_function *functions[MAX_FRAME_FUNCTIONS];
 };
 
-size_t pf_bridge_calls(const struct pf_climb *climb, const struct pf_bridge *bridge,
-		       const struct pf_call *ret[PF_MAX_LOST])
-{
-	if (!bridge)
-		return 0;
-	ret[bridge->rung->height] = bridge->call;
-	for (const struct pf_rung *rung = bridge->rung; rung->call;
-	     rung = &climb->rungs[rung->below])
-		ret[rung->height - 1] = rung->call;
-	return bridge->rung->height + 1U;
-}
-
 uint64_t pf_lost_frame_size(const struct pf_call *call)
 {
 	const struct pf_row *row =
@@ -48,15 +38,15 @@ uint64_t pf_lost_frame_size(const struct pf_call *call)
 	return depth > 0 ? (uint64_t)depth : NOMINAL_FRAME_SIZE;
 }
 
-static uint64_t chain_of(const struct junction *j, const struct pf_bridge *bridge)
+static uint64_t chain_of(const struct junction *j, struct pf_bridge bridge)
 {
 	const struct pf_climb *climb = j->inference->climb;
 	uint64_t chain = j->anchor->chain;
 
-	if (!bridge)
+	if (!bridge.call)
 		return chain;
-	chain = pf_hash_mix(chain, (uintptr_t)bridge->call->function);
-	for (const struct pf_rung *rung = bridge->rung; rung->call;
+	chain = pf_hash_mix(chain, (uintptr_t)bridge.call->function);
+	for (const struct pf_rung *rung = &climb->rungs[bridge.rung]; rung->call;
 	     rung = &climb->rungs[rung->below])
 		chain = pf_hash_mix(chain, (uintptr_t)rung->function);
 	return chain;
@@ -67,7 +57,7 @@ static float weight_of(const struct pf_inference *inference, pf_lanes lanes)
 	return pf_lanes_sum(lanes * inference->clues->mixture);
 }
 
-static void add_stack(const struct junction *j, const struct pf_bridge *bridge, uint64_t slot,
+static void add_stack(const struct junction *j, struct pf_bridge bridge, uint64_t slot,
 		      pf_lanes lanes)
 {
 	struct pf_inference *inference = j->inference;
@@ -126,7 +116,7 @@ static float odds_of_slot(const struct pf_inference *inference, uint64_t slot,
 }
 
 /* 0 if the stack contradicts the clues. *slot is moved if it is past the dump. */
-static float odds_by_clues(const struct junction *j, const struct pf_bridge *bridge, uint64_t *slot)
+static float odds_by_clues(const struct junction *j, struct pf_bridge bridge, uint64_t *slot)
 {
 	const struct pf_inference *inference = j->inference;
 	const struct pf_clues *clues = inference->clues;
@@ -159,7 +149,7 @@ static float odds_by_clues(const struct junction *j, const struct pf_bridge *bri
 	return at + PF_WORD > j->anchor->slot ? odds : 0;
 }
 
-static void try_stack(const struct junction *j, const struct pf_bridge *bridge, pf_lanes weight)
+static void try_stack(const struct junction *j, struct pf_bridge bridge, pf_lanes weight)
 {
 	struct pf_inference *inference = j->inference;
 	uint64_t pinned_slot = j->anchor->slot;
@@ -171,9 +161,9 @@ static void try_stack(const struct junction *j, const struct pf_bridge *bridge, 
 	if (!inference->clues->is_end_unseen) {
 		struct pf_outlook outlook;
 
-		if (bridge)
-			pf_outlook_after(inference->model, bridge->call, &outlook);
-		weight *= pf_fit_from(inference, j->index, bridge ? &outlook : j->leaf_outlook,
+		if (bridge.call)
+			pf_outlook_after(inference->model, bridge.call, &outlook);
+		weight *= pf_fit_from(inference, j->index, bridge.call ? &outlook : j->leaf_outlook,
 				      &slot);
 	}
 	add_stack(j, bridge, inference->clues->leaf_cfa ? pinned_slot : slot, weight * odds);
@@ -203,11 +193,16 @@ static void try_function(struct junction *j, struct pf_function *function)
 	if (is_negligible(j, weight))
 		return;
 
-	const struct pf_bridges *bridges = pf_climb_bridges(model, j->inference->climb, function);
+	const struct pf_climb *climb = j->inference->climb;
+	struct pf_bridge bridges[PF_MAX_BRIDGES];
+	size_t count = pf_climb_bridges(model, climb, function, bridges);
 
-	for (size_t i = 0; i < bridges->count; i++)
-		if (!is_negligible(j, weight * bridges->items[i].weight))
-			try_stack(j, &bridges->items[i], weight * bridges->items[i].weight);
+	for (size_t i = 0; i < count; i++) {
+		pf_lanes bridged = weight * bridges[i].prior * climb->rungs[bridges[i].rung].weight;
+
+		if (!is_negligible(j, bridged))
+			try_stack(j, bridges[i], bridged);
+	}
 }
 
 static void try_open_functions(struct junction *j)
@@ -226,8 +221,13 @@ static void try_open_functions(struct junction *j)
 				&named) &&
 	    named.call)
 		try_function(j, named.call->function);
-	for (size_t i = 0; i < inference->climb->frontier_count; i++)
-		try_function(j, inference->climb->frontier[i]);
+	for (size_t i = 0; i < PF_MIN(inference->climb->landing_count, MAX_LANDINGS_TRIED); i++) {
+		const struct pf_landing *landing = &inference->climb->landings[i];
+
+		if (is_negligible(j, j->scale * landing->weight * j->leaf_returns))
+			break;
+		try_function(j, landing->function);
+	}
 	for (size_t i = 0; i < seen->count && i < MAX_SEEN_CALLEES; i++)
 		if (pf_scope_holds(inference->model->scope, seen->items[i]->callee->object))
 			try_function(j, seen->items[i]->callee);
@@ -244,7 +244,7 @@ static void search_at(struct junction *j)
 		float prior = pf_anchor_prior(model, j->anchor, inference->leaf->function);
 
 		if (!is_negligible(j, pf_lanes_of(j->scale * prior)))
-			try_stack(j, NULL, pf_lanes_of(j->scale * prior));
+			try_stack(j, (struct pf_bridge){ 0 }, pf_lanes_of(j->scale * prior));
 	}
 	if (is_negligible(j, j->scale * j->leaf_returns))
 		return;
@@ -255,16 +255,27 @@ static void search_at(struct junction *j)
 		try_open_functions(j);
 }
 
+static unsigned sure_chain(const struct pf_model *model, enum pf_breadth breadth)
+{
+	if (breadth == PF_WIDE)
+		return (unsigned)PF_WIDE_CHAIN;
+	return model->kind == PF_SKID_ONE_STEP ? ONE_STEP_CHAIN : (unsigned)PF_NARROW_CHAIN;
+}
+
 /* Returns the weight that the dump would have under a stack about which nothing is known. */
 static float search(struct pf_inference *inference, enum pf_breadth breadth)
 {
 	const struct pf_model *model = inference->model;
 	const struct pf_anchors *anchors = &inference->anchors;
 	const struct pf_clues *clues = inference->clues;
-	float best = anchors->items[anchors->best].support;
 	struct pf_outlook outlook;
 	struct junction j;
 	float typical = 0;
+
+	pf_find_anchors(model, inference->observation->space, &inference->observation->capture,
+			sure_chain(model, breadth), &inference->anchors);
+
+	float best = anchors->items[anchors->best].support;
 
 	inference->total = pf_lanes_of(0);
 	inference->class_count = 0;
@@ -323,9 +334,6 @@ static void rank_classes(struct pf_inference *inference, float none)
 
 void pf_infer(struct pf_inference *inference)
 {
-	pf_find_anchors(inference->model, inference->observation->space,
-			&inference->observation->capture, &inference->anchors);
-
 	float typical = search(inference, PF_NARROW);
 
 	if (weight_of(inference, inference->total) < PF_WELL_EXPLAINED * typical)

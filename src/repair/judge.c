@@ -226,7 +226,7 @@ static void judge_late_stack(struct pf_worker *worker, const struct pf_observati
 		worker->clues.is_end_unseen = true;
 		infer(worker, observation, PF_SKID_LONG, ret);
 		if (deduction->fit < PF_FIT_UNTESTED ||
-		    (worker->inference.class_count && worker->inference.classes[0].bridge))
+		    (worker->inference.class_count && worker->inference.classes[0].bridge.call))
 			return;
 		*ret = (struct pf_judgement){ .confidence = 1 };
 	}

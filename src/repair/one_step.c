@@ -77,7 +77,8 @@ static void deduce_at(const struct pf_scope *scope, const struct pf_observation 
 {
 	bool is_leaf = vaddr == leaf->vaddr;
 	const struct pf_row *row = is_leaf ? leaf->row : pf_row_at(leaf->function->object, vaddr);
-	const struct pf_block *block = is_leaf ? leaf->block : pf_block_at(leaf->function, vaddr);
+	const struct pf_flow_block *block =
+		is_leaf ? leaf->block : pf_block_at(leaf->function, vaddr);
 	struct pf_row corrected;
 
 	pf_set_reg(&regs, PF_RIP, vaddr + leaf->region->bias);

@@ -7,7 +7,7 @@
 #define USUAL_DEPTH 64.0F
 
 static void look_out(const struct pf_model *model, struct pf_function *function,
-		     const struct pf_block *block, uint32_t position, struct pf_outlook *ret)
+		     const struct pf_flow_block *block, uint32_t position, struct pf_outlook *ret)
 {
 	static const struct pf_summary nothing_runs;
 	static const struct pf_summary nothing_known = { .escapes = { 1, 1, 1, 1 } };
@@ -30,7 +30,7 @@ void pf_outlook_at(const struct pf_model *model, struct pf_function *function, u
 		return;
 	}
 
-	const struct pf_block *block = pf_block_at(function, vaddr);
+	const struct pf_flow_block *block = pf_block_at(function, vaddr);
 
 	look_out(model, function, block, block ? pf_block_position(function, block, vaddr) : 0,
 		 ret);
@@ -39,7 +39,7 @@ void pf_outlook_at(const struct pf_model *model, struct pf_function *function, u
 void pf_outlook_after(const struct pf_model *model, const struct pf_call *call,
 		      struct pf_outlook *ret)
 {
-	const struct pf_block *block = &pf_function_flow(call->function)->blocks[call->block];
+	const struct pf_flow_block *block = &pf_function_flow(call->function)->blocks[call->block];
 
 	look_out(model, call->function, block->edge_count ? block + 1 : NULL, 0, ret);
 }

@@ -44,7 +44,7 @@ static uint32_t rank_from(struct fit *fit, uint32_t root, uint32_t end)
 	fit->rank[root] = 0;
 	while (depth) {
 		uint32_t top = fit->order[depth - 1];
-		const struct pf_block *block = &flow->blocks[top];
+		const struct pf_flow_block *block = &flow->blocks[top];
 
 		if (fit->blocks[top].next_edge == block->edge_count) {
 			depth--;
@@ -90,7 +90,7 @@ static bool leads_to_doom(const struct fit *fit, uint32_t from, uint32_t to)
 static float static_weight(const struct fit *fit, uint32_t from, uint32_t index, uint32_t to)
 {
 	const struct pf_flow *flow = fit->flow;
-	const struct pf_block *block = &flow->blocks[from];
+	const struct pf_flow_block *block = &flow->blocks[from];
 
 	/* An indirect jump is a tail call only if the frame is gone. */
 	if (block->transfer == PF_TRANSFER_JUMP && block->edge_count == 2) {
@@ -124,7 +124,7 @@ static void guess_chances(struct fit *fit)
 
 	for (uint32_t rank = flow->block_count; rank-- > 0;) {
 		uint32_t from = fit->order[rank];
-		const struct pf_block *block = &flow->blocks[from];
+		const struct pf_flow_block *block = &flow->blocks[from];
 		bool is_doomed =
 			block->transfer != PF_TRANSFER_RETURN && fit->blocks[from].hits == 0;
 
@@ -168,7 +168,7 @@ static void spread_flow(struct fit *fit)
 	}
 }
 
-static float length_of(const struct pf_block *block)
+static float length_of(const struct pf_flow_block *block)
 {
 	return (float)block->insn_count +
 	       (block->transfer == PF_TRANSFER_CALL ? 4 * PF_CALL_AS_HIT : 0);
@@ -177,7 +177,7 @@ static float length_of(const struct pf_block *block)
 static void refit_block(struct fit *fit, uint32_t from, float rate)
 {
 	const struct pf_flow *flow = fit->flow;
-	const struct pf_block *block = &flow->blocks[from];
+	const struct pf_flow_block *block = &flow->blocks[from];
 	struct block_fit *own = &fit->blocks[from];
 
 	own->observed = own->hits;
@@ -221,7 +221,7 @@ static void refit(struct fit *fit, float total_hits)
 static void keep_branches_open(struct fit *fit)
 {
 	for (uint32_t from = 0; from < fit->flow->block_count; from++) {
-		const struct pf_block *block = &fit->flow->blocks[from];
+		const struct pf_flow_block *block = &fit->flow->blocks[from];
 		float *chances = fit->chance + block->first_edge;
 
 		for (uint32_t i = 0; block->edge_count > 1 && i < block->edge_count; i++)
@@ -237,7 +237,7 @@ static float count_hits(const struct pf_evidence *evidence, struct fit *fit)
 	float total = 0;
 
 	for (uint32_t i = 0; i < fit->flow->code_block_count; i++) {
-		const struct pf_block *block = &fit->flow->blocks[i];
+		const struct pf_flow_block *block = &fit->flow->blocks[i];
 		float hits = pf_evidence_hits(evidence, block);
 
 		/* Time spent in a callee says that the call is made, but little of how often. */

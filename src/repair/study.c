@@ -1,10 +1,12 @@
 /* What one sample of a lesson adds to the evidence and to its event's regime. */
 #include "base/array.h"
 #include "repair/one_step.h"
+#include "repair/parameters.h"
 #include "repair/worker.h"
 #include "unwind/step.h"
 
-#define MAX_FRAMES_STUDIED 24
+/* Calls further from the leaf count for little, and each needs its function decoded. */
+#define MAX_FRAMES_STUDIED 4
 #define LEAST_PROBABILITY 0.02
 
 /* Adds calls for as long as each may lead to the function below it; returns whether all could. */
@@ -141,7 +143,7 @@ static void survey(struct pf_worker *worker, const struct pf_observation *observ
 		pf_worker_need_derived(worker);
 		worker->model.kind = PF_SKID_LONG;
 		pf_find_anchors(&worker->model, observation->space, &observation->capture,
-				&worker->inference.anchors);
+				(unsigned)PF_NARROW_CHAIN, &worker->inference.anchors);
 		add_anchors(worker, &worker->inference.anchors);
 	} else {
 		add_deduction(worker, observation, true);

@@ -182,9 +182,10 @@ static bool is_worth_decoding(const struct walk *w, const struct pf_function *ca
 }
 
 static const struct pf_summary *look_into(const struct walk *w, struct pf_destination entry,
-					  const struct pf_block **ret_block, pf_lanes *ret_lasts)
+					  const struct pf_flow_block **ret_block,
+					  pf_lanes *ret_lasts)
 {
-	const struct pf_block *block = pf_block_at(entry.function, entry.vaddr);
+	const struct pf_flow_block *block = pf_block_at(entry.function, entry.vaddr);
 
 	*ret_block = block;
 	*ret_lasts = pf_lanes_of(1);
@@ -205,7 +206,7 @@ static pf_lanes returns_from(const struct walk *w, const struct pf_call *call, p
 
 	for (size_t i = 0; i < callees->count; i++) {
 		const struct pf_callee *callee = &callees->items[i];
-		const struct pf_block *block;
+		const struct pf_flow_block *block;
 		pf_lanes lasts = pf_lanes_of(1);
 		const struct pf_summary *summary =
 			may_look_into(w, weight * callee->chance) &&
@@ -219,7 +220,8 @@ static pf_lanes returns_from(const struct walk *w, const struct pf_call *call, p
 	return weight * returns;
 }
 
-static void add_stop(struct walk *w, const struct pf_block *block, pf_lanes entered, pf_lanes left)
+static void add_stop(struct walk *w, const struct pf_flow_block *block, pf_lanes entered,
+		     pf_lanes left)
 {
 	if (w->model->kind == PF_SKID_LONG_TO_IP)
 		add_entry(&w->s->stops, (uintptr_t)block, entered);
@@ -229,7 +231,7 @@ static void add_stop(struct walk *w, const struct pf_block *block, pf_lanes ente
 
 static void continue_in(struct walk *w, struct pf_destination entry, pf_lanes weight)
 {
-	const struct pf_block *block;
+	const struct pf_flow_block *block;
 	pf_lanes lasts;
 	const struct pf_summary *summary = look_into(w, entry, &block, &lasts);
 	const uint64_t *ids = pf_summary_ids(summary);
@@ -258,7 +260,7 @@ static void depart(struct walk *w, const struct pf_departure *departure, pf_lane
 /* Departures are settled at the end, once each. */
 static void leave(struct walk *w, uint32_t index, pf_lanes weight)
 {
-	const struct pf_block *block = &w->flow->blocks[index];
+	const struct pf_flow_block *block = &w->flow->blocks[index];
 
 	w->s->visits[index].left += weight;
 	if (block->transfer == PF_TRANSFER_CALL && block->edge_count)
@@ -271,7 +273,7 @@ static void leave(struct walk *w, uint32_t index, pf_lanes weight)
 
 static void settle(struct walk *w, uint32_t index)
 {
-	const struct pf_block *block = &w->flow->blocks[index];
+	const struct pf_flow_block *block = &w->flow->blocks[index];
 	const struct visit *visit = &w->s->visits[index];
 	pf_lanes lasts = pf_skid_lasts(block->insn_count);
 	pf_lanes entered = visit->entered + visit->waiting;
@@ -375,7 +377,7 @@ static bool start_walk(struct level_scratch *s, size_t block_count)
 }
 
 const struct pf_summary *pf_summary_of(const struct pf_model *model, struct pf_function *function,
-				       const struct pf_block *block, unsigned level)
+				       const struct pf_flow_block *block, unsigned level)
 {
 	struct pf_key key = pf_model_key(model, PF_DERIVED_SUMMARY + level, block, NULL);
 	const struct pf_summary *summary = pf_memo_find(model->memo, key);

@@ -52,7 +52,7 @@ static uint64_t depth_at(const struct pf_point *point, uint64_t pc, const struct
 			return depth;
 	}
 
-	const struct pf_block *block = pf_block_at(point->function, pf_point_vaddr(point));
+	const struct pf_flow_block *block = pf_block_at(point->function, pf_point_vaddr(point));
 
 	if (!block || block->state.depth == PF_DEPTH_UNKNOWN || row->cfa_kind == PF_CFA_LOADED)
 		return NOMINAL_DEPTH;

@@ -79,7 +79,7 @@ static void check_flow(struct subject *subject, struct pf_function *function)
 
 	REQUIRE(flow->decoded_size <= function->size);
 	for (uint32_t i = 0; i < flow->block_count; i++) {
-		const struct pf_block *block = &flow->blocks[i];
+		const struct pf_flow_block *block = &flow->blocks[i];
 
 		REQUIRE(block->first_edge + block->edge_count <= flow->edge_count);
 		if (i >= flow->code_block_count)
@@ -154,7 +154,7 @@ static const struct pf_call *any_caller(struct subject *subject, const struct pf
 static void lay_out_stack(struct subject *subject, const struct pf_scope *scope,
 			  struct pf_function *function, uint64_t vaddr, uint8_t *ret)
 {
-	const struct pf_block *block = pf_block_at(function, vaddr);
+	const struct pf_flow_block *block = pf_block_at(function, vaddr);
 	int32_t depth = block ? block->state.depth : PF_ENTRY_DEPTH;
 
 	for (size_t at = 0; at < DUMP_SIZE; at += PF_WORD) {

@@ -11,9 +11,9 @@ static struct pf_function *function_at(const char *label)
 	return function;
 }
 
-static const struct pf_block *block_at(const char *label)
+static const struct pf_flow_block *block_at(const char *label)
 {
-	const struct pf_block *block = pf_block_at(function_at(label), vaddr_of(label));
+	const struct pf_flow_block *block = pf_block_at(function_at(label), vaddr_of(label));
 
 	ck_assert_msg(block, "no block holds %s", label);
 	return block;
@@ -52,13 +52,13 @@ END_TEST
 START_TEST(jump_table_leads_to_its_cases_alone)
 {
 	const struct pf_flow *flow = pf_function_flow(function_at("table_jump"));
-	const struct pf_block *jump = block_at("table_jump");
+	const struct pf_flow_block *jump = block_at("table_jump");
 	const char *const cases[] = { "case0", "case1", "case2" };
 
 	ck_assert_uint_eq(jump->edge_count, 1);
 	ck_assert_uint_lt(flow->edges[jump->first_edge], flow->block_count);
 
-	const struct pf_block *hub = &flow->blocks[flow->edges[jump->first_edge]];
+	const struct pf_flow_block *hub = &flow->blocks[flow->edges[jump->first_edge]];
 	unsigned reached = 0;
 
 	ck_assert_uint_eq(hub->edge_count, PF_ARRAY_SIZE(cases));
