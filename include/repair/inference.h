@@ -43,10 +43,11 @@ struct pf_class {
 
 /* See repair/capture_fit.h. */
 struct pf_anchor_fit {
+	float scale; /* its best_support, next to the best of all */
 	float is_innermost;
-	float share;   /* its best_support, next to its parent's */
-	float typical; /* for a function that nothing is known about */
-	float most;    /* for any function, roughly */
+	float share;	   /* its best_support, next to its parent's */
+	float typical;	   /* for a function that nothing is known about */
+	float most_inside; /* for any function, with the skid ending in this frame */
 	bool has_onward;
 	pf_lanes onward; /* from its own call on */
 };

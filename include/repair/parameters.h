@@ -76,6 +76,9 @@
 #define PF_WELL_EXPLAINED 0.02F
 /* About the most that the weight of making one given call can be. */
 #define PF_CALL_BOUND 0.3F
+#define PF_STRAY_BOUND 0.01F /* and that of a jump which the code does not name */
+/* The search starts as if it had found this much of a typical weight. */
+#define PF_SEARCH_FLOOR 0.01F
 /* A function that was never seen, and has more bytes than this, is not looked into as a callee. */
 #define PF_LARGE_CALLEE 600.0F
 #define PF_LEVELS 3.0F

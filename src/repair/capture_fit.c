@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "process/link_entrances.h"
 #include "repair/parameters.h"
 #include "repair/prior.h"
 #include "unwind/step.h"
@@ -143,27 +144,61 @@ void pf_fit_estimate(struct pf_inference *inference, int index)
 	*fit = (struct pf_anchor_fit){ .is_innermost = chance_is_innermost(inference, anchor) };
 	if (fit->is_innermost > 0) {
 		struct pf_ending ending = ending_at(inference, anchor);
+		float typical = ending.block ? PF_UNKNOWN_STOP * PF_UNKNOWN_STOP
+					     : pf_unknown_ends(&ending)[0];
 
-		fit->most = fit->is_innermost * (ending.block ? PF_UNKNOWN_STOP : 1);
-		fit->typical = fit->is_innermost * (ending.block ? PF_UNKNOWN_STOP * PF_UNKNOWN_STOP
-								 : pf_unknown_ends(&ending)[0]);
+		fit->typical = fit->is_innermost * typical;
+		fit->most_inside =
+			fit->is_innermost * (ending.block ? PF_UNKNOWN_STOP : PF_CALL_BOUND);
 	}
-	for (int c = anchor->first_child;
-	     c != PF_NO_ANCHOR && inference->model->kind != PF_SKID_ONE_STEP;
-	     c = items[c].next_sibling) {
+	if (inference->model->kind == PF_SKID_ONE_STEP)
+		return;
+	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling) {
 		struct pf_anchor_fit *child = &inference->fits[c];
 
-		child->share = expf(items[c].best_support - anchor->best_support);
-		if (child->share < LEAST_WEIGHT || child->most < LEAST_WEIGHT) {
-			child->share = 0;
+		if (child->typical < LEAST_WEIGHT)
 			continue;
-		}
-		fit->typical +=
-			PF_UNKNOWN_CALL * child->share * PF_MAX(child->typical, LEAST_WEIGHT);
-		fit->most += PF_CALL_BOUND * child->share *
-			     (child->has_onward ? pf_lanes_longest(child->onward)
-						: child->most / items[c].link);
+		child->share = expf(items[c].best_support - anchor->best_support);
+		fit->typical += PF_UNKNOWN_CALL * child->share * child->typical;
 	}
+}
+
+float pf_fit_most(struct pf_inference *inference, int index)
+{
+	const struct pf_anchor *items = inference->anchors.items;
+	float most = inference->fits[index].most_inside;
+
+	for (int c = items[index].first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
+		if (inference->fits[c].share > 0)
+			most += PF_CALL_BOUND * pf_lanes_longest(onward_of(inference, c)) *
+				items[c].link;
+	return most;
+}
+
+static bool may_jump_to(const struct pf_model *model, const struct pf_function *from,
+			struct pf_function *to)
+{
+	const struct pf_entrances *entrances =
+		from == to ? NULL : pf_link_entrances(model->scope, to);
+
+	for (size_t i = 0; entrances && i < entrances->count; i++)
+		if (entrances->items[i].function == from)
+			return true;
+	return from == to;
+}
+
+float pf_fit_most_for(struct pf_inference *inference, int index, const struct pf_function *function)
+{
+	const struct pf_anchor *items = inference->anchors.items;
+	float most = inference->fits[index].most_inside;
+
+	for (int c = items[index].first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
+		if (inference->fits[c].share > 0)
+			most += PF_CALL_BOUND * pf_lanes_longest(onward_of(inference, c)) *
+				(may_jump_to(inference->model, function, items[c].call->function)
+					 ? 1
+					 : PF_STRAY_BOUND * items[c].link);
+	return most;
 }
 
 /* The chance of a function that the dump shows in the frame, beyond what `callees` give it. */

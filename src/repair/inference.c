@@ -22,6 +22,7 @@ struct junction {
 	const struct pf_anchor *anchor;
 	float scale; /* its best_support, next to the best of all */
 	float most;  /* about the most that a skid can make of its frame */
+	float floor;
 	const struct pf_outlook *leaf_outlook;
 	pf_lanes leaf_returns;
 	size_t function_count;
@@ -169,10 +170,18 @@ static void try_stack(const struct junction *j, struct pf_bridge bridge, pf_lane
 	add_stack(j, bridge, inference->clues->leaf_cfa ? pinned_slot : slot, weight * odds);
 }
 
-static bool is_negligible(const struct junction *j, pf_lanes weight)
+/* `weight` includes the junction's scale, and `most` bounds the fit that it is yet to be given. */
+static bool is_negligible(const struct junction *j, pf_lanes weight, float most)
 {
-	return !(weight_of(j->inference, weight) * j->most >
-		 PF_SEARCH_CUTOFF * weight_of(j->inference, j->inference->total));
+	return !(weight_of(j->inference, weight) * most >
+		 PF_SEARCH_CUTOFF * (weight_of(j->inference, j->inference->total) + j->floor));
+}
+
+static float most_for(const struct junction *j, const struct pf_function *function)
+{
+	return j->inference->clues->is_end_unseen
+		       ? MOST_ODDS_BY_CLUES
+		       : pf_fit_most_for(j->inference, j->index, function);
 }
 
 /* Tries every stack in which this function runs in the anchor's frame, after the lost ones. */
@@ -187,10 +196,13 @@ static void try_function(struct junction *j, struct pf_function *function)
 		return;
 	j->functions[j->function_count++] = function;
 
-	float prior = pf_anchor_prior(model, j->anchor, function);
-	pf_lanes weight = j->scale * prior * j->leaf_returns;
+	float most = most_for(j, function);
+	pf_lanes weight = j->scale * j->leaf_returns;
 
-	if (is_negligible(j, weight))
+	if (is_negligible(j, weight, most))
+		return;
+	weight *= pf_anchor_prior(model, j->anchor, function);
+	if (is_negligible(j, weight, most))
 		return;
 
 	const struct pf_climb *climb = j->inference->climb;
@@ -200,7 +212,7 @@ static void try_function(struct junction *j, struct pf_function *function)
 	for (size_t i = 0; i < count; i++) {
 		pf_lanes bridged = weight * bridges[i].prior * climb->rungs[bridges[i].rung].weight;
 
-		if (!is_negligible(j, bridged))
+		if (!is_negligible(j, bridged, most))
 			try_stack(j, bridges[i], bridged);
 	}
 }
@@ -224,7 +236,7 @@ static void try_open_functions(struct junction *j)
 	for (size_t i = 0; i < PF_MIN(inference->climb->landing_count, MAX_LANDINGS_TRIED); i++) {
 		const struct pf_landing *landing = &inference->climb->landings[i];
 
-		if (is_negligible(j, j->scale * landing->weight * j->leaf_returns))
+		if (is_negligible(j, j->scale * landing->weight * j->leaf_returns, j->most))
 			break;
 		try_function(j, landing->function);
 	}
@@ -235,19 +247,30 @@ static void try_open_functions(struct junction *j)
 
 static void search_at(struct junction *j)
 {
-	const struct pf_inference *inference = j->inference;
+	struct pf_inference *inference = j->inference;
 	const struct pf_model *model = inference->model;
+	struct pf_function *leaf = inference->leaf->function;
+	pf_lanes scale = pf_lanes_of(j->scale);
+
+	j->most = inference->clues->is_end_unseen ? MOST_ODDS_BY_CLUES
+						  : pf_fit_most(inference, j->index);
+	if (is_negligible(j, scale, j->most)) {
+		/* Nor, then, can a skid from a frame further up have made this one. */
+		inference->fits[j->index].share = 0;
+		return;
+	}
+	if (!inference->clues->leaf_returned && !is_negligible(j, scale, most_for(j, leaf))) {
+		float prior = pf_anchor_prior(model, j->anchor, leaf);
+
+		if (prior > 0)
+			try_stack(j, (struct pf_bridge){ 0 }, scale * prior);
+	}
+	if (is_negligible(j, scale * j->leaf_returns, j->most))
+		return;
+
 	const struct pf_reach *reach =
 		j->anchor->call ? pf_link_reach(model->scope, j->anchor->call) : NULL;
 
-	if (!inference->clues->leaf_returned && !is_negligible(j, pf_lanes_of(j->scale))) {
-		float prior = pf_anchor_prior(model, j->anchor, inference->leaf->function);
-
-		if (!is_negligible(j, pf_lanes_of(j->scale * prior)))
-			try_stack(j, (struct pf_bridge){ 0 }, pf_lanes_of(j->scale * prior));
-	}
-	if (is_negligible(j, j->scale * j->leaf_returns))
-		return;
 	j->function_count = 0;
 	for (size_t i = 0; reach && i < reach->count; i++)
 		try_function(j, reach->items[i].function);
@@ -262,47 +285,61 @@ static unsigned sure_chain(const struct pf_model *model, enum pf_breadth breadth
 	return model->kind == PF_SKID_ONE_STEP ? ONE_STEP_CHAIN : (unsigned)PF_NARROW_CHAIN;
 }
 
+/* The anchor's support next to the best; 0 if it is surely stale. */
+static float scale_of(const struct pf_inference *inference, const struct pf_anchor *anchor)
+{
+	float lead = (inference->clues->is_end_unseen ? anchor->support : anchor->best_support) -
+		     inference->anchors.items[inference->anchors.best].support;
+
+	return lead < LEAST_LEAD ? 0 : expf(PF_MIN(lead, -LEAST_LEAD));
+}
+
 /* Returns the weight that the dump would have under a stack about which nothing is known. */
+static float survey_anchors(struct pf_inference *inference, enum pf_breadth breadth)
+{
+	const struct pf_observation *observation = inference->observation;
+	float typical = 0;
+
+	pf_find_anchors(inference->model, observation->space, &observation->capture,
+			sure_chain(inference->model, breadth), &inference->anchors);
+	for (int i = 0; i < inference->anchors.count; i++) {
+		const struct pf_anchor *anchor = &inference->anchors.items[i];
+		float scale = scale_of(inference, anchor);
+
+		inference->fits[i] = (struct pf_anchor_fit){ 0 };
+		if (scale > 0)
+			pf_fit_estimate(inference, i);
+		inference->fits[i].scale = scale;
+		if (anchor->kind != PF_ANCHOR_OPAQUE)
+			typical +=
+				scale *
+				(inference->clues->is_end_unseen ? 1 : inference->fits[i].typical);
+	}
+	return typical;
+}
+
 static float search(struct pf_inference *inference, enum pf_breadth breadth)
 {
 	const struct pf_model *model = inference->model;
-	const struct pf_anchors *anchors = &inference->anchors;
-	const struct pf_clues *clues = inference->clues;
+	float typical = survey_anchors(inference, breadth);
 	struct pf_outlook outlook;
 	struct junction j;
-	float typical = 0;
-
-	pf_find_anchors(model, inference->observation->space, &inference->observation->capture,
-			sure_chain(model, breadth), &inference->anchors);
-
-	float best = anchors->items[anchors->best].support;
 
 	inference->total = pf_lanes_of(0);
 	inference->class_count = 0;
 	inference->climb = pf_climb_from(model, inference->leaf->function, breadth);
 	pf_outlook_at(model, inference->leaf->function, inference->leaf->vaddr, &outlook);
 	j.inference = inference;
+	j.floor = typical *
+		  (breadth == PF_WIDE ? PF_NONE_OF_THESE / PF_SEARCH_CUTOFF : PF_SEARCH_FLOOR);
 	j.leaf_outlook = &outlook;
-	j.leaf_returns =
-		clues->leaf_returned ? pf_lanes_of(1) : pf_outlook_returns(model, &outlook);
-	for (j.index = 0; inference->climb && j.index < anchors->count; j.index++) {
-		struct pf_anchor_fit *fit = &inference->fits[j.index];
-
-		j.anchor = &anchors->items[j.index];
-
-		float lead =
-			(clues->is_end_unseen ? j.anchor->support : j.anchor->best_support) - best;
-
-		if (lead < LEAST_LEAD) {
-			*fit = (struct pf_anchor_fit){ 0 };
-			continue;
-		}
-		pf_fit_estimate(inference, j.index);
-		j.scale = expf(PF_MIN(lead, -LEAST_LEAD));
-		j.most = clues->is_end_unseen ? MOST_ODDS_BY_CLUES : fit->most;
-		if (j.anchor->kind != PF_ANCHOR_OPAQUE)
-			typical += j.scale * (clues->is_end_unseen ? 1 : fit->typical);
-		search_at(&j);
+	j.leaf_returns = inference->clues->leaf_returned ? pf_lanes_of(1)
+							 : pf_outlook_returns(model, &outlook);
+	for (j.index = 0; inference->climb && j.index < inference->anchors.count; j.index++) {
+		j.anchor = &inference->anchors.items[j.index];
+		j.scale = inference->fits[j.index].scale;
+		if (j.scale > 0)
+			search_at(&j);
 	}
 	return typical;
 }
