@@ -30,7 +30,8 @@ struct pf_frame_state {
 struct pf_flow_block {
 	uint32_t offset;
 	uint32_t first_edge;
-	uint32_t call; /* the number of calls in earlier blocks */
+	uint32_t call;		   /* the number of calls in earlier blocks */
+	uint32_t only_predecessor; /* 1 + its index, or 0 if there may be several */
 	struct pf_frame_state state;
 	uint16_t insn_count; /* 0 in a hub, which stands for a jump table */
 	uint16_t edge_count;

@@ -10,9 +10,9 @@
 #include "repair/skid.h"
 
 enum pf_skid_kind {
-	PF_SKID_ONE_STEP,   /* nothing runs after the sampled instruction */
-	PF_SKID_LONG,	    /* it ends at a known depth of the stack */
-	PF_SKID_LONG_TO_IP, /* it ends at a known instruction */
+	PF_SKID_ONE_STEP,      /* nothing runs after the sampled instruction */
+	PF_SKID_LONG,	       /* it ends at a known depth of the stack */
+	PF_SKID_LONG_BY_BLOCK, /* and more is known of the instruction at which it ends */
 };
 
 struct pf_model {
@@ -25,6 +25,8 @@ struct pf_model {
 
 enum pf_derived {
 	PF_DERIVED_PROFILE,
+	PF_DERIVED_TRACES,
+	PF_DERIVED_PLACE,
 	PF_DERIVED_CALLERS,			   /* plus the breadth */
 	PF_DERIVED_CLIMB = PF_DERIVED_CALLERS + 2, /* likewise */
 	PF_DERIVED_CALLEES = PF_DERIVED_CLIMB + 2,
@@ -35,7 +37,10 @@ enum pf_derived {
 static inline struct pf_key pf_model_key(const struct pf_model *model, unsigned derived,
 					 const void *first, const void *second)
 {
-	uint64_t salt = pf_hash_mix(model->scope->key.a, (uint64_t)derived << 8 | model->kind);
+	/* Only summaries differ between the kinds of long skid. */
+	unsigned kind =
+		derived >= PF_DERIVED_SUMMARY ? model->kind : model->kind != PF_SKID_ONE_STEP;
+	uint64_t salt = pf_hash_mix(model->scope->key.a, (uint64_t)derived << 8 | kind);
 
 	return PF_KEY(first, pf_hash_mix(salt, (uintptr_t)second));
 }

@@ -40,6 +40,8 @@
 
 /* That a return address which fits its place in the dump is only left over from an earlier call. */
 #define PF_STALE 0.09F
+/* What such a one says for the lost call that would have left it there. */
+#define PF_REMAINS_GAIN 5.0F
 /* The same where the stack may have been left before the dump was taken. */
 #define PF_INTACT_GAIN 30.0F
 #define PF_OVERWRITTEN_WITHOUT_TRACE 0.05F
@@ -55,6 +57,20 @@
 #define PF_UNKNOWN_CALL 0.05F
 #define PF_RBP_MATCH 3.0F
 #define PF_RBP_MISMATCH 0.001F
+/* The odds that a trace (code/traces.h) gives to an instruction: if it is there, if not, and in
+ * all. */
+#define PF_TRACE_OF_VALUE 4.0F
+#define PF_TRACE_OF_SMALL_VALUE 3.0F
+#define PF_TRACE_OF_WIDTH 1.6F
+#define PF_TRACE_OF_POINTER 1.5F
+#define PF_TRACE_OF_FLAGS 4.0F
+#define PF_TRACE_OF_BRANCH 1.6F
+#define PF_TRACE_MISSING 0.01F
+#define PF_TRACE_LEAST 0.001F
+#define PF_TRACE_MOST 200.0F
+#define PF_TRACE_BOUND 10.0F /* what they may make of a whole frame, for pruning */
+/* Traces take time, and are looked for only if no stack is this likely without. */
+#define PF_TRACE_BELOW 0.99F
 /* Paths that the control-flow graph lacks or that were dropped. */
 #define PF_MISSED_STOP 8e-05F
 #define PF_MISSED_CALL 0.0001F
@@ -62,7 +78,7 @@
 #define PF_MISSED_TAIL_CALL 0.02F
 
 /* Chains of lost frames below these weights are not followed, in a narrow search and a wide one. */
-#define PF_NARROW_CUTOFF 0.01F
+#define PF_NARROW_CUTOFF 0.003F
 #define PF_WIDE_CUTOFF 0.001F
 /* For so many of the heaviest, every call of a function in the dump is tried. */
 #define PF_NARROW_SEARCHED 2.0F
@@ -82,9 +98,10 @@
 /* A function that was never seen, and has more bytes than this, is not looked into as a callee. */
 #define PF_LARGE_CALLEE 600.0F
 #define PF_LEVELS 3.0F
+#define PF_STUDY_TRACES 0.0F
 #define PF_ROUNDS 1.0F
 /* A stack this much lighter than those found so far is not worked out. */
-#define PF_SEARCH_CUTOFF 0.005F
+#define PF_SEARCH_CUTOFF 0.002F
 
 /* That the true stack is none of those proposed. */
 #define PF_NONE_OF_THESE 0.00001F

@@ -8,7 +8,7 @@
 #ifndef PF_REPAIR_PATHS_H
 #define PF_REPAIR_PATHS_H
 
-#include "repair/model.h"
+#include "repair/trace_odds.h"
 
 struct pf_outlook {
 	struct pf_function *function;
@@ -24,7 +24,8 @@ struct pf_ending {
 	int64_t rbp;   /* CFA - RBP */
 	bool has_rbp;
 	bool is_at_least; /* the CFA is past the dump: `depth` is a lower bound */
-	/* For PF_SKID_LONG_TO_IP, in place of the above. */
+	/* For PF_SKID_LONG_BY_BLOCK: the registers, or else the very instruction. */
+	struct pf_trace_odds *traces;
 	const struct pf_flow_block *block;
 	uint32_t position;
 };

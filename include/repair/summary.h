@@ -7,6 +7,12 @@
 /* How many calls and tail calls deep a summary looks. */
 #define PF_SUMMARY_LEVELS 3
 
+struct pf_place {
+	struct pf_key key;
+	struct pf_function *function;
+	const struct pf_flow_block *block;
+};
+
 struct pf_summary {
 	struct pf_key key;
 	pf_lanes returns;
@@ -19,7 +25,8 @@ struct pf_summary {
 
 /*
  * A call's id is its address. A stop's id is a frame state, and its weight that the skid ends in
- * it; but for PF_SKID_LONG_TO_IP, they are a block's address and the weight of entering it.
+ * it; but for PF_SKID_LONG_BY_BLOCK, they are a struct pf_place's address and the weight of
+ * entering it.
  */
 static inline const uint64_t *pf_summary_ids(const struct pf_summary *summary)
 {

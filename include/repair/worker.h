@@ -41,6 +41,8 @@ struct pf_worker {
 	struct pf_leaf leaf;
 	struct pf_leaf end;
 	struct pf_clues clues;
+	struct pf_trace_odds traces;
+	bool is_studying;
 	bool holds_derived;
 	bool has_inference;
 	struct pf_inference inference;

@@ -169,6 +169,43 @@ static void fill_blocks(struct pf_flow_draft *draft)
 	}
 }
 
+/* Padding that nothing jumps to, after a jump or a return, is never run. */
+static bool is_dead_padding(const struct pf_flow_draft *draft, uint32_t index)
+{
+	const struct pf_draft_insn *first = &draft->insns[draft->first_insns[index]];
+
+	return index > 0 && index < draft->flow.code_block_count && !first->is_jumped_to &&
+	       pf_draft_last_insn(draft, index)->insn.is_padding && first->insn.is_padding &&
+	       first[-1].insn.transfer != PF_TRANSFER_NONE &&
+	       first[-1].insn.transfer != PF_TRANSFER_BRANCH &&
+	       first[-1].insn.transfer != PF_TRANSFER_CALL;
+}
+
+static void find_only_predecessors(struct pf_flow_draft *draft)
+{
+	const uint32_t several = UINT32_MAX;
+	const struct pf_flow *flow = &draft->flow;
+
+	draft->blocks[0].only_predecessor = several;
+	for (uint32_t from = 0; from < flow->block_count; from++) {
+		const struct pf_flow_block *block = &draft->blocks[from];
+
+		for (uint32_t i = 0; i < block->edge_count && !is_dead_padding(draft, from); i++) {
+			uint32_t to = draft->edges[block->first_edge + i];
+
+			if (to < flow->block_count)
+				draft->blocks[to].only_predecessor =
+					draft->blocks[to].only_predecessor ||
+							from >= flow->code_block_count
+						? several
+						: from + 1;
+		}
+	}
+	for (uint32_t i = 0; i < flow->block_count; i++)
+		if (draft->blocks[i].only_predecessor == several)
+			draft->blocks[i].only_predecessor = 0;
+}
+
 bool pf_draft_build_graph(struct pf_flow_draft *draft)
 {
 	struct pf_flow *flow = &draft->flow;
@@ -191,5 +228,6 @@ bool pf_draft_build_graph(struct pf_flow_draft *draft)
 		if (!(i < flow->code_block_count ? add_edges(draft, i) : add_hub_edges(draft, i)))
 			return false;
 	}
+	find_only_predecessors(draft);
 	return true;
 }

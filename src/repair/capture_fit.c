@@ -20,6 +20,7 @@ static struct pf_ending ending_at(const struct pf_inference *inference,
 		.depth = (int64_t)(cfa - regs->value[PF_RSP]),
 		.rbp = (int64_t)(cfa - regs->value[PF_RBP]),
 		.has_rbp = pf_has_reg(regs, PF_RBP),
+		.traces = inference->clues->traces,
 		.is_at_least = anchor->kind == PF_ANCHOR_BEYOND,
 	};
 
@@ -149,7 +150,7 @@ void pf_fit_estimate(struct pf_inference *inference, int index)
 
 		fit->typical = fit->is_innermost * typical;
 		fit->most_inside =
-			fit->is_innermost * (ending.block ? PF_UNKNOWN_STOP : PF_CALL_BOUND);
+			fit->is_innermost * (ending.block ? PF_UNKNOWN_STOP : PF_CALL_BOUND) * (ending.traces ? PF_TRACE_BOUND : 1);
 	}
 	if (inference->model->kind == PF_SKID_ONE_STEP)
 		return;

@@ -150,6 +150,28 @@ static float odds_by_clues(const struct junction *j, struct pf_bridge bridge, ui
 	return at + PF_WORD > j->anchor->slot ? odds : 0;
 }
 
+/* A lost return address may survive in a hole of a frame that the skid made over it. */
+static float odds_by_remains(const struct junction *j, struct pf_bridge bridge)
+{
+	const struct pf_inference *inference = j->inference;
+	const struct pf_anchor *items = inference->anchors.items;
+	const struct pf_call *call = bridge.call;
+	const struct pf_rung *rung = &inference->climb->rungs[bridge.rung];
+	uint64_t slot = j->anchor->slot;
+	float odds = 1;
+
+	for (int i = j->index - 1; call && i >= 0; call = rung->call, rung = &inference->climb->rungs[rung->below]) {
+		if (pf_call_state(call).depth == PF_DEPTH_UNKNOWN)
+			break;
+		slot -= (uint64_t)pf_call_state(call).depth;
+		while (i >= 0 && items[i].slot > slot)
+			i--;
+		if (i >= 0 && items[i].slot == slot && items[i].call == call && inference->fits[i].scale < PF_STALE)
+			odds *= PF_REMAINS_GAIN;
+	}
+	return odds;
+}
+
 static void try_stack(const struct junction *j, struct pf_bridge bridge, pf_lanes weight)
 {
 	struct pf_inference *inference = j->inference;
@@ -162,8 +184,9 @@ static void try_stack(const struct junction *j, struct pf_bridge bridge, pf_lane
 	if (!inference->clues->is_end_unseen) {
 		struct pf_outlook outlook;
 
-		if (bridge.call)
-			pf_outlook_after(inference->model, bridge.call, &outlook);
+		odds *= odds_by_remains(j, bridge);
+if (bridge.call)
+ pf_outlook_after(inference->model, bridge.call, &outlook);
 		weight *= pf_fit_from(inference, j->index, bridge.call ? &outlook : j->leaf_outlook,
 				      &slot);
 	}

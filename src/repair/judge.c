@@ -2,6 +2,7 @@
 #include "base/array.h"
 #include "repair/decide.h"
 #include "repair/one_step.h"
+#include "repair/parameters.h"
 #include "repair/worker.h"
 #include "unwind/step.h"
 
@@ -42,6 +43,14 @@ static void infer(struct pf_worker *worker, const struct pf_observation *observa
 	inference->leaf = &worker->leaf;
 	inference->clues = &worker->clues;
 	pf_infer(inference);
+	if (kind == PF_SKID_LONG && !worker->clues.is_end_unseen &&
+	    (!worker->is_studying || PF_STUDY_TRACES > 0) && inference->class_count > 1 &&
+	    inference->classes[0].probability < PF_TRACE_BELOW) {
+		pf_trace_odds_init(&worker->traces, observation);
+		worker->clues.traces = &worker->traces;
+		worker->model.kind = PF_SKID_LONG_BY_BLOCK;
+		pf_infer(inference);
+	}
 	pf_decide(inference,
 		  &(struct pf_stakes){ &worker->engine->options, &worker->recorded,
 				       was_passed(worker) },
@@ -123,7 +132,7 @@ static void judge_realigned(struct pf_worker *worker, const struct pf_observatio
 		worker->clues.end = &worker->end;
 		worker->clues.end_cfa = end.caller.value[PF_RSP];
 	}
-	judge_long_skid(worker, observation, is_known ? PF_SKID_LONG_TO_IP : PF_SKID_LONG, ret);
+	judge_long_skid(worker, observation, is_known ? PF_SKID_LONG_BY_BLOCK : PF_SKID_LONG, ret);
 }
 
 static bool has_same_callers(const struct pf_backtrace *recorded,
@@ -359,6 +368,7 @@ void pf_worker_judge(struct pf_worker *worker, const struct pf_observation *obse
 		     struct pf_judgement *ret, struct pf_hypotheses *ret_hypotheses)
 {
 	*ret = (struct pf_judgement){ .reason = PF_REASON_NO_MAPPING, .confidence = 1 };
+	worker->is_studying = false;
 	if (pf_worker_begin(worker, observation))
 		pf_judge(worker, observation, ret);
 	if (ret_hypotheses) {

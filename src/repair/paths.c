@@ -111,6 +111,11 @@ static float fit_of(struct pf_frame_state state, const struct pf_ending *ending)
 	return is_variable ? PF_RBP_MATCH / PF_STALE : PF_RBP_MATCH;
 }
 
+static const struct pf_place *place_of(uint64_t id)
+{
+	return (const struct pf_place *)(uintptr_t)id; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 static pf_lanes ends_at_ip(const struct pf_outlook *outlook, const struct pf_ending *ending)
 {
 	const struct pf_summary *summary = outlook->beyond;
@@ -120,7 +125,7 @@ static pf_lanes ends_at_ip(const struct pf_outlook *outlook, const struct pf_end
 	if (outlook->block == ending->block && outlook->position <= ending->position)
 		arrives = pf_skid_lasts(ending->position - outlook->position);
 	for (uint32_t i = 0; i < summary->stop_count; i++)
-		if (ids[i] == (uintptr_t)ending->block)
+		if (place_of(ids[i])->block == ending->block)
 			arrives += outlook->to_block_end * summary->weights[i] *
 				   pf_skid_lasts(ending->position);
 
@@ -132,10 +137,31 @@ static pf_lanes ends_at_ip(const struct pf_outlook *outlook, const struct pf_end
 	return arrives * (1 - pf_skid_lasts(1));
 }
 
+/* Stop number stop_count is the rest of the outlook's own block. */
+static pf_lanes ends_at_stop(const struct pf_model *model, const struct pf_outlook *outlook,
+			     const struct pf_ending *ending, uint32_t stop)
+{
+	const struct pf_summary *summary = outlook->beyond;
+
+	if (stop == summary->stop_count)
+		return ending->traces ? pf_trace_odds_ends(model, ending->traces, outlook->function,
+							   outlook->block, outlook->position)
+				      : 1 - outlook->to_block_end;
+
+	pf_lanes weight = outlook->to_block_end * summary->weights[stop];
+
+	if (!ending->traces)
+		return weight;
+
+	const struct pf_place *place = place_of(pf_summary_ids(summary)[stop]);
+
+	return weight * pf_trace_odds_ends(model, ending->traces, place->function, place->block, 0);
+}
+
 pf_lanes pf_outlook_ends(const struct pf_model *model, const struct pf_outlook *outlook,
 			 const struct pf_ending *ending, int64_t *ret_depth)
 {
-	if (model->kind == PF_SKID_LONG_TO_IP)
+	if (ending->block)
 		return ends_at_ip(outlook, ending);
 
 	const struct pf_summary *summary = outlook->beyond;
@@ -144,17 +170,18 @@ pf_lanes pf_outlook_ends(const struct pf_model *model, const struct pf_outlook *
 	float heaviest = 0;
 
 	for (uint32_t i = 0; outlook->block && i <= summary->stop_count; i++) {
-		bool is_first_block = i == summary->stop_count;
-		struct pf_frame_state state =
-			is_first_block ? outlook->block->state : pf_state_of_id(ids[i]);
+		struct pf_frame_state state = outlook->block->state;
+
+		if (i < summary->stop_count)
+			state = ending->traces ? place_of(ids[i])->block->state
+					       : pf_state_of_id(ids[i]);
+
 		float fit = fit_of(state, ending);
 
 		if (fit == 0)
 			continue;
 
-		pf_lanes weight =
-			fit * (is_first_block ? 1 - outlook->to_block_end
-					      : outlook->to_block_end * summary->weights[i]);
+		pf_lanes weight = fit * ends_at_stop(model, outlook, ending, i);
 
 		ends += weight;
 		if (pf_lanes_longest(weight) > heaviest && state.depth != PF_DEPTH_UNKNOWN) {

@@ -185,6 +185,7 @@ static void study(struct pf_worker *worker, const struct pf_observation *observa
 
 void pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation)
 {
+	worker->is_studying = true;
 	if (pf_worker_begin(worker, observation))
 		study(worker, observation);
 	pf_worker_end(worker);

@@ -13,6 +13,8 @@
 #define MAX_ENTRIES 256
 #define MAX_KEPT_CALLS 48
 #define MAX_KEPT_STATES 32
+#define MAX_KEPT_BLOCKS 128
+#define LEAST_KEPT (PF_PATH_CUTOFF / 8)
 /* A loop is gone round until what is left is this small a part of what went before. */
 #define LOOP_RESIDUE 0.03F
 /* Smaller weights would only become denormal, which is slow. */
@@ -181,7 +183,8 @@ static bool is_worth_decoding(const struct walk *w, const struct pf_function *ca
 	       pf_evidence_activity(w->model->evidence, callee) > 0;
 }
 
-static const struct pf_summary *look_into(const struct walk *w, struct pf_destination entry,
+static const struct pf_summary *look_into(const struct walk *w, enum pf_skid_kind kind,
+					  struct pf_destination entry,
 					  const struct pf_flow_block **ret_block,
 					  pf_lanes *ret_lasts)
 {
@@ -193,7 +196,10 @@ static const struct pf_summary *look_into(const struct walk *w, struct pf_destin
 		return &nothing_known;
 	*ret_lasts = pf_skid_lasts(block->insn_count -
 				   pf_block_position(entry.function, block, entry.vaddr));
-	return pf_summary_of(w->model, entry.function, block, w->level - 1);
+	struct pf_model model = *w->model;
+
+	model.kind = kind;
+	return pf_summary_of(&model, entry.function, block, w->level - 1);
 }
 
 static pf_lanes returns_from(const struct walk *w, const struct pf_call *call, pf_lanes weight)
@@ -211,7 +217,7 @@ static pf_lanes returns_from(const struct walk *w, const struct pf_call *call, p
 		const struct pf_summary *summary =
 			may_look_into(w, weight * callee->chance) &&
 					is_worth_decoding(w, callee->entry.function)
-				? look_into(w, callee->entry, &block, &lasts)
+				? look_into(w, PF_SKID_LONG, callee->entry, &block, &lasts)
 				: &nothing_known;
 
 		returns += callee->chance * lasts *
@@ -220,24 +226,32 @@ static pf_lanes returns_from(const struct walk *w, const struct pf_call *call, p
 	return weight * returns;
 }
 
-static void add_stop(struct walk *w, const struct pf_flow_block *block, pf_lanes entered,
-		     pf_lanes left)
+static void add_stop(struct walk *w, struct pf_function *function,
+		     const struct pf_flow_block *block, pf_lanes entered, pf_lanes left)
 {
-	if (w->model->kind == PF_SKID_LONG_TO_IP)
-		add_entry(&w->s->stops, (uintptr_t)block, entered);
-	else
+	if (w->model->kind != PF_SKID_LONG_BY_BLOCK) {
 		add_entry(&w->s->stops, pf_state_id(block->state), entered - left);
+		return;
+	}
+
+	struct pf_place new = { PF_KEY(block, PF_DERIVED_PLACE), function, block };
+	const struct pf_place *place = pf_memo_find(w->model->memo, new.key);
+
+	if (!place && pf_lanes_longest(entered) >= LEAST_KEPT)
+		place = pf_memo_add(w->model->memo, &new, sizeof(new));
+	if (place && pf_lanes_longest(entered) >= LEAST_KEPT)
+		add_entry(&w->s->stops, (uintptr_t)place, entered);
 }
 
 static void continue_in(struct walk *w, struct pf_destination entry, pf_lanes weight)
 {
 	const struct pf_flow_block *block;
 	pf_lanes lasts;
-	const struct pf_summary *summary = look_into(w, entry, &block, &lasts);
+	const struct pf_summary *summary = look_into(w, w->model->kind, entry, &block, &lasts);
 	const uint64_t *ids = pf_summary_ids(summary);
 
 	if (block)
-		add_stop(w, block, weight, weight * lasts);
+		add_stop(w, entry.function, block, weight, weight * lasts);
 	weight *= lasts;
 	w->returns += weight * summary->returns;
 	w->escapes += weight * summary->escapes;
@@ -280,7 +294,7 @@ static void settle(struct walk *w, uint32_t index)
 	pf_lanes left = visit->left + visit->waiting * lasts;
 
 	if (block->insn_count && pf_lanes_longest(entered) > 0)
-		add_stop(w, block, entered, entered * lasts);
+		add_stop(w, w->function, block, entered, entered * lasts);
 	if (block->transfer == PF_TRANSFER_RETURN)
 		w->returns += left;
 	if (block->transfer == PF_TRANSFER_CALL)
@@ -316,7 +330,7 @@ static void walk_from(struct walk *w, uint32_t start)
 /* Raises a threshold until few enough entries pass it. */
 static void keep_heaviest(struct entries *entries, size_t most)
 {
-	float threshold = PF_PATH_CUTOFF / 16;
+	float threshold = LEAST_KEPT;
 
 	do {
 		size_t count = 0;
@@ -339,7 +353,8 @@ static const struct pf_summary *keep(struct walk *w, struct pf_key key)
 			  sizeof(struct entry) * (MAX_ENTRIES + MAX_KEPT_CALLS)];
 	} new;
 
-	keep_heaviest(stops, w->model->kind == PF_SKID_LONG_TO_IP ? MAX_ENTRIES : MAX_KEPT_STATES);
+	keep_heaviest(stops,
+		      w->model->kind == PF_SKID_LONG_BY_BLOCK ? MAX_KEPT_BLOCKS : MAX_KEPT_STATES);
 	keep_heaviest(calls, MAX_KEPT_CALLS);
 	new.summary =
 		(struct pf_summary){ key, flush_to_zero(w->returns), flush_to_zero(w->escapes),

@@ -1,0 +1,25 @@
+/* How much likelier a capture's registers are at each instruction of a block than anywhere at all.
+ */
+#ifndef PF_REPAIR_TRACE_ODDS_H
+#define PF_REPAIR_TRACE_ODDS_H
+
+#include "repair/model.h"
+#include "repair/observation.h"
+
+#define PF_REMEMBERED_BLOCKS 256
+
+/* For one sample. */
+struct pf_trace_odds {
+	const struct pf_observation *observation;
+	const struct pf_flow_block *blocks[PF_REMEMBERED_BLOCKS];
+	pf_lanes ends[PF_REMEMBERED_BLOCKS];
+};
+
+void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation);
+
+/* That a skid which gets to `position` in the block ends within it, times those odds. */
+pf_lanes pf_trace_odds_ends(const struct pf_model *model, struct pf_trace_odds *odds,
+			    struct pf_function *function, const struct pf_flow_block *block,
+			    uint32_t position);
+
+#endif

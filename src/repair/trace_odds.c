@@ -1,0 +1,194 @@
+#include "repair/trace_odds.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "code/traces.h"
+#include "repair/parameters.h"
+#include "repair/summary.h"
+#include "unwind/step.h"
+
+#define SMALL_VALUE 256
+#define LOWEST_ADDRESS 0x10000
+#define ADDRESS_BITS 57
+
+enum flag {
+	CF = 1 << 0,
+	ALWAYS_SET = 1 << 1, /* clear where PEBS gives no real flags */
+	PF = 1 << 2,
+	ZF = 1 << 6,
+	SF = 1 << 7,
+	OF = 1 << 11,
+};
+
+struct reading {
+	const struct pf_observation *observation;
+	const struct pf_object *object;
+};
+
+static bool add_register(const struct reading *r, uint8_t reg, uint64_t scale, uint64_t *sum)
+{
+	const struct pf_space *space = r->observation->space;
+	const struct pf_registers *regs = &r->observation->capture.regs;
+
+	if (reg == PF_NO_REG)
+		return true;
+	if (reg != PF_RIP) {
+		*sum += regs->value[reg] * scale;
+		return pf_has_reg(regs, reg);
+	}
+	for (size_t i = 0; i < space->count; i++) {
+		if (space->regions[i].object == r->object) {
+			*sum += space->regions[i].bias;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool evaluate(const struct reading *r, const struct pf_term *term, uint64_t *ret)
+{
+	*ret = (uint64_t)term->offset;
+	return add_register(r, term->base, 1, ret) &&
+	       add_register(r, term->index, term->scale, ret) &&
+	       (!term->is_loaded || pf_capture_read(&r->observation->capture, *ret, ret));
+}
+
+/* The operands of all that follows are shifted to the top of a word, so one width serves for all.
+ */
+static uint64_t result_flags(uint64_t result, unsigned shift)
+{
+	return (result == 0 ? ZF : 0) | (result >> 63 ? SF : 0) |
+	       (__builtin_parity((uint8_t)(result >> shift)) ? 0 : PF);
+}
+
+static uint64_t compare_flags(uint64_t left, uint64_t right, unsigned shift)
+{
+	return result_flags(left - right, shift) | (left < right ? CF : 0) |
+	       (((left ^ right) & (left ^ (left - right))) >> 63 ? OF : 0);
+}
+
+static bool meets(uint64_t flags, unsigned condition)
+{
+	bool is_less = !(flags & SF) != !(flags & OF);
+	const bool conditions[] = { flags & OF, flags & CF, flags & ZF, flags & (CF | ZF),
+				    flags & SF, flags & PF, is_less,	is_less || (flags & ZF) };
+
+	return conditions[condition / 2] != condition % 2;
+}
+
+static float verdict(bool holds, float gain)
+{
+	return holds ? gain : PF_TRACE_MISSING;
+}
+
+static float odds_of_flags(const struct pf_trace *trace, uint64_t flags, uint64_t left,
+			   uint64_t right)
+{
+	if (!(flags & ALWAYS_SET))
+		return 1;
+	if (trace->kind == PF_TRACE_CONDITION)
+		return verdict(meets(flags, trace->bits), PF_TRACE_OF_BRANCH);
+
+	unsigned shift = 64U - trace->bits;
+
+	left <<= shift;
+	right <<= shift;
+	flags &= CF | PF | ZF | SF | OF;
+	if (trace->kind == PF_TRACE_COMPARE)
+		return verdict(flags == compare_flags(left, right, shift), PF_TRACE_OF_FLAGS);
+	if (trace->kind == PF_TRACE_TEST)
+		return verdict(flags == result_flags(left & right, shift), PF_TRACE_OF_FLAGS);
+	return verdict((flags & (PF | ZF | SF)) == result_flags(left, shift), PF_TRACE_OF_FLAGS);
+}
+
+static float odds_of(const struct reading *r, const struct pf_trace *trace)
+{
+	uint64_t left;
+	uint64_t right;
+
+	if (!evaluate(r, &trace->left, &left) || !evaluate(r, &trace->right, &right))
+		return 1;
+	if (trace->kind >= PF_TRACE_COMPARE)
+		return odds_of_flags(trace, r->observation->rflags, left, right);
+	if (trace->kind == PF_TRACE_POINTER)
+		return verdict(left >= LOWEST_ADDRESS && !(left >> ADDRESS_BITS),
+			       PF_TRACE_OF_POINTER);
+	if (trace->kind == PF_TRACE_NARROW)
+		return verdict(!(left >> trace->bits), PF_TRACE_OF_WIDTH);
+
+	uint64_t mask = UINT64_MAX >> (64U - trace->bits);
+
+	return verdict(((left ^ right) & mask) == 0,
+		       (left & mask) < SMALL_VALUE ? PF_TRACE_OF_SMALL_VALUE : PF_TRACE_OF_VALUE);
+}
+
+static const struct pf_traces *traces_of(const struct pf_model *model, struct pf_function *function,
+					 const struct pf_flow_block *block)
+{
+	struct pf_key key = PF_KEY(block, PF_DERIVED_TRACES);
+	const struct pf_traces *known = pf_memo_find(model->memo, key);
+
+	if (known)
+		return known;
+
+	struct pf_traces traces;
+
+	traces.key = key;
+	pf_find_traces(function, block, &traces);
+	return pf_memo_add(model->memo, &traces,
+			   offsetof(struct pf_traces, items) +
+				   traces.count * sizeof(traces.items[0]));
+}
+
+static pf_lanes weigh_block(const struct pf_model *model, const struct pf_observation *observation,
+			    struct pf_function *function, const struct pf_flow_block *block,
+			    uint32_t from)
+{
+	const struct pf_traces *traces = traces_of(model, function, block);
+	uint32_t count = PF_MIN(block->insn_count, PF_TRACED_POSITIONS);
+	struct reading reading = { observation, function->object };
+	pf_lanes goes_on = pf_skid_lasts(1);
+	pf_lanes gets_here = pf_lanes_of(1);
+	pf_lanes ends = pf_lanes_of(0);
+	float odds[PF_TRACED_POSITIONS];
+
+	for (uint32_t i = 0; i < PF_TRACED_POSITIONS; i++)
+		odds[i] = 1;
+	for (size_t i = 0; traces && i < traces->count; i++) {
+		float factor = odds_of(&reading, &traces->items[i]);
+
+		for (uint32_t left = traces->items[i].positions; left; left &= left - 1) {
+			float *at = &odds[__builtin_ctz(left)];
+
+			/* One missing trace refutes an instruction, whatever else is there. */
+			*at = factor < 1 ? PF_MAX(PF_MIN(*at, 1) * factor, PF_TRACE_LEAST)
+			      : *at < 1	 ? *at
+					 : PF_MIN(*at * factor, PF_TRACE_MOST);
+		}
+	}
+	for (uint32_t i = from; i < count; i++, gets_here *= goes_on)
+		ends += gets_here * (1 - goes_on) * odds[i];
+	return ends + gets_here * (1 - pf_skid_lasts(block->insn_count - PF_MAX(from, count)));
+}
+
+void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation)
+{
+	odds->observation = observation;
+	memset(odds->blocks, 0, sizeof(odds->blocks));
+}
+
+pf_lanes pf_trace_odds_ends(const struct pf_model *model, struct pf_trace_odds *odds,
+			    struct pf_function *function, const struct pf_flow_block *block,
+			    uint32_t position)
+{
+	size_t at = (uintptr_t)block / sizeof(*block) % PF_REMEMBERED_BLOCKS;
+
+	if (position > 0)
+		return weigh_block(model, odds->observation, function, block, position);
+	if (odds->blocks[at] != block) {
+		odds->blocks[at] = block;
+		odds->ends[at] = weigh_block(model, odds->observation, function, block, 0);
+	}
+	return odds->ends[at];
+}
