@@ -17,6 +17,7 @@ struct pf_function {
 	uint64_t start;
 	uint32_t size;
 	bool is_stub;
+	bool is_signal_return;		      /* the trampoline to which a signal handler returns */
 	_Atomic(const struct pf_flow *) flow; /* read it through pf_function_flow() */
 };
 

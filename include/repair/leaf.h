@@ -18,6 +18,13 @@ struct pf_leaf {
 /* PF_REASON_SOUND, or why the sample is unchecked; `region` is set either way. */
 enum pf_reason pf_leaf_find(const struct pf_observation *observation, struct pf_leaf *ret);
 
+/* 1 for a call, -1 for a ret. */
+static inline int32_t pf_leaf_net_calls(const struct pf_leaf *leaf)
+{
+	return (leaf->insn.transfer == PF_TRANSFER_CALL) -
+	       (leaf->insn.transfer == PF_TRANSFER_RETURN);
+}
+
 /* Why a decision that needs the code in this region cannot be made. */
 enum pf_reason pf_reason_unreadable(const struct pf_region *region);
 

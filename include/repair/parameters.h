@@ -18,10 +18,10 @@
 #define PF_EDGE_DECAY 0.54F
 #define PF_EDGE_FLOOR 0.067F
 /* A sample must not vouch for itself, so the largest inferred count of each call is discounted. */
-#define PF_SELF_DISCOUNT 0.85F
+#define PF_SELF_DISCOUNT 0.73F
 
 /* The count of a call that was never seen, in a hot function; and its share in a cold one. */
-#define PF_UNSEEN_CALL 0.3F
+#define PF_UNSEEN_CALL 0.1F
 #define PF_COLD_CALLER 0.05F
 #define PF_COLD_BLOCK 0.02F
 #define PF_UNSEEN_TOTAL 0.1F
@@ -39,9 +39,7 @@
 #define PF_CALLEE_CUTOFF 0.02F
 
 /* That a return address which fits its place in the dump is only left over from an earlier call. */
-#define PF_STALE 0.09F
-/* What such a one says for the lost call that would have left it there. */
-#define PF_REMAINS_GAIN 5.0F
+#define PF_STALE 0.2F
 /* The same where the stack may have been left before the dump was taken. */
 #define PF_INTACT_GAIN 30.0F
 #define PF_OVERWRITTEN_WITHOUT_TRACE 0.05F
@@ -53,14 +51,15 @@
 
 /* The skid's end: in unknown code at one given depth or call, and RBP as the frame has it or not.
  */
-#define PF_UNKNOWN_STOP 0.05F
+#define PF_UNKNOWN_STOP 0.017F
 #define PF_UNKNOWN_CALL 0.05F
 #define PF_RBP_MATCH 3.0F
+#define PF_RBP_MATCH_ALONE 100.0F
 #define PF_RBP_MISMATCH 0.001F
 /* The odds that a trace (code/traces.h) gives to an instruction: if it is there, if not, and in
  * all. */
 #define PF_TRACE_OF_VALUE 4.0F
-#define PF_TRACE_OF_SMALL_VALUE 3.0F
+#define PF_TRACE_OF_SMALL_VALUE 4.0F
 #define PF_TRACE_OF_WIDTH 1.6F
 #define PF_TRACE_OF_POINTER 1.5F
 #define PF_TRACE_OF_FLAGS 4.0F
@@ -97,16 +96,17 @@
 #define PF_SEARCH_FLOOR 0.01F
 /* A function that was never seen, and has more bytes than this, is not looked into as a callee. */
 #define PF_LARGE_CALLEE 600.0F
-#define PF_LEVELS 3.0F
-#define PF_STUDY_TRACES 0.0F
-#define PF_ROUNDS 1.0F
+
 /* A stack this much lighter than those found so far is not worked out. */
 #define PF_SEARCH_CUTOFF 0.002F
 
 /* That the true stack is none of those proposed. */
 #define PF_NONE_OF_THESE 0.00001F
-/* Weights are raised to this power, as they treat as independent what is not. */
-#define PF_TEMPER 1.0F
+/* By enum pf_feature. */
+#define PF_CONFIDENCE_WEIGHTS                                                                      \
+	{                                                                                          \
+		-0.55F, 0.58F, 0.33F, -0.12F, -0.75F, 0.25F, 0.01F                                 \
+	}
 
 /* A recorded stack at least this likely is kept; the frames of a cut are at least this likely. */
 #define PF_KEEP_RECORDED 0.5F

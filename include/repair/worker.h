@@ -19,6 +19,7 @@ struct pf_engine {
 	pthread_rwlock_t derived_lock;
 
 	unsigned round;
+	atomic_size_t lesson_size;
 	struct pf_evidence stores[3];
 	struct pf_evidence *earlier; /* from the lessons before this one */
 	struct pf_evidence *sealed;  /* what the model uses */

@@ -12,7 +12,7 @@
 #define FORMAT_MASK 0x0f
 #define APPLICATION_MASK 0x70
 #define SHORT_STUB 8
-#define STUB 16
+#define LONG_STUB 16
 
 struct collection {
 	struct pf_object *object;
@@ -28,7 +28,13 @@ struct cfi_section {
 	bool is_eh_frame;
 };
 
-static void collect(struct collection *all, uint64_t start, uint64_t size, bool is_stub)
+enum role {
+	ORDINARY,
+	PLT_STUB,
+	SIGNAL_RETURN,
+};
+
+static void collect(struct collection *all, uint64_t start, uint64_t size, enum role role)
 {
 	const struct pf_segment *segment = pf_object_segment(all->object, start);
 
@@ -37,7 +43,11 @@ static void collect(struct collection *all, uint64_t start, uint64_t size, bool 
 	    !PF_RESERVE(all->items, all->capacity, all->count + 1))
 		return;
 	all->items[all->count++] = (struct pf_function){
-		.object = all->object, .start = start, .size = (uint32_t)size, .is_stub = is_stub
+		.object = all->object,
+		.start = start,
+		.size = (uint32_t)size,
+		.is_stub = role == PLT_STUB,
+		.is_signal_return = role == SIGNAL_RETURN,
 	};
 }
 
@@ -67,7 +77,8 @@ static uint64_t read_encoded(const uint8_t *at, uint8_t encoding)
 }
 
 /* libdw splits the section into entries, but leaves an FDE's range in its CIE's encoding. */
-static uint8_t address_encoding(const struct cfi_section *section, Dwarf_Off cie_offset)
+static uint8_t address_encoding(const struct cfi_section *section, Dwarf_Off cie_offset,
+				enum role *ret_role)
 {
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
@@ -77,6 +88,7 @@ static uint8_t address_encoding(const struct cfi_section *section, Dwarf_Off cie
 			   &entry) != 0 ||
 	    !dwarf_cfi_cie_p(&entry))
 		return DW_EH_PE_omit;
+	*ret_role = strchr(entry.cie.augmentation, 'S') ? SIGNAL_RETURN : ORDINARY;
 	if (entry.cie.augmentation[0] != 'z')
 		return DW_EH_PE_absptr;
 
@@ -100,6 +112,7 @@ static void collect_fdes(struct collection *all, const struct cfi_section *secti
 {
 	Dwarf_Off cie_offset = (Dwarf_Off)-1;
 	uint8_t encoding = DW_EH_PE_omit;
+	enum role role = ORDINARY;
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
 
@@ -114,7 +127,7 @@ static void collect_fdes(struct collection *all, const struct cfi_section *secti
 			continue;
 		if (entry.fde.CIE_pointer != cie_offset) {
 			cie_offset = entry.fde.CIE_pointer;
-			encoding = address_encoding(section, cie_offset);
+			encoding = address_encoding(section, cie_offset, &role);
 		}
 
 		const uint8_t *at = entry.fde.start;
@@ -127,7 +140,7 @@ static void collect_fdes(struct collection *all, const struct cfi_section *secti
 
 		if ((encoding & APPLICATION_MASK) == DW_EH_PE_pcrel)
 			start += section->vaddr + (uint64_t)(at - (uint8_t *)section->data->d_buf);
-		collect(all, start, read_encoded(at + size, encoding), false);
+		collect(all, start, read_encoded(at + size, encoding), role);
 	}
 }
 
@@ -178,10 +191,10 @@ static void collect_stubs(struct collection *all, const char *name)
 	if (!pf_object_section(all->object, name, &header) || header.sh_size > all->object->size)
 		return;
 
-	uint64_t size = has_short_stubs(all->object, header.sh_addr) ? SHORT_STUB : STUB;
+	uint64_t size = has_short_stubs(all->object, header.sh_addr) ? SHORT_STUB : LONG_STUB;
 
 	for (uint64_t offset = 0; offset + size <= header.sh_size; offset += size)
-		collect(all, header.sh_addr + offset, size, true);
+		collect(all, header.sh_addr + offset, size, PLT_STUB);
 }
 
 /* Stubs first, so that they displace the one FDE that covers their whole section. */

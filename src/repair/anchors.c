@@ -221,13 +221,17 @@ static float odds_under(const struct finder *f, struct pf_anchor *anchor,
 	float odds =
 		saves_wrong_base(f, anchor, parent) ? PF_IMPOSSIBLE_CALL / PF_STALE : 1 / PF_STALE;
 
-	anchor->link = pf_anchor_prior(f->model, parent, function);
+	bool is_named = parent->call && pf_link_share(f->model->scope, parent->call, function) > 0;
+
+	/* The prior takes a profile of the caller, and under one step no call can be the skid's. */
+	anchor->link = is_named && f->model->kind == PF_SKID_ONE_STEP
+			       ? 1
+			       : pf_anchor_prior(f->model, parent, function);
 	if (!(anchor->link > 0)) {
 		anchor->link = 1;
 		return odds * PF_IMPOSSIBLE_CALL;
 	}
-	if (parent->kind != PF_ANCHOR_CALL ||
-	    pf_link_share(f->model->scope, parent->call, function) > 0)
+	if (!parent->call || is_named)
 		return odds;
 
 	float as_callee = pf_prior_of_callee(f->model, parent->call, function);

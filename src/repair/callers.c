@@ -6,7 +6,8 @@
 #include "repair/parameters.h"
 #include "repair/prior.h"
 
-#define MAX_STATIC_CALLERS 12
+#define MAX_STATIC_CALLERS 16
+#define TAKEN_AS_ACTIVITY 0.01F
 #define NARROW_STATIC_CALLERS 3
 #define MAX_REFERRERS_READ 8192
 #define MAX_CALLS_READ 256
@@ -136,7 +137,11 @@ static void find_active_callers(const struct pf_model *model, struct pf_function
 		for (size_t j = 0; j < referrers.count && budget > 0; j++, budget--) {
 			struct pf_function *caller = &referrers.functions[referrers.indexes[j]];
 
-			add_caller(ret, caller, pf_evidence_activity(model->evidence, caller));
+			/* A caller whose own address is taken can stand under any indirect call. */
+			add_caller(ret, caller,
+				   pf_evidence_activity(model->evidence, caller) +
+					   (pf_function_is_address_taken(caller) ? TAKEN_AS_ACTIVITY
+										 : 0));
 		}
 	}
 }
@@ -155,7 +160,8 @@ const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_funct
 
 	add_seen_sites(model, &sites, NULL, callee);
 	if (breadth == PF_WIDE ||
-	    pf_evidence_callers(model->evidence, callee)->total < PF_WELL_SEEN)
+	    (model->kind != PF_SKID_ONE_STEP &&
+	     pf_evidence_callers(model->evidence, callee)->total < PF_WELL_SEEN))
 		find_active_callers(model, callee, &callers);
 	if (breadth == PF_NARROW)
 		callers.count = PF_MIN(callers.count, NARROW_STATIC_CALLERS);

@@ -149,8 +149,9 @@ void pf_fit_estimate(struct pf_inference *inference, int index)
 					     : pf_unknown_ends(&ending)[0];
 
 		fit->typical = fit->is_innermost * typical;
-		fit->most_inside =
-			fit->is_innermost * (ending.block ? PF_UNKNOWN_STOP : PF_CALL_BOUND) * (ending.traces ? PF_TRACE_BOUND : 1);
+		fit->most_inside = fit->is_innermost *
+				   (ending.block ? PF_UNKNOWN_STOP : PF_CALL_BOUND) *
+				   (ending.traces ? PF_TRACE_BOUND : 1);
 	}
 	if (inference->model->kind == PF_SKID_ONE_STEP)
 		return;

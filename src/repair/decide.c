@@ -116,8 +116,7 @@ static void build_stack(const struct pf_inference *inference, const struct pf_cl
 		.net_calls = calls_made(inference, class->anchor) - (int32_t)lost,
 	};
 	if (inference->clues->is_end_unseen)
-		ret->net_calls = (inference->leaf->insn.transfer == PF_TRANSFER_CALL) -
-				 inference->clues->leaf_returned;
+		ret->net_calls = pf_leaf_net_calls(inference->leaf);
 	pf_set_reg(&ret->caller, PF_RSP, cfa);
 	pf_set_reg(&ret->caller, PF_RIP, anchor->address);
 	if (anchor->kind == PF_ANCHOR_BEYOND)

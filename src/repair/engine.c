@@ -1,13 +1,12 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "repair/parameters.h"
+
 #include "repair/worker.h"
 
 #define MAX_DERIVED_BYTES ((size_t)96 << 20)
-/* After the survey of round 0. Only returns are inferred under one step, so they teach little. */
-#define ONE_STEP_ROUNDS 1
-#define LONG_SKID_ROUNDS 2
+/* A lesson of up to so many samples is too small to learn from in one round after its survey. */
+#define SMALL_LESSON 4096
 
 struct pf_error *pf_engine_create(const struct pf_engine_options *options, struct pf_engine **ret)
 {
@@ -78,6 +77,7 @@ struct pf_error *pf_engine_add_worker(struct pf_engine *engine, struct pf_worker
 void pf_engine_begin_lesson(struct pf_engine *engine)
 {
 	engine->round = 0;
+	engine->lesson_size = 0;
 	pf_evidence_clear(engine->earlier);
 	pf_evidence_merge(engine->earlier, engine->sealed);
 }
@@ -86,7 +86,7 @@ static unsigned rounds_for(const struct pf_engine *engine, enum pf_regime regime
 {
 	if (regime == PF_REGIME_NONE || (regime == PF_REGIME_FIXED_IBS && !engine->options.realign))
 		return 0;
-	return regime == PF_REGIME_ONE_STEP ? ONE_STEP_ROUNDS : (unsigned)PF_ROUNDS;
+	return regime != PF_REGIME_ONE_STEP && engine->lesson_size <= SMALL_LESSON ? 2 : 1;
 }
 
 bool pf_engine_end_round(struct pf_engine *engine)

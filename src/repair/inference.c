@@ -20,8 +20,9 @@ struct junction {
 	struct pf_inference *inference;
 	int index;
 	const struct pf_anchor *anchor;
-	float scale; /* its best_support, next to the best of all */
-	float most;  /* about the most that a skid can make of its frame */
+	float scale;	/* its best_support, next to the best of all */
+	float most;	/* about the most that a skid can make of its frame */
+	float best_fit; /* so far; the bounds are rough, and this may pass them */
 	float floor;
 	const struct pf_outlook *leaf_outlook;
 	pf_lanes leaf_returns;
@@ -150,29 +151,7 @@ static float odds_by_clues(const struct junction *j, struct pf_bridge bridge, ui
 	return at + PF_WORD > j->anchor->slot ? odds : 0;
 }
 
-/* A lost return address may survive in a hole of a frame that the skid made over it. */
-static float odds_by_remains(const struct junction *j, struct pf_bridge bridge)
-{
-	const struct pf_inference *inference = j->inference;
-	const struct pf_anchor *items = inference->anchors.items;
-	const struct pf_call *call = bridge.call;
-	const struct pf_rung *rung = &inference->climb->rungs[bridge.rung];
-	uint64_t slot = j->anchor->slot;
-	float odds = 1;
-
-	for (int i = j->index - 1; call && i >= 0; call = rung->call, rung = &inference->climb->rungs[rung->below]) {
-		if (pf_call_state(call).depth == PF_DEPTH_UNKNOWN)
-			break;
-		slot -= (uint64_t)pf_call_state(call).depth;
-		while (i >= 0 && items[i].slot > slot)
-			i--;
-		if (i >= 0 && items[i].slot == slot && items[i].call == call && inference->fits[i].scale < PF_STALE)
-			odds *= PF_REMAINS_GAIN;
-	}
-	return odds;
-}
-
-static void try_stack(const struct junction *j, struct pf_bridge bridge, pf_lanes weight)
+static void try_stack(struct junction *j, struct pf_bridge bridge, pf_lanes weight)
 {
 	struct pf_inference *inference = j->inference;
 	uint64_t pinned_slot = j->anchor->slot;
@@ -184,11 +163,13 @@ static void try_stack(const struct junction *j, struct pf_bridge bridge, pf_lane
 	if (!inference->clues->is_end_unseen) {
 		struct pf_outlook outlook;
 
-		odds *= odds_by_remains(j, bridge);
-if (bridge.call)
- pf_outlook_after(inference->model, bridge.call, &outlook);
-		weight *= pf_fit_from(inference, j->index, bridge.call ? &outlook : j->leaf_outlook,
-				      &slot);
+		if (bridge.call)
+			pf_outlook_after(inference->model, bridge.call, &outlook);
+		pf_lanes fit = pf_fit_from(inference, j->index,
+					   bridge.call ? &outlook : j->leaf_outlook, &slot);
+
+		j->best_fit = PF_MAX(j->best_fit, pf_lanes_longest(fit));
+		weight *= fit;
 	}
 	add_stack(j, bridge, inference->clues->leaf_cfa ? pinned_slot : slot, weight * odds);
 }
@@ -196,7 +177,7 @@ if (bridge.call)
 /* `weight` includes the junction's scale, and `most` bounds the fit that it is yet to be given. */
 static bool is_negligible(const struct junction *j, pf_lanes weight, float most)
 {
-	return !(weight_of(j->inference, weight) * most >
+	return !(weight_of(j->inference, weight) * PF_MAX(most, j->best_fit) >
 		 PF_SEARCH_CUTOFF * (weight_of(j->inference, j->inference->total) + j->floor));
 }
 
@@ -361,6 +342,7 @@ static float search(struct pf_inference *inference, enum pf_breadth breadth)
 	for (j.index = 0; inference->climb && j.index < inference->anchors.count; j.index++) {
 		j.anchor = &inference->anchors.items[j.index];
 		j.scale = inference->fits[j.index].scale;
+		j.best_fit = 0;
 		if (j.scale > 0)
 			search_at(&j);
 	}
@@ -382,10 +364,10 @@ static void rank_classes(struct pf_inference *inference, float none)
 	if (inference->class_count == 0)
 		return;
 
-	double sum = powf(none / classes[0].weight, PF_TEMPER);
+	double sum = none / classes[0].weight;
 
 	for (size_t i = 0; i < inference->class_count; i++) {
-		classes[i].probability = powf(classes[i].weight / classes[0].weight, PF_TEMPER);
+		classes[i].probability = classes[i].weight / classes[0].weight;
 		sum += classes[i].probability;
 	}
 	for (size_t i = 0; i < inference->class_count; i++)
@@ -398,5 +380,6 @@ void pf_infer(struct pf_inference *inference)
 
 	if (weight_of(inference, inference->total) < PF_WELL_EXPLAINED * typical)
 		search(inference, PF_WIDE);
+	inference->explained = typical > 0 ? weight_of(inference, inference->total) / typical : 0;
 	rank_classes(inference, PF_NONE_OF_THESE * typical);
 }

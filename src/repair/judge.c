@@ -1,5 +1,6 @@
 /* Chooses, for each sample, between leaving it, deducing its stack and inferring it. */
 #include "base/array.h"
+#include "repair/confidence.h"
 #include "repair/decide.h"
 #include "repair/one_step.h"
 #include "repair/parameters.h"
@@ -42,15 +43,19 @@ static void infer(struct pf_worker *worker, const struct pf_observation *observa
 	inference->observation = observation;
 	inference->leaf = &worker->leaf;
 	inference->clues = &worker->clues;
+	pf_trace_odds_init(&worker->traces, observation);
+	if (kind == PF_SKID_ONE_STEP)
+		worker->clues.traces = &worker->traces;
 	pf_infer(inference);
-	if (kind == PF_SKID_LONG && !worker->clues.is_end_unseen &&
-	    (!worker->is_studying || PF_STUDY_TRACES > 0) && inference->class_count > 1 &&
-	    inference->classes[0].probability < PF_TRACE_BELOW) {
-		pf_trace_odds_init(&worker->traces, observation);
+	if (kind == PF_SKID_LONG && !worker->clues.is_end_unseen && !worker->is_studying &&
+	    inference->class_count > 1 && inference->classes[0].probability < PF_TRACE_BELOW) {
 		worker->clues.traces = &worker->traces;
 		worker->model.kind = PF_SKID_LONG_BY_BLOCK;
 		pf_infer(inference);
 	}
+	if (kind != PF_SKID_ONE_STEP && !worker->clues.is_end_unseen && !worker->is_studying &&
+	    inference->class_count)
+		pf_calibrate(inference);
 	pf_decide(inference,
 		  &(struct pf_stakes){ &worker->engine->options, &worker->recorded,
 				       was_passed(worker) },
@@ -181,8 +186,7 @@ static void apply_deduction(struct pf_worker *worker, const struct pf_observatio
 			.count = 1,
 			.frames[0] = { observation->ip, deduction->caller.value[PF_RSP] },
 			.caller = deduction->caller,
-			.net_calls = deduction->has_run &&
-				     worker->leaf.insn.transfer == PF_TRANSFER_CALL,
+			.net_calls = deduction->has_run ? pf_leaf_net_calls(&worker->leaf) : 0,
 		};
 	} else if (recorded->end == PF_END_MISSING && !recorded->has_rbp &&
 		   pf_has_reg(&deduction->caller, PF_RBP)) {
@@ -198,6 +202,12 @@ static void apply_deduction(struct pf_worker *worker, const struct pf_observatio
 static void judge_return(struct pf_worker *worker, const struct pf_observation *observation,
 			 bool is_stack_late, struct pf_judgement *ret)
 {
+	struct pf_deduction deduction;
+
+	if (pf_deduce_signal_return(observation, &deduction)) {
+		apply_deduction(worker, observation, &deduction, ret);
+		return;
+	}
 	worker->clues.leaf_returned = true;
 	worker->clues.return_address = branch_target(observation);
 	worker->clues.is_end_unseen = is_stack_late;

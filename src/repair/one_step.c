@@ -3,6 +3,12 @@
 #include "repair/anchors.h"
 #include "unwind/step.h"
 
+/* The kernel's ucontext for x86-64. */
+#define UCONTEXT_FLAGS 7
+#define UCONTEXT_RIP 168
+#define UCONTEXT_SELECTORS 184
+#define USER_CODE_SELECTOR 0x33
+
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
 			     uint64_t address, struct pf_function *callee)
 {
@@ -128,6 +134,50 @@ void pf_deduce_after(const struct pf_scope *scope, const struct pf_observation *
 	ret->has_run = true;
 }
 
+/* The dynamic linker has a trampoline of its own, so that of the largest object is taken. */
+static uint64_t find_signal_trampoline(const struct pf_space *space)
+{
+	uint64_t address = 0;
+	size_t largest = 0;
+
+	for (size_t i = 0; i < space->count; i++) {
+		const struct pf_region *region = &space->regions[i];
+		size_t count = 0;
+		const struct pf_function *functions =
+			region->object ? pf_object_functions(region->object, &count) : NULL;
+
+		for (size_t at = 0; at < count && count > largest; at++) {
+			if (!functions[at].is_signal_return)
+				continue;
+			/* Its CFI starts a byte early, since unwinders look up the byte before. */
+			address = functions[at].start + 1 + region->bias;
+			largest = count;
+		}
+	}
+	return address;
+}
+
+bool pf_deduce_signal_return(const struct pf_observation *observation, struct pf_deduction *ret)
+{
+	const struct pf_capture *capture = &observation->capture;
+	uint64_t context = capture->regs.value[PF_RSP];
+	uint64_t flags;
+	uint64_t selectors;
+	uint64_t rip;
+
+	if (!pf_capture_read(capture, context, &flags) || flags > UCONTEXT_FLAGS ||
+	    !pf_capture_read(capture, context + UCONTEXT_SELECTORS, &selectors) ||
+	    (selectors & 0xffff) != USER_CODE_SELECTOR ||
+	    !pf_capture_read(capture, context + UCONTEXT_RIP, &rip) ||
+	    !pf_space_find(observation->space, rip))
+		return false;
+	*ret = (struct pf_deduction){ .fit = PF_FIT_CERTAIN,
+				      .caller = capture->regs,
+				      .has_run = true };
+	pf_set_reg(&ret->caller, PF_RIP, find_signal_trampoline(observation->space));
+	return ret->caller.value[PF_RIP];
+}
+
 enum pf_reason pf_deduction_reason(const struct pf_leaf *leaf, const struct pf_deduction *deduction,
 				   bool is_same_frame)
 {
@@ -137,6 +187,8 @@ enum pf_reason pf_deduction_reason(const struct pf_leaf *leaf, const struct pf_d
 		return PF_REASON_EPILOGUE;
 	if (leaf->insn.transfer == PF_TRANSFER_CALL)
 		return PF_REASON_CALL;
+	if (leaf->insn.transfer == PF_TRANSFER_RETURN)
+		return PF_REASON_RET;
 	switch (leaf->insn.effect) {
 	case PF_EFFECT_PUSH_POP:
 	case PF_EFFECT_PUSH_RBP:

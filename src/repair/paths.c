@@ -16,7 +16,7 @@ static void look_out(const struct pf_model *model, struct pf_function *function,
 	if (model->kind == PF_SKID_ONE_STEP)
 		return;
 	ret->to_block_end = pf_skid_lasts(block ? block->insn_count - position : 0);
-	ret->beyond = block ? pf_summary_of(model, function, block, (unsigned)PF_LEVELS - 1)
+	ret->beyond = block ? pf_summary_of(model, function, block, PF_SUMMARY_LEVELS - 1)
 			    : &nothing_known;
 }
 
@@ -108,7 +108,7 @@ static float fit_of(struct pf_frame_state state, const struct pf_ending *ending)
 	if (ending->rbp != state.rbp)
 		return fit * PF_RBP_MISMATCH;
 	/* A frame of variable size has holes, in which whole chains of stale anchors survive. */
-	return is_variable ? PF_RBP_MATCH / PF_STALE : PF_RBP_MATCH;
+	return is_variable ? PF_RBP_MATCH_ALONE : PF_RBP_MATCH;
 }
 
 static const struct pf_place *place_of(uint64_t id)

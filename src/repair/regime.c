@@ -3,7 +3,7 @@
 /*
  * Under one step, hardly a sample fails to unwind once its instruction is undone. A late dump
  * spoils a few in a hundred. A long skid spoils most of those at a push or a call, since more
- * follow.
+ * follow. With frame pointers such samples still unwind, but their RSP and RBP no longer agree.
  */
 #define FEWEST_MISFITS 4
 #define LATE_STACK_MISFITS 0.004

@@ -186,6 +186,8 @@ static void study(struct pf_worker *worker, const struct pf_observation *observa
 void pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation)
 {
 	worker->is_studying = true;
+	if (worker->engine->round == 0)
+		worker->engine->lesson_size++;
 	if (pf_worker_begin(worker, observation))
 		study(worker, observation);
 	pf_worker_end(worker);

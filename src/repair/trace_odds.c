@@ -148,7 +148,7 @@ static pf_lanes weigh_block(const struct pf_model *model, const struct pf_observ
 	const struct pf_traces *traces = traces_of(model, function, block);
 	uint32_t count = PF_MIN(block->insn_count, PF_TRACED_POSITIONS);
 	struct reading reading = { observation, function->object };
-	pf_lanes goes_on = pf_skid_lasts(1);
+	pf_lanes goes_on = model->kind == PF_SKID_ONE_STEP ? pf_lanes_of(0) : pf_skid_lasts(1);
 	pf_lanes gets_here = pf_lanes_of(1);
 	pf_lanes ends = pf_lanes_of(0);
 	float odds[PF_TRACED_POSITIONS];

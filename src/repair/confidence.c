@@ -1,0 +1,67 @@
+#include "repair/confidence.h"
+
+#include <math.h>
+
+#include "base/array.h"
+#include "repair/parameters.h"
+
+#define MOST_LOG_ODDS 9.0F
+#define NEAR_LOG_ODDS 2.5F
+#define OFTEN_SEEN 20.0F
+#define MOST_LOG_EXPLAINED 6.0F
+
+static float clamp(float value, float limit)
+{
+	return PF_MIN(PF_MAX(value, -limit), limit);
+}
+
+void pf_confidence_features(const struct pf_inference *inference, float ret[PF_FEATURE_COUNT])
+{
+	const struct pf_evidence *evidence = inference->model->evidence;
+	const struct pf_class *best = &inference->classes[0];
+	const struct pf_call *calls[PF_MAX_LOST + 1];
+	size_t lost = pf_bridge_calls(inference->climb, best->bridge, calls);
+	struct pf_function *callee = inference->leaf->function;
+	float log_odds = (float)log((best->probability + 1e-9) / (1 - best->probability + 1e-9));
+	float novelty = 0;
+	float rarest = OFTEN_SEEN;
+
+	calls[lost] = inference->anchors.items[best->anchor].call;
+	for (size_t i = 0; i <= lost && calls[i]; callee = calls[i++]->function) {
+		const struct pf_edges *callers = pf_evidence_callers(evidence, callee);
+		float count = pf_evidence_count(evidence, calls[i], callee);
+
+		rarest = PF_MIN(rarest, count);
+		if (i < lost)
+			novelty += (float)callers->count /
+				   ((float)callers->count + callers->total + 1);
+	}
+	ret[PF_FEATURE_CONSTANT] = 1;
+	ret[PF_FEATURE_LOG_ODDS] = clamp(log_odds, MOST_LOG_ODDS);
+	ret[PF_FEATURE_NEAR_LOG_ODDS] = clamp(log_odds, NEAR_LOG_ODDS);
+	ret[PF_FEATURE_HAS_LOST] = lost > 0;
+	ret[PF_FEATURE_NOVELTY] = log1pf(novelty);
+	ret[PF_FEATURE_RAREST_CALL] = logf(rarest + 0.1F);
+	ret[PF_FEATURE_EXPLAINED] = clamp(logf(inference->explained + 1e-9F), MOST_LOG_EXPLAINED);
+}
+
+void pf_calibrate(struct pf_inference *inference)
+{
+	static const float weights[PF_FEATURE_COUNT] = PF_CONFIDENCE_WEIGHTS;
+	struct pf_class *classes = inference->classes;
+	float features[PF_FEATURE_COUNT];
+	double log_odds = 0;
+
+	pf_confidence_features(inference, features);
+	for (size_t i = 0; i < PF_FEATURE_COUNT; i++)
+		log_odds += weights[i] * features[i];
+
+	double best = 1 / (1 + exp(-log_odds));
+	/* What the best loses goes to stacks that were not found; it stays the best. */
+	double others =
+		best > classes[0].probability ? (1 - best) / (1 - classes[0].probability) : 1;
+
+	classes[0].probability = best;
+	for (size_t i = 1; i < inference->class_count; i++)
+		classes[i].probability = PF_MIN(classes[i].probability * others, best);
+}
