@@ -21,7 +21,7 @@
 #include "repair/stack.h"
 #include "repair/verdict.h"
 
-#define PF_DEFAULT_MIN_CONFIDENCE 0.8
+#define PF_DEFAULT_MIN_CONFIDENCE 0.95
 
 enum pf_broken_policy {
 	PF_BROKEN_CUT,

@@ -18,10 +18,10 @@
 #define PF_EDGE_DECAY 0.54F
 #define PF_EDGE_FLOOR 0.067F
 /* A sample must not vouch for itself, so the largest inferred count of each call is discounted. */
-#define PF_SELF_DISCOUNT 0.73F
+#define PF_SELF_DISCOUNT 0.85F
 
 /* The count of a call that was never seen, in a hot function; and its share in a cold one. */
-#define PF_UNSEEN_CALL 0.1F
+#define PF_UNSEEN_CALL 0.2F
 #define PF_COLD_CALLER 0.05F
 #define PF_COLD_BLOCK 0.02F
 #define PF_UNSEEN_TOTAL 0.1F
@@ -58,8 +58,8 @@
 #define PF_RBP_MISMATCH 0.001F
 /* The odds that a trace (code/traces.h) gives to an instruction: if it is there, if not, and in
  * all. */
-#define PF_TRACE_OF_VALUE 4.0F
-#define PF_TRACE_OF_SMALL_VALUE 4.0F
+#define PF_TRACE_OF_VALUE 3.0F
+#define PF_TRACE_OF_SMALL_VALUE 3.0F
 #define PF_TRACE_OF_WIDTH 1.6F
 #define PF_TRACE_OF_POINTER 1.5F
 #define PF_TRACE_OF_FLAGS 4.0F
@@ -69,7 +69,7 @@
 #define PF_TRACE_MOST 200.0F
 #define PF_TRACE_BOUND 10.0F /* what they may make of a whole frame, for pruning */
 /* Traces take time, and are looked for only if no stack is this likely without. */
-#define PF_TRACE_BELOW 0.99F
+#define PF_TRACE_BELOW 0.995F
 /* Paths that the control-flow graph lacks or that were dropped. */
 #define PF_MISSED_STOP 8e-05F
 #define PF_MISSED_CALL 0.0001F
@@ -105,11 +105,11 @@
 /* By enum pf_feature. */
 #define PF_CONFIDENCE_WEIGHTS                                                                      \
 	{                                                                                          \
-		-0.55F, 0.58F, 0.33F, -0.12F, -0.75F, 0.25F, 0.01F                                 \
+		-0.48F, 0.58F, 0.34F, -0.16F, -0.53F, 0.21F, 0.00F                                 \
 	}
 
 /* A recorded stack at least this likely is kept; the frames of a cut are at least this likely. */
 #define PF_KEEP_RECORDED 0.5F
-#define PF_CERTAIN 0.97F
+#define PF_CERTAIN 0.98F
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "code/object.h"
 
-#define MAX_HISTORY_BLOCKS 8
+#define MAX_HISTORY_BLOCKS 16
 #define MAX_HISTORY_INSNS 48
 #define MAX_LIVE 24
 #define MAX_FIELD_OFFSET 4096
@@ -21,6 +21,7 @@ struct tracer {
 	struct pf_traces *found;
 	size_t live_count;
 	struct pf_trace live[MAX_LIVE];
+	struct pf_insn effect;
 	ZydisDecodedInstruction insn;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	uint64_t next_vaddr;
@@ -131,6 +132,22 @@ static void overwrite_memory(struct tracer *t, const ZydisDecodedOperand *operan
 			end_trace(t, i);
 }
 
+/* Restates the traces that name RSP, if the instruction moves it by a known amount. */
+static bool follow_rsp(struct tracer *t)
+{
+	if (t->effect.effect != PF_EFFECT_PUSH_POP && t->effect.effect != PF_EFFECT_PUSH_RBP &&
+	    t->effect.effect != PF_EFFECT_POP_RBP && t->effect.effect != PF_EFFECT_RSP_ADD)
+		return false;
+	/* Such an instruction ends its block, so no position has been noted in the old terms. */
+	for (size_t i = 0; i < t->live_count; i++) {
+		if (t->live[i].left.base == PF_RSP)
+			t->live[i].left.offset -= t->effect.amount;
+		if (t->live[i].right.base == PF_RSP)
+			t->live[i].right.offset -= t->effect.amount;
+	}
+	return true;
+}
+
 /* Returns the registers that the instruction writes. */
 static uint32_t apply_writes(struct tracer *t)
 {
@@ -153,7 +170,7 @@ static uint32_t apply_writes(struct tracer *t)
 		written |= FLAGS_BIT;
 	if (t->insn.mnemonic == ZYDIS_MNEMONIC_CALL || t->insn.mnemonic == ZYDIS_MNEMONIC_SYSCALL)
 		written = ~(uint32_t)KEPT_BY_CALL;
-	overwrite(t, written);
+	overwrite(t, follow_rsp(t) ? written & ~PF_REG_BIT(PF_RSP) : written);
 	return written;
 }
 
@@ -287,6 +304,8 @@ static void run_block(struct tracer *t, const struct pf_function *function,
 			overwrite(t, UINT32_MAX);
 			return;
 		}
+		if (position + 1 < count || !pf_insn_decode(code, len, t->next_vaddr, &t->effect))
+			t->effect.effect = PF_EFFECT_NONE;
 		t->next_vaddr += t->insn.length;
 		step(t);
 	}
