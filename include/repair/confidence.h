@@ -15,7 +15,6 @@ enum pf_feature {
 	PF_FEATURE_HAS_LOST,	  /* 1 if any frame returned */
 	PF_FEATURE_NOVELTY,	  /* how often the lost functions show new callers */
 	PF_FEATURE_RAREST_CALL,	  /* of the stack's own, by its log count */
-	PF_FEATURE_EXPLAINED,	  /* the log of the stacks' weight, next to a typical one */
 	PF_FEATURE_COUNT,
 };
 

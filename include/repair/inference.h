@@ -62,8 +62,6 @@ struct pf_inference {
 	struct pf_anchors anchors;
 	struct pf_anchor_fit fits[PF_MAX_ANCHORS + 1];
 	pf_lanes total;
-	float explained; /* the total, next to what a stack that nothing is known about would have
-			  */
 	size_t class_count;
 	struct pf_class classes[PF_MAX_CLASSES]; /* the likeliest first */
 };

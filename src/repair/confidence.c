@@ -8,7 +8,7 @@
 #define MOST_LOG_ODDS 9.0F
 #define NEAR_LOG_ODDS 2.5F
 #define OFTEN_SEEN 20.0F
-#define MOST_LOG_EXPLAINED 6.0F
+
 
 static float clamp(float value, float limit)
 {
@@ -42,7 +42,6 @@ void pf_confidence_features(const struct pf_inference *inference, float ret[PF_F
 	ret[PF_FEATURE_HAS_LOST] = lost > 0;
 	ret[PF_FEATURE_NOVELTY] = log1pf(novelty);
 	ret[PF_FEATURE_RAREST_CALL] = logf(rarest + 0.1F);
-	ret[PF_FEATURE_EXPLAINED] = clamp(logf(inference->explained + 1e-9F), MOST_LOG_EXPLAINED);
 }
 
 void pf_calibrate(struct pf_inference *inference)
