@@ -10,18 +10,19 @@
 
 #include "repair/inference.h"
 
-/* Sets the estimates in inference->fits for an anchor, once its children have theirs. */
-void pf_fit_estimate(struct pf_inference *inference, int anchor);
+/* Sets the estimates in inference->fits for the anchor at `index`, once its children have theirs.
+ */
+void pf_fit_estimate(struct pf_inference *inference, int index);
 
 /* About the most that pf_fit_from() can be, times the prior of the frame's function. */
-float pf_fit_most(struct pf_inference *inference, int anchor);
+float pf_fit_most(struct pf_inference *inference, int index);
 
 /* About the most that pf_fit_from() can be, from anywhere in this function. */
-float pf_fit_most_for(struct pf_inference *inference, int anchor,
+float pf_fit_most_for(struct pf_inference *inference, int index,
 		      const struct pf_function *function);
 
 /* *ret_slot is the anchor's slot; past the dump, it is where the frame likeliest ends. */
-pf_lanes pf_fit_from(struct pf_inference *inference, int anchor, const struct pf_outlook *outlook,
+pf_lanes pf_fit_from(struct pf_inference *inference, int index, const struct pf_outlook *outlook,
 		     uint64_t *ret_slot);
 
 #endif

@@ -1,7 +1,7 @@
 /*
  * The model's probability for its best stack is too high where callers may be missing from the
- * search: after many lost frames, through rarely seen calls, or when even the best stack explains
- * the dump badly. A logistic regression on such features corrects it.
+ * search: after many lost frames, or through rarely seen calls. A logistic regression on such
+ * features corrects it.
  */
 #ifndef PF_REPAIR_CONFIDENCE_H
 #define PF_REPAIR_CONFIDENCE_H

@@ -105,7 +105,8 @@
 /* By enum pf_feature. */
 #define PF_CONFIDENCE_WEIGHTS                                                                      \
 	{                                                                                          \
-		-0.48F, 0.58F, 0.34F, -0.16F, -0.53F, 0.21F }
+		-0.48F, 0.58F, 0.34F, -0.16F, -0.53F, 0.21F                                        \
+	}
 
 /* A recorded stack at least this likely is kept; the frames of a cut are at least this likely. */
 #define PF_KEEP_RECORDED 0.5F

@@ -103,7 +103,7 @@ static uint8_t chain_length(const struct finder *f, const uint8_t *lengths)
 	const struct pf_anchor *newest = &anchors->items[anchors->count];
 
 	for (int i = anchors->count - 1; i >= 0; i--)
-		if (anchors->items[i].parent_slot == newest->slot &&
+		if (anchors->items[i].call && anchors->items[i].parent_slot == newest->slot &&
 		    may_call(f, newest, anchors->items[i].call->function))
 			return lengths[i] + 1;
 	return 1;

@@ -9,7 +9,6 @@
 #define NEAR_LOG_ODDS 2.5F
 #define OFTEN_SEEN 20.0F
 
-
 static float clamp(float value, float limit)
 {
 	return PF_MIN(PF_MAX(value, -limit), limit);
@@ -39,7 +38,7 @@ void pf_confidence_features(const struct pf_inference *inference, float ret[PF_F
 	ret[PF_FEATURE_CONSTANT] = 1;
 	ret[PF_FEATURE_LOG_ODDS] = clamp(log_odds, MOST_LOG_ODDS);
 	ret[PF_FEATURE_NEAR_LOG_ODDS] = clamp(log_odds, NEAR_LOG_ODDS);
-	ret[PF_FEATURE_HAS_LOST] = lost > 0;
+	ret[PF_FEATURE_HAS_LOST] = lost > 0 ? 1.0F : 0.0F;
 	ret[PF_FEATURE_NOVELTY] = log1pf(novelty);
 	ret[PF_FEATURE_RAREST_CALL] = logf(rarest + 0.1F);
 }

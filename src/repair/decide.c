@@ -91,19 +91,27 @@ static double chance_of_recorded(const struct pf_inference *inference,
 	return chance;
 }
 
-static int32_t calls_made(const struct pf_inference *inference, int anchor)
+/* Between the sampled instruction and the registers, by the likeliest stack. */
+static int32_t net_calls(const struct pf_inference *inference)
 {
-	int32_t count = 0;
+	if (inference->clues->is_end_unseen || inference->model->kind == PF_SKID_ONE_STEP)
+		return pf_leaf_net_calls(inference->leaf);
+	if (inference->class_count == 0)
+		return 0;
 
-	while (!inference->clues->is_end_unseen && inference->model->kind != PF_SKID_ONE_STEP &&
-	       (anchor = inference->anchors.items[anchor].best_child) != PF_NO_ANCHOR)
+	const struct pf_class *best = &inference->classes[0];
+	const struct pf_anchor *items = inference->anchors.items;
+	int32_t count =
+		best->bridge.call ? -1 - inference->climb->rungs[best->bridge.rung].height : 0;
+
+	for (int i = items[best->anchor].best_child; i != PF_NO_ANCHOR; i = items[i].best_child)
 		count++;
 	return count;
 }
 
-static void build_stack(const struct pf_inference *inference, const struct pf_class *class,
-			struct pf_stack *ret)
+static void build_best(const struct pf_inference *inference, struct pf_stack *ret)
 {
+	const struct pf_class *class = &inference->classes[0];
 	const struct pf_observation *observation = inference->observation;
 	const struct pf_anchor *anchor = &inference->anchors.items[class->anchor];
 	const struct pf_call *calls[PF_MAX_LOST];
@@ -113,10 +121,9 @@ static void build_stack(const struct pf_inference *inference, const struct pf_cl
 	*ret = (struct pf_stack){
 		.count = lost + 1,
 		.caller = observation->capture.regs,
-		.net_calls = calls_made(inference, class->anchor) - (int32_t)lost,
+		.net_calls = net_calls(inference),
 	};
-	if (inference->clues->is_end_unseen)
-		ret->net_calls = pf_leaf_net_calls(inference->leaf);
+
 	pf_set_reg(&ret->caller, PF_RSP, cfa);
 	pf_set_reg(&ret->caller, PF_RIP, anchor->address);
 	if (anchor->kind == PF_ANCHOR_BEYOND)
@@ -139,9 +146,12 @@ static void build_cut(const struct pf_inference *inference, double certain, stru
 	struct callers best;
 	struct callers other;
 
-	*ret = (struct pf_stack){ .count = 1,
-				  .frames[0].pc = inference->observation->ip,
-				  .is_cut = true };
+	*ret = (struct pf_stack){
+		.count = 1,
+		.frames[0].pc = inference->observation->ip,
+		.is_cut = true,
+		.net_calls = net_calls(inference),
+	};
 	if (inference->class_count == 0)
 		return;
 	list_callers(inference, &inference->classes[0], &best);
@@ -254,7 +264,7 @@ static void judge_broken(const struct pf_inference *inference,
 		return;
 	ret->mark = PF_MARK_BROKEN;
 	if (options->broken == PF_BROKEN_GUESS && has_guess)
-		build_stack(inference, &inference->classes[0], &ret->stack);
+		build_best(inference, &ret->stack);
 	else
 		build_cut(inference, PF_MAX(PF_CERTAIN, options->min_confidence), &ret->stack);
 }
@@ -282,7 +292,7 @@ void pf_decide(const struct pf_inference *inference, const struct pf_stakes *sta
 	    (options->broken == PF_BROKEN_KEEP || unreadable_anywhere(inference, stakes->recorded)))
 		needed = PF_MAX(needed, NOW_CERTAIN);
 	if (!unreadable && ret->confidence > 0 && ret->confidence >= needed) {
-		build_stack(inference, &inference->classes[0], &ret->stack);
+		build_best(inference, &ret->stack);
 		ret->reason = reason_for(inference, &ret->stack);
 		ret->mark = PF_MARK_REPAIRED;
 		return;

@@ -380,6 +380,6 @@ void pf_infer(struct pf_inference *inference)
 
 	if (weight_of(inference, inference->total) < PF_WELL_EXPLAINED * typical)
 		search(inference, PF_WIDE);
-	
+
 	rank_classes(inference, PF_NONE_OF_THESE * typical);
 }

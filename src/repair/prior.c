@@ -95,7 +95,7 @@ void pf_prior_jump(const struct pf_model *model, struct pf_object *object, struc
 	float sum = 0;
 
 	ret->count = 0;
-	ret->unknown = count == 0;
+	ret->unknown = count == 0 ? 1.0F : 0.0F;
 	for (size_t i = 0; i < count; i++)
 		keep_likeliest(ret, (struct pf_callee){
 					    destinations[i],

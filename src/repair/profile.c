@@ -94,12 +94,13 @@ static float static_weight(const struct fit *fit, uint32_t from, uint32_t index,
 
 	/* An indirect jump is a tail call only if the frame is gone. */
 	if (block->transfer == PF_TRANSFER_JUMP && block->edge_count == 2) {
+		bool is_frameless = block->state.depth == PF_ENTRY_DEPTH;
 		bool is_tail_call = to >= flow->block_count;
+		bool is_possible = is_tail_call ? is_frameless
+						: !is_frameless || flow->blocks[to].state.depth ==
+									   PF_ENTRY_DEPTH;
 
-		if (is_tail_call)
-			return block->state.depth == PF_ENTRY_DEPTH;
-		return block->state.depth == flow->blocks[to].state.depth ||
-		       block->state.depth != PF_ENTRY_DEPTH;
+		return is_possible ? 1.0F : 0.0F;
 	}
 	if (leads_to_doom(fit, from, to))
 		return PF_DOOMED_WEIGHT;

@@ -101,8 +101,9 @@ static void add_trial(struct pf_worker *worker, const struct pf_observation *obs
 	    leaf->insn.effect == PF_EFFECT_NONE && pf_has_reg(regs, PF_RBP))
 		pf_trials_add(&worker->event->framed,
 			      regs->value[PF_RBP] - regs->value[PF_RSP] ==
-				      (uint64_t)(leaf->block->state.depth - leaf->block->state.rbp +
-						 (has_called ? PF_WORD : 0)));
+				      (uint64_t)leaf->block->state.depth -
+					      (uint64_t)leaf->block->state.rbp +
+					      (has_called ? PF_WORD : 0));
 }
 
 static void add_deduction(struct pf_worker *worker, const struct pf_observation *observation,

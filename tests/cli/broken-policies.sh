@@ -11,7 +11,8 @@ for policy in cut keep guess; do
 	score $policy
 done
 expect_json '.broken > 0' cut.json
-expect_json '.after.false <= 0.5' cut.score
+# What stays false is what was probably right as recorded, which is never cut.
+expect_json '.after.false <= .before.false / 5' cut.score
 expect_json ".after.right > $(jq .after.right cut.score)" guess.score
 expect_only_stacks_changed cut
 expect_only_stacks_changed guess

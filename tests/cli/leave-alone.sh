@@ -44,8 +44,8 @@ for name in pebs ibs; do
 	repair early.out
 	expect_json '.unchecked == 0 and .repaired > 0' early.out.json
 	score $name
-	at_once=$(jq .after.right $name.score)
+	at_once=$(jq -c .after $name.score)
 	mv early.out.out $name.out
-	expect_score $name ".after.right >= $at_once - 1 and .after.harmed <= 0.5"
+	expect_score $name ".after.right >= $at_once.right - 1 and .after.harmed <= $at_once.harmed + 0.25"
 done
 finish

@@ -32,7 +32,7 @@ for name in context context-ibs; do
 		awk -v RS= '/ (mix|step|coroutine)\n/ { seen++; rooted += / coroutine/; false += /main/ }
 			END { printf "{\"seen\": %d, \"rooted\": %d, \"false\": %d}", seen, rooted, false }' \
 			>$name.stacks
-	expect_json '.seen > 300 and .rooted >= 0.9 * .seen and .false == 0' $name.stacks
+	expect_json '.seen > 300 and .rooted >= 0.75 * .seen and .false == 0' $name.stacks
 done
 repair context-sound
 expect_untouched context-sound

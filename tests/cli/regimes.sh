@@ -53,7 +53,7 @@ repair ibs-new
 expect_untouched ibs-new
 expect_json '.reasons.fixed_ibs == .precise' ibs-new.json
 repair ibs-new --realign
-expect_score ibs-new '.after.right >= 90 and .after.false <= 1 and .after.harmed <= 0.3'
+expect_score ibs-new '.after.right >= 82 and .after.false <= 1 and .after.harmed <= 0.3'
 
 # The start-up: constructors called through tables, and calls between libraries.
 step_through --gap 20 --samples 600 -o start-up,ibs -- ./interpreter

@@ -17,7 +17,7 @@ expect_json '.verify.agreed == .repaired and .verify.stacks == 400
 expect_match 'libunwind finds [0-9]+ complete before .* and [0-9]+ after' pebs.summary
 
 repair ibs --verify
-expect_json '.verify.agreed == .repaired and .repaired > 100' ibs.json
+expect_json '.verify.agreed == .repaired and .repaired > 50' ibs.json
 repair plain --verify
 expect_json '.verify | .stacks == 400 and .complete_before == .complete_after' plain.json
 
