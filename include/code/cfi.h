@@ -50,6 +50,10 @@ struct pf_row {
 	int32_t cfa_offset;
 	uint32_t changed; /* PF_REG_BIT() of each rule but SAME; never RSP, which becomes the CFA */
 	bool is_signal;
+	/* The CFA is RSP or RBP + offset, with the return address just below, and RBP the same or
+	 * saved. */
+	bool is_plain;
+	int32_t rbp_offset; /* in a plain row: from the CFA, or 0 if RBP is the same */
 	const struct pf_expression *cfa_expression;
 	struct pf_rule rules[PF_REG_COUNT];
 };

@@ -26,7 +26,8 @@ struct pf_object {
 	pthread_mutex_t elf_lock; /* libelf and libdw fill caches as they read */
 	const uint8_t *image;
 	size_t size;
-	void *own_image;
+	void *mapping;	 /* the image, if it is the file's pages */
+	void *own_image; /* the image, if it is a copy */
 	uint64_t identity;
 	bool is_relocatable; /* ET_DYN: its code holds no absolute addresses */
 	struct pf_build_id build_id;
@@ -65,6 +66,9 @@ static inline void pf_lazy_need(struct pf_lazy *lazy, struct pf_object *object,
 
 /* The segment that loads vaddr from the file, or NULL. */
 const struct pf_segment *pf_object_segment(const struct pf_object *object, uint64_t vaddr);
+
+/* After a pass over the whole file: lets go of its pages, which come back when they are read. */
+void pf_object_release_pages(const struct pf_object *object);
 
 /* The first section of that name with contents, or NULL. The caller holds elf_lock. */
 Elf_Scn *pf_object_section(const struct pf_object *object, const char *name, GElf_Shdr *ret);

@@ -12,7 +12,13 @@
 
 typedef float pf_lanes __attribute__((vector_size(PF_LANES * sizeof(float))));
 
-#define PF_LANE_MEANS ((pf_lanes){ 2.5F, 9, 28, 80 })
+/* Calls f with each lane's mean length. */
+#define PF_EACH_LANE(f, argument)                                                                  \
+	{                                                                                          \
+		f(2.5F, argument), f(9.0F, argument), f(28.0F, argument), f(80.0F, argument)       \
+	}
+#define PF_FIRST(first, second) (first)
+#define PF_LANE_MEANS ((pf_lanes)PF_EACH_LANE(PF_FIRST, 0))
 
 static inline pf_lanes pf_lanes_of(float value)
 {
@@ -28,6 +34,26 @@ static inline float pf_lanes_sum(pf_lanes lanes)
 static inline float pf_lanes_longest(pf_lanes lanes)
 {
 	return lanes[PF_LANES - 1];
+}
+
+/* Smaller weights would only become denormal, which is slow. */
+static inline pf_lanes pf_lanes_flush(pf_lanes lanes)
+{
+	typedef int32_t mask __attribute__((vector_size(sizeof(pf_lanes))));
+
+	return (pf_lanes)((mask)lanes & (lanes > 1e-18F));
+}
+
+#define PF_SKID_TABLE_SIZE 16
+
+extern const pf_lanes pf_skid_table[PF_SKID_TABLE_SIZE];
+
+pf_lanes pf_skid_lasts_long(uint32_t count);
+
+/* That a long skid lasts for `count` more instructions. */
+static inline pf_lanes pf_skid_lasts(uint32_t count)
+{
+	return count < PF_SKID_TABLE_SIZE ? pf_skid_table[count] : pf_skid_lasts_long(count);
 }
 
 #endif

@@ -11,6 +11,7 @@ struct pf_place {
 	struct pf_key key;
 	struct pf_function *function;
 	const struct pf_flow_block *block;
+	struct pf_frame_state state; /* the block's, to save a cache miss */
 };
 
 struct pf_summary {
@@ -43,9 +44,6 @@ static inline struct pf_frame_state pf_state_of_id(uint64_t id)
 {
 	return (struct pf_frame_state){ (int32_t)(id >> 32), (int32_t)(uint32_t)id };
 }
-
-/* That a long skid lasts for `count` more instructions. */
-pf_lanes pf_skid_lasts(uint32_t count);
 
 /* Never NULL. `level` is below PF_SUMMARY_LEVELS. */
 const struct pf_summary *pf_summary_of(const struct pf_model *model, struct pf_function *function,

@@ -106,6 +106,16 @@ static struct pf_rule read_rule(Dwarf_Frame *frame, enum pf_reg reg, struct draf
 				 copy_expression(&draft->expressions[reg], ops, count - is_value) };
 }
 
+static bool is_plain(const struct pf_row *row)
+{
+	const struct pf_rule *rip = &row->rules[PF_RIP];
+	const struct pf_rule *rbp = &row->rules[PF_RBP];
+
+	return (pf_row_is_based_on(row, PF_RSP) || pf_row_is_based_on(row, PF_RBP)) &&
+	       !row->is_signal && rip->kind == PF_RULE_SAVED && rip->value == -8 &&
+	       (rbp->kind == PF_RULE_SAME || (rbp->kind == PF_RULE_SAVED && rbp->value != 0));
+}
+
 static bool read_frame(Dwarf_Frame *frame, struct draft *draft)
 {
 	struct pf_row *row = &draft->row;
@@ -122,6 +132,8 @@ static bool read_frame(Dwarf_Frame *frame, struct draft *draft)
 		if (row->rules[reg].kind != PF_RULE_SAME)
 			row->changed |= PF_REG_BIT(reg);
 	}
+	row->is_plain = is_plain(row);
+	row->rbp_offset = row->rules[PF_RBP].value;
 	return true;
 }
 

@@ -1,6 +1,9 @@
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
 #include "code/object_private.h"
@@ -82,9 +85,6 @@ static struct pf_error *read_headers(struct pf_object *object)
 	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
 	    header.e_machine != EM_X86_64)
 		return pf_error_at(PF_ERR_UNSUPPORTED, 0, "not a 64-bit x86 ELF file");
-	object->image = (const uint8_t *)elf_rawfile(object->elf, &object->size);
-	if (!object->image)
-		return pf_error_at(PF_ERR_FORMAT, 0, "cannot read: %s", elf_errmsg(-1));
 	object->is_relocatable = header.e_type == ET_DYN;
 
 	ssize_t id_len = dwelf_elf_gnu_build_id(object->elf, &id);
@@ -111,10 +111,28 @@ static struct pf_error *finish_opening(struct pf_object *object, struct pf_objec
 
 struct pf_error *pf_object_open(int fd, struct pf_object **ret)
 {
+	struct stat status;
+
+	if (fstat(fd, &status) != 0)
+		return pf_error_os(errno, NULL, "cannot examine it");
+	if (status.st_size < (off_t)sizeof(Elf64_Ehdr))
+		return pf_error_at(PF_ERR_FORMAT, 0, "not an ELF file");
+
 	struct pf_object *object = create();
 
 	if (!object)
 		return pf_error_no_memory();
+
+	void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (mapping == MAP_FAILED) {
+		struct pf_error *err = pf_error_os(errno, NULL, "cannot map it");
+
+		pf_object_destroy(object);
+		return err;
+	}
+	object->image = object->mapping = mapping;
+	object->size = (size_t)status.st_size;
 	object->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	return finish_opening(object, ret);
 }
@@ -129,7 +147,9 @@ struct pf_error *pf_object_from_memory(const void *image, size_t size, struct pf
 		pf_object_destroy(object);
 		return pf_error_no_memory();
 	}
-	object->elf = elf_memory(memcpy(object->own_image, image, size), size);
+	object->image = memcpy(object->own_image, image, size);
+	object->size = size;
+	object->elf = elf_memory(object->own_image, size);
 	return finish_opening(object, ret);
 }
 
@@ -147,6 +167,8 @@ void pf_object_destroy(struct pf_object *object)
 	free(object->functions);
 	free(object->segments);
 	free(object->own_image);
+	if (object->mapping)
+		munmap(object->mapping, object->size);
 	free(object);
 }
 
@@ -220,6 +242,12 @@ const uint8_t *pf_object_bytes(const struct pf_object *object, uint64_t vaddr, s
 
 	*ret_len = PF_MIN(wanted, segment->size - offset);
 	return object->image + segment->file_off + offset;
+}
+
+void pf_object_release_pages(const struct pf_object *object)
+{
+	if (object->mapping)
+		madvise(object->mapping, object->size, MADV_DONTNEED);
 }
 
 Elf_Scn *pf_object_section(const struct pf_object *object, const char *name, GElf_Shdr *ret)

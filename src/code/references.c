@@ -202,7 +202,7 @@ static void scan_function(struct scan *scan, uint32_t index)
 						? memcpy(tail, code + base, len - base)
 						: code + base;
 		chunk found = find_opcodes(window, !scan->object->is_relocatable) & 1;
-		uint64_t halves[2];
+		uint64_t halves[2] = { 0 };
 
 		memcpy(halves, &found, sizeof(halves));
 		for (uint64_t bits = halves[0] | halves[1] << 1; bits; bits &= bits - 1) {
@@ -247,6 +247,7 @@ static void scan_object(struct scan *scan)
 		scan_section(scan, sections[i]);
 	if (!scan->object->is_relocatable)
 		scan_section(scan, ".rodata");
+	pf_object_release_pages(scan->object);
 }
 
 /* A counting sort by target. */

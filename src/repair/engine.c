@@ -4,7 +4,7 @@
 
 #include "repair/worker.h"
 
-#define MAX_DERIVED_BYTES ((size_t)96 << 20)
+#define MAX_DERIVED_BYTES ((size_t)64 << 20)
 /* A lesson of up to so many samples is too small to learn from in one round after its survey. */
 #define SMALL_LESSON 4096
 

@@ -5,6 +5,7 @@
 
 /* Frames are mostly small: past this depth, each given one grows rarer. */
 #define USUAL_DEPTH 64.0F
+#define MISSED_PATH_LENGTH 15
 
 static void look_out(const struct pf_model *model, struct pf_function *function,
 		     const struct pf_flow_block *block, uint32_t position, struct pf_outlook *ret)
@@ -46,7 +47,8 @@ void pf_outlook_after(const struct pf_model *model, const struct pf_call *call,
 
 static pf_lanes if_anything_runs(const struct pf_model *model, float weight)
 {
-	return model->kind == PF_SKID_ONE_STEP ? pf_lanes_of(0) : weight * pf_skid_lasts(16);
+	return model->kind == PF_SKID_ONE_STEP ? pf_lanes_of(0)
+					       : weight * pf_skid_lasts(MISSED_PATH_LENGTH);
 }
 
 pf_lanes pf_outlook_escapes(const struct pf_outlook *outlook)
@@ -133,7 +135,7 @@ static pf_lanes ends_at_ip(const struct pf_outlook *outlook, const struct pf_end
 
 	if ((uintptr_t)ending->block - (uintptr_t)flow->blocks <
 	    flow->block_count * sizeof(*flow->blocks))
-		arrives += PF_MISSED_CALL * pf_skid_lasts(16);
+		arrives += PF_MISSED_CALL * pf_skid_lasts(MISSED_PATH_LENGTH);
 	return arrives * (1 - pf_skid_lasts(1));
 }
 
@@ -173,8 +175,7 @@ pf_lanes pf_outlook_ends(const struct pf_model *model, const struct pf_outlook *
 		struct pf_frame_state state = outlook->block->state;
 
 		if (i < summary->stop_count)
-			state = ending->traces ? place_of(ids[i])->block->state
-					       : pf_state_of_id(ids[i]);
+			state = ending->traces ? place_of(ids[i])->state : pf_state_of_id(ids[i]);
 
 		float fit = fit_of(state, ending);
 

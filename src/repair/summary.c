@@ -17,8 +17,6 @@
 #define LEAST_KEPT (PF_PATH_CUTOFF / 8)
 /* A loop is gone round until what is left is this small a part of what went before. */
 #define LOOP_RESIDUE 0.03F
-/* Smaller weights would only become denormal, which is slow. */
-#define NEGLIGIBLE 1e-18F
 
 struct entry {
 	pf_lanes weight;
@@ -77,24 +75,6 @@ void pf_path_scratch_destroy(struct pf_path_scratch *scratch)
 	for (size_t i = 0; scratch && i < PF_SUMMARY_LEVELS; i++)
 		free(scratch->levels[i].visits);
 	free(scratch);
-}
-
-static pf_lanes flush_to_zero(pf_lanes lanes)
-{
-	typedef int32_t mask __attribute__((vector_size(sizeof(pf_lanes))));
-
-	return (pf_lanes)((mask)lanes & (lanes > NEGLIGIBLE));
-}
-
-pf_lanes pf_skid_lasts(uint32_t count)
-{
-	pf_lanes factor = PF_LANE_MEANS / (PF_LANE_MEANS + 1);
-	pf_lanes result = pf_lanes_of(1);
-
-	for (; count; count >>= 1, factor = flush_to_zero(factor * factor))
-		if (count & 1)
-			result = flush_to_zero(result * factor);
-	return result;
 }
 
 static void add_entry(struct entries *entries, uint64_t id, pf_lanes weight)
@@ -234,7 +214,7 @@ static void add_stop(struct walk *w, struct pf_function *function,
 		return;
 	}
 
-	struct pf_place new = { PF_KEY(block, PF_DERIVED_PLACE), function, block };
+	struct pf_place new = { PF_KEY(block, PF_DERIVED_PLACE), function, block, block->state };
 	const struct pf_place *place = pf_memo_find(w->model->memo, new.key);
 
 	if (!place && pf_lanes_longest(entered) >= LEAST_KEPT)
@@ -278,7 +258,7 @@ static void leave(struct walk *w, uint32_t index, pf_lanes weight)
 
 	w->s->visits[index].left += weight;
 	if (block->transfer == PF_TRANSFER_CALL && block->edge_count)
-		weight = flush_to_zero(returns_from(w, &w->flow->calls[block->call], weight));
+		weight = pf_lanes_flush(returns_from(w, &w->flow->calls[block->call], weight));
 	for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count;
 	     edge++)
 		if (w->flow->edges[edge] < w->flow->block_count)
@@ -321,7 +301,7 @@ static void walk_from(struct walk *w, uint32_t start)
 		visit->waiting = pf_lanes_of(0);
 		visit->entered += weight;
 		leave(w, index,
-		      flush_to_zero(weight * pf_skid_lasts(w->flow->blocks[index].insn_count)));
+		      pf_lanes_flush(weight * pf_skid_lasts(w->flow->blocks[index].insn_count)));
 	}
 	for (size_t i = 0; i < s->touched_count; i++)
 		settle(w, s->touched[i]);
@@ -357,7 +337,7 @@ static const struct pf_summary *keep(struct walk *w, struct pf_key key)
 		      w->model->kind == PF_SKID_LONG_BY_BLOCK ? MAX_KEPT_BLOCKS : MAX_KEPT_STATES);
 	keep_heaviest(calls, MAX_KEPT_CALLS);
 	new.summary =
-		(struct pf_summary){ key, flush_to_zero(w->returns), flush_to_zero(w->escapes),
+		(struct pf_summary){ key, pf_lanes_flush(w->returns), pf_lanes_flush(w->escapes),
 				     (uint32_t)stops->count, (uint32_t)calls->count };
 
 	size_t count = stops->count + calls->count;
@@ -367,7 +347,7 @@ static const struct pf_summary *keep(struct walk *w, struct pf_key key)
 		const struct entry *entry =
 			i < stops->count ? &stops->items[i] : &calls->items[i - stops->count];
 
-		new.summary.weights[i] = flush_to_zero(entry->weight);
+		new.summary.weights[i] = pf_lanes_flush(entry->weight);
 		memcpy(ids + i * sizeof(entry->id), &entry->id, sizeof(entry->id));
 	}
 	return pf_memo_add(w->model->memo, &new,

@@ -37,6 +37,33 @@ static enum pf_step_result step_by_rbp(const struct pf_capture *capture, struct 
 	return PF_STEP_OK;
 }
 
+/* Recovers RIP, RSP and RBP alone, and forgets the rest. False where it takes the full rules. */
+static bool step_plainly(const struct pf_row *row, const struct pf_capture *capture,
+			 struct pf_registers *regs)
+{
+	uint64_t cfa = regs->value[row->cfa_reg] + (uint64_t)(int64_t)row->cfa_offset;
+
+	if (!row->is_plain || !pf_has_reg(regs, row->cfa_reg) || cfa < regs->value[PF_RSP] ||
+	    !pf_capture_read(capture, cfa - PF_WORD, &regs->value[PF_RIP]))
+		return false;
+	regs->known &= ~row->changed | PF_REG_BIT(PF_RIP);
+	if (row->rbp_offset && pf_capture_read(capture, cfa + (uint64_t)(int64_t)row->rbp_offset,
+					       &regs->value[PF_RBP]))
+		regs->known |= PF_REG_BIT(PF_RBP);
+	regs->value[PF_RSP] = cfa;
+	return true;
+}
+
+static enum pf_step_result step(const struct pf_point *point, const struct pf_capture *capture,
+				bool is_hasty, struct pf_registers *regs)
+{
+	if (!point)
+		return step_by_rbp(capture, regs);
+	if (is_hasty && step_plainly(point->row, capture, regs))
+		return PF_STEP_OK;
+	return pf_step(point->row, capture, PF_POPPED_IS_LOST, regs);
+}
+
 static enum pf_unwind_end end_of(enum pf_step_result result, const struct pf_capture *capture,
 				 const struct pf_registers *regs, uint64_t *ret_reach)
 {
@@ -61,7 +88,8 @@ static bool is_at_edge(const struct pf_point *point)
 }
 
 static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_capture *capture,
-			       struct pf_registers *regs, bool is_return, struct pf_backtrace *ret)
+			       struct pf_registers *regs, bool is_return, bool is_hasty,
+			       struct pf_backtrace *ret)
 {
 	const struct pf_region *region = pf_space_find(space, regs->value[PF_RIP]);
 
@@ -83,9 +111,7 @@ static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_cap
 		if (ret->count == PF_MAX_FRAMES)
 			return PF_END_DUMP;
 
-		enum pf_step_result result =
-			point ? pf_step(point->row, capture, PF_POPPED_IS_LOST, regs)
-			      : step_by_rbp(capture, regs);
+		enum pf_step_result result = step(point, capture, is_hasty, regs);
 
 		if (result != PF_STEP_OK)
 			return point ? end_of(result, capture, regs, &ret->reach) : PF_END_NO_CFI;
@@ -102,24 +128,32 @@ static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_cap
 	}
 }
 
+/* Hardly any row needs more than RSP and RBP, so the other registers are followed only if it
+ * failed. */
 static void unwind(const struct pf_space *space, const struct pf_capture *capture,
-		   struct pf_registers regs, bool is_return, struct pf_backtrace *ret)
+		   const struct pf_registers *first, bool is_return, struct pf_backtrace *ret)
 {
-	ret->count = 0;
-	ret->reach = 0;
-	ret->is_context = false;
-	ret->end = walk(space, capture, &regs, is_return, ret);
-	ret->has_rbp = pf_has_reg(&regs, PF_RBP);
+	for (int pass = 0; pass < 2; pass++) {
+		struct pf_registers regs = *first;
+
+		ret->count = 0;
+		ret->reach = 0;
+		ret->is_context = false;
+		ret->end = walk(space, capture, &regs, is_return, pass == 0, ret);
+		ret->has_rbp = pf_has_reg(&regs, PF_RBP);
+		if (ret->end != PF_END_REGISTER && ret->end != PF_END_NO_CFI)
+			break;
+	}
 }
 
 void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,
 	       struct pf_backtrace *ret)
 {
-	unwind(space, capture, capture->regs, false, ret);
+	unwind(space, capture, &capture->regs, false, ret);
 }
 
 void pf_unwind_from(const struct pf_space *space, const struct pf_capture *capture,
 		    const struct pf_registers *regs, struct pf_backtrace *ret)
 {
-	unwind(space, capture, *regs, true, ret);
+	unwind(space, capture, regs, true, ret);
 }

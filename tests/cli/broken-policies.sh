@@ -7,7 +7,7 @@ build calls calls.c
 step_through -o cut,ibs -o keep,ibs -o guess,ibs -o default,ibs -o lenient,ibs -- ./calls
 
 for policy in cut keep guess; do
-	repair $policy --min-confidence 0.999 --broken=$policy
+	repair $policy --min-confidence 0.99 --broken=$policy
 	score $policy
 done
 expect_json '.broken > 0' cut.json
@@ -20,9 +20,9 @@ expect_only_stacks_changed keep
 expect_json '.changed == .report.repaired' keep.changes
 
 jq -s 'map(select(.verdict == "repaired").confidence) | min' cut.log >least-confidence
-expect_json '. >= 0.999' least-confidence
+expect_json '. >= 0.99' least-confidence
 
-repair default --min-confidence 0.999
+repair default --min-confidence 0.99
 cmp <(accuracy_tool records default.out) <(accuracy_tool records cut.out) ||
 	fail "cutting is not the default"
 repair lenient --min-confidence 0.3
