@@ -80,11 +80,11 @@
 #define PF_NARROW_CUTOFF 0.003F
 #define PF_WIDE_CUTOFF 0.001F
 /* For so many of the heaviest, every call of a function in the dump is tried. */
-#define PF_NARROW_SEARCHED 2.0F
-#define PF_WIDE_SEARCHED 4.0F
+#define PF_NARROW_SEARCHED 2U
+#define PF_WIDE_SEARCHED 4U
 /* A chain of anchors this long is live, and the rest of the dump is not read. */
-#define PF_NARROW_CHAIN 8.0F
-#define PF_WIDE_CHAIN 18.0F
+#define PF_NARROW_CHAIN 8U
+#define PF_WIDE_CHAIN 18U
 /* A narrow search takes no unseen callers of a function seen this often. */
 #define PF_WELL_SEEN 2.0F
 /* A wide search follows if the narrow one explains the dump less well than this. */
@@ -102,11 +102,13 @@
 
 /* That the true stack is none of those proposed. */
 #define PF_NONE_OF_THESE 0.00001F
-/* By enum pf_feature. */
-#define PF_CONFIDENCE_WEIGHTS                                                                      \
-	{                                                                                          \
-		-0.48F, 0.58F, 0.34F, -0.16F, -0.53F, 0.21F                                        \
-	}
+/* The weight of each feature (repair/confidence.h) in the log odds of the best stack. */
+#define PF_BY_CONSTANT (-0.48F)
+#define PF_BY_LOG_ODDS 0.58F
+#define PF_BY_NEAR_LOG_ODDS 0.34F
+#define PF_BY_HAS_LOST (-0.16F)
+#define PF_BY_NOVELTY (-0.53F)
+#define PF_BY_RAREST_CALL 0.21F
 
 /* A recorded stack at least this likely is kept; the frames of a cut are at least this likely. */
 #define PF_KEEP_RECORDED 0.5F

@@ -11,11 +11,14 @@
 /* For one sample. */
 struct pf_trace_odds {
 	const struct pf_observation *observation;
+	uint64_t flags;
 	const struct pf_flow_block *blocks[PF_REMEMBERED_BLOCKS];
 	pf_lanes ends[PF_REMEMBERED_BLOCKS];
 };
 
-void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation);
+/* `flags` is RFLAGS at the end of the skid, or 0. */
+void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation,
+			uint64_t flags);
 
 /* That a skid which gets to `position` in the block ends within it, times those odds. */
 pf_lanes pf_trace_odds_ends(const struct pf_model *model, struct pf_trace_odds *odds,

@@ -60,11 +60,10 @@ void pf_worker_end(struct pf_worker *worker);
 /* Before anything derived from the model is used; it then lasts until pf_worker_end(). */
 void pf_worker_need_derived(struct pf_worker *worker);
 
-/* Between pf_worker_begin() and pf_worker_end(). */
-void pf_judge(struct pf_worker *worker, const struct pf_observation *observation,
-	      struct pf_judgement *ret);
-
-/* Whether the sample has what any judgement needs; else why not. */
-bool pf_has_stack(const struct pf_observation *observation, enum pf_reason *ret);
+/* Whether an earlier run went over the leaf's object. */
+static inline bool pf_worker_was_passed(const struct pf_worker *worker)
+{
+	return pf_evidence_is_marked(worker->model.evidence, worker->leaf.function->object);
+}
 
 #endif

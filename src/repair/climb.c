@@ -175,7 +175,7 @@ const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_fun
 		expand(&c, (uint8_t)climb->count++);
 	}
 	climb->searched_count =
-		PF_MIN(climb->count, (uint32_t)(is_wide ? PF_WIDE_SEARCHED : PF_NARROW_SEARCHED));
+		PF_MIN(climb->count, is_wide ? PF_WIDE_SEARCHED : PF_NARROW_SEARCHED);
 	return keep(&c);
 }
 

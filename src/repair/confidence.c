@@ -8,13 +8,14 @@
 #define MOST_LOG_ODDS 9.0F
 #define NEAR_LOG_ODDS 2.5F
 #define OFTEN_SEEN 20.0F
+#define NEVER_SEEN 0.1F
 
 static float clamp(float value, float limit)
 {
 	return PF_MIN(PF_MAX(value, -limit), limit);
 }
 
-void pf_confidence_features(const struct pf_inference *inference, float ret[PF_FEATURE_COUNT])
+static float calibrated_log_odds(const struct pf_inference *inference)
 {
 	const struct pf_evidence *evidence = inference->model->evidence;
 	const struct pf_class *best = &inference->classes[0];
@@ -35,26 +36,15 @@ void pf_confidence_features(const struct pf_inference *inference, float ret[PF_F
 			novelty += (float)callers->count /
 				   ((float)callers->count + callers->total + 1);
 	}
-	ret[PF_FEATURE_CONSTANT] = 1;
-	ret[PF_FEATURE_LOG_ODDS] = clamp(log_odds, MOST_LOG_ODDS);
-	ret[PF_FEATURE_NEAR_LOG_ODDS] = clamp(log_odds, NEAR_LOG_ODDS);
-	ret[PF_FEATURE_HAS_LOST] = lost > 0 ? 1.0F : 0.0F;
-	ret[PF_FEATURE_NOVELTY] = log1pf(novelty);
-	ret[PF_FEATURE_RAREST_CALL] = logf(rarest + 0.1F);
+	return PF_BY_CONSTANT + PF_BY_LOG_ODDS * clamp(log_odds, MOST_LOG_ODDS) +
+	       PF_BY_NEAR_LOG_ODDS * clamp(log_odds, NEAR_LOG_ODDS) + (lost ? PF_BY_HAS_LOST : 0) +
+	       PF_BY_NOVELTY * log1pf(novelty) + PF_BY_RAREST_CALL * logf(rarest + NEVER_SEEN);
 }
 
 void pf_calibrate(struct pf_inference *inference)
 {
-	static const float weights[PF_FEATURE_COUNT] = PF_CONFIDENCE_WEIGHTS;
 	struct pf_class *classes = inference->classes;
-	float features[PF_FEATURE_COUNT];
-	double log_odds = 0;
-
-	pf_confidence_features(inference, features);
-	for (size_t i = 0; i < PF_FEATURE_COUNT; i++)
-		log_odds += weights[i] * features[i];
-
-	double best = 1 / (1 + exp(-log_odds));
+	double best = 1 / (1 + (double)expf(-calibrated_log_odds(inference)));
 	/* What the best loses goes to stacks that were not found; it stays the best. */
 	double others =
 		best > classes[0].probability ? (1 - best) / (1 - classes[0].probability) : 1;

@@ -285,8 +285,8 @@ static void search_at(struct junction *j)
 static unsigned sure_chain(const struct pf_model *model, enum pf_breadth breadth)
 {
 	if (breadth == PF_WIDE)
-		return (unsigned)PF_WIDE_CHAIN;
-	return model->kind == PF_SKID_ONE_STEP ? ONE_STEP_CHAIN : (unsigned)PF_NARROW_CHAIN;
+		return PF_WIDE_CHAIN;
+	return model->kind == PF_SKID_ONE_STEP ? ONE_STEP_CHAIN : PF_NARROW_CHAIN;
 }
 
 /* The anchor's support next to the best; 0 if it is surely stale. */

@@ -1,8 +1,8 @@
 /* What one sample of a lesson adds to the evidence and to its event's regime. */
 #include "base/array.h"
+#include "repair/judge.h"
 #include "repair/one_step.h"
 #include "repair/parameters.h"
-#include "repair/worker.h"
 #include "unwind/step.h"
 
 /* Calls further from the leaf count for little, and each needs its function decoded. */
@@ -144,7 +144,7 @@ static void survey(struct pf_worker *worker, const struct pf_observation *observ
 		pf_worker_need_derived(worker);
 		worker->model.kind = PF_SKID_LONG;
 		pf_find_anchors(&worker->model, observation->space, &observation->capture,
-				(unsigned)PF_NARROW_CHAIN, &worker->inference.anchors);
+				PF_NARROW_CHAIN, &worker->inference.anchors);
 		add_anchors(worker, &worker->inference.anchors);
 	} else {
 		add_deduction(worker, observation, true);

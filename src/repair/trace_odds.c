@@ -14,7 +14,7 @@
 
 enum flag {
 	CF = 1 << 0,
-	ALWAYS_SET = 1 << 1, /* clear where PEBS gives no real flags */
+	ALWAYS_SET = 1 << 1,
 	PF = 1 << 2,
 	ZF = 1 << 6,
 	SF = 1 << 7,
@@ -23,6 +23,7 @@ enum flag {
 
 struct reading {
 	const struct pf_observation *observation;
+	uint64_t flags;
 	const struct pf_object *object;
 };
 
@@ -110,7 +111,7 @@ static float odds_of(const struct reading *r, const struct pf_trace *trace)
 	if (!evaluate(r, &trace->left, &left) || !evaluate(r, &trace->right, &right))
 		return 1;
 	if (trace->kind >= PF_TRACE_COMPARE)
-		return odds_of_flags(trace, r->observation->rflags, left, right);
+		return odds_of_flags(trace, r->flags, left, right);
 	if (trace->kind == PF_TRACE_POINTER)
 		return verdict(left >= LOWEST_ADDRESS && !(left >> ADDRESS_BITS),
 			       PF_TRACE_OF_POINTER);
@@ -141,13 +142,21 @@ static const struct pf_traces *traces_of(const struct pf_model *model, struct pf
 				   traces.count * sizeof(traces.items[0]));
 }
 
-static pf_lanes weigh_block(const struct pf_model *model, const struct pf_observation *observation,
+/* One missing trace refutes an instruction, whatever else is there. */
+static float combine(float odds, float factor)
+{
+	if (factor < 1)
+		return PF_MAX((odds < 1 ? odds : 1) * factor, PF_TRACE_LEAST);
+	return odds < 1 ? odds : PF_MIN(odds * factor, PF_TRACE_MOST);
+}
+
+static pf_lanes weigh_block(const struct pf_model *model, const struct pf_trace_odds *sample,
 			    struct pf_function *function, const struct pf_flow_block *block,
 			    uint32_t from)
 {
 	const struct pf_traces *traces = traces_of(model, function, block);
 	uint32_t count = PF_MIN(block->insn_count, PF_TRACED_POSITIONS);
-	struct reading reading = { observation, function->object };
+	struct reading reading = { sample->observation, sample->flags, function->object };
 	pf_lanes goes_on = model->kind == PF_SKID_ONE_STEP ? pf_lanes_of(0) : pf_skid_lasts(1);
 	pf_lanes gets_here = pf_lanes_of(1);
 	pf_lanes ends = pf_lanes_of(0);
@@ -161,10 +170,7 @@ static pf_lanes weigh_block(const struct pf_model *model, const struct pf_observ
 		for (uint32_t left = traces->items[i].positions; left; left &= left - 1) {
 			float *at = &odds[__builtin_ctz(left)];
 
-			/* One missing trace refutes an instruction, whatever else is there. */
-			*at = factor < 1 ? PF_MAX(PF_MIN(*at, 1) * factor, PF_TRACE_LEAST)
-			      : *at < 1	 ? *at
-					 : PF_MIN(*at * factor, PF_TRACE_MOST);
+			*at = combine(*at, factor);
 		}
 	}
 	for (uint32_t i = from; i < count; i++, gets_here *= goes_on)
@@ -172,9 +178,11 @@ static pf_lanes weigh_block(const struct pf_model *model, const struct pf_observ
 	return ends + gets_here * (1 - pf_skid_lasts(block->insn_count - PF_MAX(from, count)));
 }
 
-void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation)
+void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation,
+			uint64_t flags)
 {
 	odds->observation = observation;
+	odds->flags = flags;
 	memset(odds->blocks, 0, sizeof(odds->blocks));
 }
 
@@ -185,10 +193,10 @@ pf_lanes pf_trace_odds_ends(const struct pf_model *model, struct pf_trace_odds *
 	size_t at = (uintptr_t)block / sizeof(*block) % PF_REMEMBERED_BLOCKS;
 
 	if (position > 0)
-		return weigh_block(model, odds->observation, function, block, position);
+		return weigh_block(model, odds, function, block, position);
 	if (odds->blocks[at] != block) {
 		odds->blocks[at] = block;
-		odds->ends[at] = weigh_block(model, odds->observation, function, block, 0);
+		odds->ends[at] = weigh_block(model, odds, function, block, 0);
 	}
 	return odds->ends[at];
 }

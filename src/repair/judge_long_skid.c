@@ -1,0 +1,125 @@
+/* Gathers the clues that a sample has, and has its stack inferred. */
+#include "base/array.h"
+#include "repair/confidence.h"
+#include "repair/decide.h"
+#include "repair/judge.h"
+#include "repair/one_step.h"
+#include "repair/parameters.h"
+#include "unwind/step.h"
+
+#define BRANCH_ENTRY_SIZE 24
+#define MAX_BRANCHES_READ 32
+#define MAX_STACK_DISTANCE (UINT64_C(1) << 20)
+
+void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation *observation,
+			   enum pf_skid_kind kind, struct pf_judgement *ret)
+{
+	struct pf_inference *inference = &worker->inference;
+
+	pf_worker_need_derived(worker);
+	worker->model.kind = kind;
+	worker->clues.mixture = worker->event->mixture;
+	worker->has_inference = true;
+	inference->model = &worker->model;
+	inference->observation = observation;
+	inference->leaf = &worker->leaf;
+	inference->clues = &worker->clues;
+	/* PEBS takes the flags from its record, even when the registers are from the interrupt. */
+	pf_trace_odds_init(&worker->traces, observation,
+			   pf_source_is_ibs(worker->event->traits.source) ? observation->rflags
+									  : 0);
+	if (kind == PF_SKID_ONE_STEP)
+		worker->clues.traces = &worker->traces;
+	pf_infer(inference);
+	if (kind == PF_SKID_LONG && !worker->clues.is_end_unseen && !worker->is_studying &&
+	    inference->class_count > 1 && inference->classes[0].probability < PF_TRACE_BELOW) {
+		worker->clues.traces = &worker->traces;
+		worker->model.kind = PF_SKID_LONG_BY_BLOCK;
+		pf_infer(inference);
+	}
+	if (kind != PF_SKID_ONE_STEP && !worker->clues.is_end_unseen && !worker->is_studying &&
+	    inference->class_count)
+		pf_calibrate(inference);
+	pf_decide(inference,
+		  &(struct pf_stakes){ &worker->engine->options, &worker->recorded,
+				       pf_worker_was_passed(worker) },
+		  ret);
+}
+
+uint64_t pf_branch_target(const struct pf_observation *observation)
+{
+	for (size_t i = 0; i < PF_MIN(observation->branch_count, MAX_BRANCHES_READ); i++)
+		if (pf_load_u64(observation->branches + i * BRANCH_ENTRY_SIZE) == observation->ip)
+			return pf_load_u64(observation->branches + i * BRANCH_ENTRY_SIZE + PF_WORD);
+	return 0;
+}
+
+/* IBS gives the address of the tagged load or store; if that is on the stack, it places the frame.
+ */
+static uint64_t cfa_by_data_address(const struct pf_observation *observation,
+				    const struct pf_leaf *leaf)
+{
+	uint64_t distance = observation->data_address - observation->capture.regs.value[PF_RSP];
+	enum pf_reg base;
+	int64_t offset;
+
+	if (distance + MAX_STACK_DISTANCE > 2 * MAX_STACK_DISTANCE ||
+	    !pf_insn_stack_access(leaf->function->object, leaf->vaddr, &base, &offset))
+		return 0;
+
+	int32_t below_cfa = base == PF_RSP ? leaf->block->state.depth : leaf->block->state.rbp;
+
+	return below_cfa > 0 ? observation->data_address - (uint64_t)offset + (uint64_t)below_cfa
+			     : 0;
+}
+
+void pf_judge_long_skid(struct pf_worker *worker, const struct pf_observation *observation,
+			enum pf_skid_kind kind, struct pf_judgement *ret)
+{
+	const struct pf_leaf *leaf = &worker->leaf;
+	enum pf_source source = worker->event->traits.source;
+
+	if (!leaf->block) {
+		ret->reason = PF_REASON_UNDECODABLE;
+		return;
+	}
+	/* These frames have no return address to look for. */
+	if (pf_row_is_root(leaf->row) || leaf->row->is_signal) {
+		ret->reason =
+			pf_row_is_root(leaf->row) ? PF_REASON_SOUND : PF_REASON_NO_EXPLANATION;
+		return;
+	}
+	if (source == PF_SOURCE_IBS_OP)
+		worker->clues.leaf_cfa = cfa_by_data_address(observation, leaf);
+	if (!pf_source_is_ibs(source) && observation->exact_ip &&
+	    leaf->insn.transfer == PF_TRANSFER_RETURN) {
+		worker->clues.leaf_returned = true;
+		worker->clues.return_address = pf_branch_target(observation);
+	}
+	pf_judge_by_inference(worker, observation, kind, ret);
+}
+
+void pf_judge_realigned(struct pf_worker *worker, const struct pf_observation *observation,
+			struct pf_judgement *ret)
+{
+	struct pf_observation at_end = *observation;
+	struct pf_deduction end;
+
+	at_end.ip = observation->capture.regs.value[PF_RIP];
+	if (pf_leaf_find(&at_end, &worker->end) != PF_REASON_SOUND) {
+		pf_judge_unreadable(worker->end.region, ret);
+		return;
+	}
+	pf_deduce_before(worker->model.scope, &at_end, &worker->end, &end);
+
+	/* A stub is looked through, so it is no place for a skid to end. */
+	bool is_known = end.fit >= PF_FIT_UNTESTED && !end.is_root && worker->end.block &&
+			!worker->end.function->is_stub && pf_has_reg(&end.caller, PF_RSP);
+
+	if (is_known) {
+		worker->clues.end = &worker->end;
+		worker->clues.end_cfa = end.caller.value[PF_RSP];
+	}
+	pf_judge_long_skid(worker, observation, is_known ? PF_SKID_LONG_BY_BLOCK : PF_SKID_LONG,
+			   ret);
+}
