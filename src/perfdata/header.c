@@ -205,7 +205,8 @@ static struct pf_error *detect_killed(struct pf_input *input)
 	struct pf_section table = feature_table(&input->header);
 	struct pf_section first;
 
-	if (input->header.data.size)
+	/* Attrs after the data are written last, so they show that the file was finished. */
+	if (input->header.data.size || input->attrs_follow_data)
 		return NULL;
 	if (!table.size && table.offset == (uint64_t)input->file_stat.st_size)
 		return NULL;

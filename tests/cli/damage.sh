@@ -63,6 +63,11 @@ recovered salvaged "== $samples - 1"
 stream chatty | fixup - -o out
 recovered trailing_text "== $samples"
 
+# No records and no features, yet finished: its attrs follow the data.
+edit --edit nothing --attrs-last file hollow
+fixup hollow -o hollow.out
+cmp hollow hollow.out
+
 : >empty
 refused 'it is empty' empty
 refused 'not a perf.data' program

@@ -17,7 +17,7 @@ fixup file -o repaired
 fixup --resolve file -o resolved
 expect_json '.repaired > 0 and .resolved > 180 and .kept_dump == 0' report
 [ $(($(stat -c %s resolved) * 20)) -lt "$(stat -c %s file)" ] || fail "it did not shrink 20 times"
-diff <(functions repaired) <(functions resolved)
+diff <(functions repaired) <(functions resolved) || fail "resolving changed the functions"
 fixup --resolve repaired -o late
 cmp late resolved
 fixup --resolve resolved -o again
@@ -30,7 +30,8 @@ fixup --resolve file -o kept
 expect_json '.kept_dump > 180' report
 mv elsewhere program
 fixup -f --resolve kept -o late
-diff <(functions late) <(functions resolved)
+diff <(functions late) <(functions resolved) ||
+	fail "a first run without the program changed the outcome"
 
 # This call is its function's last instruction, so it returns to the start of another.
 cat >last.c <<'EOF'

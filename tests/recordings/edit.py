@@ -90,6 +90,10 @@ def only_samples(recording: Recording) -> None:
     recording.records = recording.samples()
 
 
+def nothing(recording: Recording) -> None:
+    recording.records, recording.features = [], {}
+
+
 def guest(recording: Recording) -> None:
     change_samples(recording, lambda sample: patched(
         sample.record, 4, struct.pack("<H", misc(sample.record) & ~7 | 5)))
@@ -138,7 +142,7 @@ def killed(data: bytes) -> bytes:
 def main() -> None:
     known: list[Callable[[Recording], None]] = [
         strangers, aux, small_aux, overwrite, late_maps, no_rounds, no_samples, only_samples, guest,
-        task_32, new_field, other_arch, big_dyn_size]
+        nothing, task_32, new_field, other_arch, big_dyn_size]
     edits = {edit.__name__.replace("_", "-"): edit for edit in known}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("input", type=Path)
