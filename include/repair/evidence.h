@@ -53,8 +53,8 @@ void pf_evidence_add_seen(struct pf_evidence *evidence, const struct pf_call *ca
 void pf_evidence_add_inferred(struct pf_evidence *evidence, const struct pf_call *call,
 			      struct pf_function *callee, double probability);
 
-/* An earlier run changed a sample in this object. */
-void pf_evidence_add_marked(struct pf_evidence *evidence, const struct pf_object *object);
+/* An earlier run left a mark on a sample of this object, or scope. */
+void pf_evidence_add_marked(struct pf_evidence *evidence, const void *owner);
 
 void pf_evidence_seal(struct pf_evidence *evidence);
 
@@ -68,6 +68,6 @@ const struct pf_edges *pf_evidence_callees(const struct pf_evidence *evidence,
 					   const struct pf_call *call);
 /* How often the function was sampled or on the stack. */
 float pf_evidence_activity(const struct pf_evidence *evidence, const struct pf_function *function);
-bool pf_evidence_is_marked(const struct pf_evidence *evidence, const struct pf_object *object);
+bool pf_evidence_is_marked(const struct pf_evidence *evidence, const void *owner);
 
 #endif

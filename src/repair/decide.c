@@ -7,7 +7,6 @@
 #define MAX_CALLERS (PF_MAX_LOST + PF_MAX_ANCHORS)
 /* A second run learns from other samples than the first, so it needs a wide margin to differ. */
 #define STILL_PLAUSIBLE 1e-4
-#define NOW_CERTAIN 0.9995
 
 /* The frames of a class above the leaf, as far as the anchors go. */
 struct callers {
@@ -286,12 +285,12 @@ void pf_decide(const struct pf_inference *inference, const struct pf_stakes *sta
 	}
 
 	const struct pf_region *unreadable = unreadable_on_the_way(inference);
-	double needed = options->min_confidence;
+	/* What an earlier run left for the same reason as this one would, stays left. */
+	bool was_left = stakes->was_passed && (options->broken == PF_BROKEN_KEEP ||
+					       unreadable_anywhere(inference, stakes->recorded));
 
-	if (stakes->was_passed &&
-	    (options->broken == PF_BROKEN_KEEP || unreadable_anywhere(inference, stakes->recorded)))
-		needed = PF_MAX(needed, NOW_CERTAIN);
-	if (!unreadable && ret->confidence > 0 && ret->confidence >= needed) {
+	if (!unreadable && !was_left && ret->confidence > 0 &&
+	    ret->confidence >= options->min_confidence) {
 		build_best(inference, &ret->stack);
 		ret->reason = reason_for(inference, &ret->stack);
 		ret->mark = PF_MARK_REPAIRED;

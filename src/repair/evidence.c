@@ -90,10 +90,10 @@ void pf_evidence_merge(struct pf_evidence *evidence, const struct pf_evidence *f
 {
 	const struct pf_edge *edge;
 	const struct hit *hit;
-	const struct pf_key *object;
+	const struct pf_key *owner;
 
-	for (size_t at = 0; (object = pf_memo_next(&from->marked, &at));)
-		pf_memo_add(&evidence->marked, object, sizeof(*object));
+	for (size_t at = 0; (owner = pf_memo_next(&from->marked, &at));)
+		pf_memo_add(&evidence->marked, owner, sizeof(*owner));
 	if (from->edges.count + from->hits.count > MAX_CARRIED)
 		return;
 	for (size_t at = 0; (edge = pf_memo_next(&from->edges, &at));)
@@ -127,9 +127,9 @@ void pf_evidence_add_inferred(struct pf_evidence *evidence, const struct pf_call
 	add_edge(evidence, call, callee, 0, units, units);
 }
 
-void pf_evidence_add_marked(struct pf_evidence *evidence, const struct pf_object *object)
+void pf_evidence_add_marked(struct pf_evidence *evidence, const void *owner)
 {
-	find_or_add(&evidence->marked, &PF_KEY(object, 0), sizeof(struct pf_key));
+	find_or_add(&evidence->marked, &PF_KEY(owner, 0), sizeof(struct pf_key));
 }
 
 static int by_frequency(const struct pf_edge *a, const struct pf_edge *b)
@@ -252,7 +252,7 @@ float pf_evidence_activity(const struct pf_evidence *evidence, const struct pf_f
 	return activity ? (float)activity->units / UNIT : 0;
 }
 
-bool pf_evidence_is_marked(const struct pf_evidence *evidence, const struct pf_object *object)
+bool pf_evidence_is_marked(const struct pf_evidence *evidence, const void *owner)
 {
-	return pf_memo_find(&evidence->marked, PF_KEY(object, 0));
+	return pf_memo_find(&evidence->marked, PF_KEY(owner, 0));
 }

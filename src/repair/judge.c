@@ -54,7 +54,11 @@ void pf_judge(struct pf_worker *worker, const struct pf_observation *observation
 	ret->reason = PF_REASON_SOUND;
 	worker->clues = (struct pf_clues){ 0 };
 	pf_unwind(observation->space, &observation->capture, &worker->recorded);
-	if (observation->capture.regs.value[PF_RIP] != observation->ip)
+	/* Only a run that had every binary of a program cuts its samples, so nothing is left to do.
+	 */
+	if (pf_evidence_is_marked(worker->model.evidence, worker->model.scope))
+		pf_judge_sound(&worker->recorded, ret);
+	else if (observation->capture.regs.value[PF_RIP] != observation->ip)
 		pf_judge_realigned(worker, observation, ret);
 	else if (worker->event->regime == PF_REGIME_LONG_SKID)
 		pf_judge_long_skid(worker, observation, PF_SKID_LONG, ret);

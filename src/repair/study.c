@@ -168,6 +168,8 @@ static void study(struct pf_worker *worker, const struct pf_observation *observa
 		pf_evidence_add_hit(evidence, leaf->function, leaf->block);
 	if (observation->mark != PF_MARK_NONE) {
 		pf_evidence_add_marked(evidence, leaf->function->object);
+		if (observation->mark == PF_MARK_BROKEN)
+			pf_evidence_add_marked(evidence, worker->model.scope);
 		add_recorded(worker, observation);
 		return;
 	}
