@@ -188,7 +188,7 @@ static const struct option_row rows[] = {
 
 	HEADING("Inferred repairs (AMD IBS, above all)"),
 	{ "min-confidence", 0, CALL("P", set_min_confidence),
-	  "the least probability of a repair (default " VALUE_TEXT(PF_DEFAULT_MIN_CONFIDENCE) ")" },
+	  "the least probability of a repair (default\n" VALUE_TEXT(PF_LONG_SKID_CONFIDENCE) " for a long skid, else " VALUE_TEXT(PF_ONE_STEP_CONFIDENCE) ")" },
 	{ "broken", 0, CALL("POLICY", set_broken),
 	  "below it: cut to the certain frames (default),\nkeep as recorded, or guess" },
 	{ "realign", 0, FLAG(run.engine.realign),

@@ -15,6 +15,7 @@ void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation
 			   enum pf_skid_kind kind, struct pf_judgement *ret)
 {
 	struct pf_inference *inference = &worker->inference;
+	bool is_long = kind != PF_SKID_ONE_STEP && !worker->clues.is_end_unseen;
 
 	pf_worker_need_derived(worker);
 	worker->model.kind = kind;
@@ -37,12 +38,14 @@ void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation
 		worker->model.kind = PF_SKID_LONG_BY_BLOCK;
 		pf_infer(inference);
 	}
-	if (kind != PF_SKID_ONE_STEP && !worker->clues.is_end_unseen && !worker->is_studying &&
-	    inference->class_count)
+	if (is_long && !worker->is_studying && inference->class_count)
 		pf_calibrate(inference);
+	struct pf_engine_options options = worker->engine->options;
+
+	if (options.min_confidence < 0)
+		options.min_confidence = is_long ? PF_LONG_SKID_CONFIDENCE : PF_ONE_STEP_CONFIDENCE;
 	pf_decide(inference,
-		  &(struct pf_stakes){ &worker->engine->options, &worker->recorded,
-				       pf_worker_was_passed(worker) },
+		  &(struct pf_stakes){ &options, &worker->recorded, pf_worker_was_passed(worker) },
 		  ret);
 }
 
