@@ -111,7 +111,7 @@
 #define PF_BY_RAREST_CALL 0.21F
 
 /* A recorded stack at least this likely is kept; the frames of a cut are at least this likely. */
-#define PF_KEEP_RECORDED 0.52F
+#define PF_KEEP_RECORDED 0.5F
 #define PF_CERTAIN 0.98F
 
 #endif
