@@ -18,8 +18,356 @@ SH_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)' \
 	SANITIZERS='$(SANITIZERS)';
 
-include am/engine.am
-include am/io.am
-include am/front.am
-include am/sim.am
-include am/ship.am
+## Reading code, and repairing stacks
+
+libpebsfixup_a_SOURCES += \
+	include/base/array.h src/base/array.c \
+	include/base/build_id.h src/base/build_id.c \
+	include/base/bytes.h \
+	include/base/error.h src/base/error.c \
+	include/base/memo.h src/base/memo.c \
+	include/code/bindings.h src/code/bindings.c \
+	include/code/cfi.h src/code/cfi.c \
+	src/code/describe_cfi.c \
+	include/code/flow.h src/code/flow.c \
+	include/code/flow_draft.h \
+	src/code/flow_graph.c \
+	src/code/frame_state.c \
+	include/code/function.h src/code/function.c \
+	include/code/instruction.h src/code/instruction.c \
+	src/code/jump_table.c \
+	include/code/object.h src/code/object.c \
+	include/code/object_private.h \
+	include/code/pairs.h src/code/pairs.c \
+	include/code/references.h src/code/references.c \
+	include/code/register.h src/code/register.c \
+	include/process/link.h src/process/link.c \
+	include/process/space.h \
+	include/unwind/capture.h \
+	src/unwind/expression.c \
+	include/unwind/step.h src/unwind/step.c \
+	include/unwind/unwind.h src/unwind/unwind.c \
+	include/repair/anchors.h src/repair/anchors.c \
+	include/repair/callers.h src/repair/callers.c \
+	include/repair/capture_fit.h src/repair/capture_fit.c \
+	include/repair/climb.h src/repair/climb.c \
+	include/repair/confidence.h src/repair/confidence.c \
+	include/repair/decide.h src/repair/decide.c \
+	include/repair/engine.h src/repair/engine.c \
+	include/repair/evidence.h src/repair/evidence.c \
+	include/repair/inference.h src/repair/inference.c \
+	include/repair/judge.h src/repair/judge.c \
+	src/repair/judge_long_skid.c \
+	src/repair/judge_one_step.c \
+	include/repair/leaf.h src/repair/leaf.c \
+	include/repair/model.h \
+	include/repair/observation.h \
+	include/repair/one_step.h src/repair/one_step.c \
+	include/repair/parameters.h \
+	include/repair/paths.h src/repair/paths.c \
+	include/repair/prior.h src/repair/prior.c \
+	include/repair/profile.h src/repair/profile.c \
+	include/repair/regime.h src/repair/regime.c \
+	include/repair/skid.h src/repair/skid.c \
+	include/repair/stack.h \
+	src/repair/study.c \
+	include/repair/summary.h src/repair/summary.c \
+	include/repair/trace_odds.h src/repair/trace_odds.c \
+	include/repair/verdict.h src/repair/verdict.c \
+	include/repair/worker.h \
+	include/rewrite/rebuild.h src/rewrite/rebuild.c \
+	include/process/link_entrances.h src/process/link_entrances.c \
+	include/code/traces.h src/code/traces.c
+
+## perf.data, the passes over it, and the fuzzers
+
+libpebsfixup_a_SOURCES += \
+	include/perfdata/block.h src/perfdata/block.c \
+	include/perfdata/compression.h src/perfdata/compression.c \
+	include/perfdata/cursor.h \
+	include/perfdata/event.h src/perfdata/event.c \
+	include/perfdata/features.h src/perfdata/features.c \
+	include/perfdata/file.h src/perfdata/file.c \
+	include/perfdata/format.h \
+	include/perfdata/header.h src/perfdata/header.c \
+	include/perfdata/input.h src/perfdata/input.c \
+	include/perfdata/packer.h src/perfdata/packer.c \
+	include/perfdata/preamble.h src/perfdata/preamble.c \
+	include/perfdata/precopy.h src/perfdata/precopy.c \
+	include/perfdata/reader.h src/perfdata/reader.c \
+	include/perfdata/record.h \
+	include/perfdata/sample.h src/perfdata/sample.c \
+	include/perfdata/scratch.h src/perfdata/scratch.c \
+	include/perfdata/sideband.h src/perfdata/sideband.c \
+	include/perfdata/target.h src/perfdata/target.c \
+	include/perfdata/trailer.h src/perfdata/trailer.c \
+	include/perfdata/unpacker.h src/perfdata/unpacker.c \
+	include/perfdata/window.h src/perfdata/window.c \
+	include/perfdata/writer.h src/perfdata/writer.c \
+	include/run/batch.h \
+	include/run/classify.h src/run/classify.c \
+	include/run/feed.h src/run/feed.c \
+	include/run/horizon.h src/run/horizon.c \
+	include/run/lesson.h src/run/lesson.c \
+	include/run/pipeline.h src/run/pipeline.c \
+	include/run/registers.h src/run/registers.c \
+	include/run/repairer.h src/run/repairer.c \
+	include/run/reservoir.h src/run/reservoir.c \
+	include/run/run.h src/run/run.c \
+	include/run/scan.h src/run/scan.c \
+	include/run/session.h src/run/session.c
+
+if HAVE_CHECK
+PERFDATA_UNIT_TESTS = \
+	tests/unit/classify_test \
+	tests/unit/packer_test \
+	tests/unit/pipeline_test \
+	tests/unit/reader_test \
+	tests/unit/reservoir_test \
+	tests/unit/sample_test
+check_PROGRAMS += $(PERFDATA_UNIT_TESTS)
+TESTS += $(PERFDATA_UNIT_TESTS)
+endif
+
+RECORDING_TESTS = \
+	tests/cli/containers.sh \
+	tests/cli/corruption.sh \
+	tests/cli/damage.sh \
+	tests/cli/faults.sh \
+	tests/cli/fuzz.sh \
+	tests/cli/live-perf.sh \
+	tests/cli/pass-through.sh \
+	tests/cli/real-recordings.sh \
+	tests/cli/resolve.sh \
+	tests/cli/streaming.sh
+TESTS += $(RECORDING_TESTS)
+EXTRA_DIST += $(RECORDING_TESTS) tests/fuzz tests/recordings
+
+# Each tests/fuzz/NAME_fuzzer.c is a fuzz target, and NAME_seeds.sh beside it makes its seeds.
+# `make check` replays it with the usual compiler; `make fuzz` builds all anew with libFuzzer.
+FUZZERS = $(patsubst $(srcdir)/tests/fuzz/%_fuzzer.c,%,$(wildcard $(srcdir)/tests/fuzz/*_fuzzer.c))
+FUZZ_CC = clang
+FUZZ_CFLAGS = -O2 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SECONDS = 60
+FUZZ_FLAGS =
+
+fuzz_headers = $(wildcard $(srcdir)/include/*/*.h $(srcdir)/tests/fuzz/*.h)
+fuzz_objects = $(patsubst %.c,fuzz/%.o,$(filter %.c,$(libpebsfixup_a_SOURCES)))
+fuzz_compile = $(FUZZ_CC) $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11 -pthread $(FUZZ_CFLAGS)
+# A target may stand in for a function of the library's.
+fuzz_libs = -Wl,--allow-multiple-definition $(LIBS)
+check_DATA = $(FUZZERS:%=fuzz/%_replay)
+
+fuzz/%_replay: $(srcdir)/tests/fuzz/%_fuzzer.c $(srcdir)/tests/fuzz/replay.c $(fuzz_headers) \
+		libpebsfixup.a
+	$(AM_V_CCLD)$(MKDIR_P) fuzz && $(COMPILE) $(LDFLAGS) -o $@ $(filter %.c %.a,$^) $(fuzz_libs)
+
+# The inference compares weights, not bytes of the input, and tracing that takes most of a run.
+fuzz_coverage = -fsanitize=fuzzer-no-link \
+	$(if $(filter repair/%,$*),-fno-sanitize-coverage=trace-cmp)
+
+fuzz/src/%.o: $(srcdir)/src/%.c $(fuzz_headers)
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(fuzz_compile) $(fuzz_coverage) -c -o $@ $<
+
+fuzz/libpebsfixup.a: $(fuzz_objects)
+	$(AM_V_AR)rm -f $@ && $(AR) $(ARFLAGS) $@ $^
+
+fuzz/%_fuzzer: $(srcdir)/tests/fuzz/%_fuzzer.c fuzz/libpebsfixup.a
+	$(AM_V_CCLD)$(fuzz_compile) -fsanitize=fuzzer -o $@ $^ $(fuzz_libs)
+
+.PRECIOUS: fuzz/src/%.o fuzz/%_fuzzer
+fuzz-%: fuzz/%_fuzzer skidsim$(EXEEXT)
+	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/fuzz/run.sh $* \
+		-max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
+
+.PHONY: fuzz clean-fuzz
+fuzz: $(FUZZERS:%=fuzz-%)
+
+clean-local: clean-fuzz
+clean-fuzz:
+	rm -rf fuzz
+
+## Processes, reports and the command line
+
+libpebsfixup_a_SOURCES += \
+	include/base/hash.h \
+	include/code/symbol_table.h src/code/symbol_table.c \
+	include/code/symbols.h src/code/symbols.c \
+	include/process/binaries.h src/process/binaries.c \
+	include/process/debug_file.h src/process/debug_file.c \
+	include/process/debuginfod.h src/process/debuginfod.c \
+	include/process/elf_files.h src/process/elf_files.c \
+	include/process/finder.h src/process/finder.c \
+	include/process/image.h src/process/image.c \
+	include/process/processes.h \
+	include/process/spaces.h src/process/spaces.c src/process/view.c \
+	include/unwind/eh_index.h src/unwind/eh_index.c \
+	include/unwind/libunwind_check.h src/unwind/libunwind_check.c \
+	include/report/counts.h src/report/counts.c \
+	include/report/explain.h src/report/explain.c \
+	include/report/location.h src/report/location.c \
+	include/report/sites.h src/report/sites.c \
+	include/report/stacks.h src/report/stacks.c \
+	include/report/text.h src/report/text.c \
+	include/report/verification.h src/report/verification.c \
+	include/report/flamegraph.h src/report/flamegraph.c src/report/flamegraph_assets.c \
+	include/report/outcome.h src/report/json.c src/report/summary.c \
+	include/report/report.h src/report/report.c \
+	include/report/results.h src/report/advice.c \
+	include/report/sample.h
+
+bin_PROGRAMS += pebs-fixup
+pebs_fixup_LDADD = libpebsfixup.a
+pebs_fixup_SOURCES = \
+	include/cli/batch.h src/cli/batch.c \
+	include/cli/cache_dirs.h src/cli/cache_dirs.c \
+	include/cli/meter.h src/cli/meter.c \
+	include/cli/plan.h src/cli/plan.c \
+	include/cli/sink.h src/cli/sink.c \
+	include/cli/options.h src/cli/options.c src/cli/conflicts.c \
+	src/cli/main.c
+
+interface_tests = \
+	tests/cli/batch.sh \
+	tests/cli/binaries.sh \
+	tests/cli/explain.sh \
+	tests/cli/flamegraph.sh \
+	tests/cli/perf-made.sh \
+	tests/cli/usage.sh \
+	tests/cli/verify.sh
+TESTS += $(interface_tests)
+EXTRA_DIST += $(interface_tests) tests/cli/flamegraph-probe.js tests/cli/jitdump.c tests/unit/support.h
+
+if HAVE_CHECK
+interface_unit_tests = tests/unit/report_test tests/unit/spaces_test tests/unit/verification_test
+check_PROGRAMS += $(interface_unit_tests)
+TESTS += $(interface_unit_tests)
+endif
+
+## The simulator, accuracy and speed
+
+# The skid simulator links nothing of the product's, so that it cannot share its mistakes.
+check_PROGRAMS += skidsim
+skidsim_SOURCES = \
+	tests/sim/container.c tests/sim/container.h \
+	tests/sim/header.c tests/sim/header.h \
+	tests/sim/instruction.c tests/sim/instruction.h \
+	tests/sim/live_unwind.c tests/sim/live_unwind.h \
+	tests/sim/main.c \
+	tests/sim/procfs.c tests/sim/procfs.h \
+	tests/sim/recording.c tests/sim/recording.h \
+	tests/sim/sample.c tests/sim/sample.h \
+	tests/sim/skid.c tests/sim/skid.h \
+	tests/sim/space.c tests/sim/space.h \
+	tests/sim/spec.c tests/sim/spec.h \
+	tests/sim/support.c tests/sim/support.h \
+	tests/sim/task.c tests/sim/task.h \
+	tests/sim/tracer.c tests/sim/tracer.h \
+	tests/sim/truth.c tests/sim/truth.h \
+	tests/sim/vdso.c tests/sim/vdso.h
+skidsim_LDADD = -lcapstone
+# It has no threads, and ThreadSanitizer would start one in the child before that can exec.
+skidsim_CFLAGS = $(AM_CFLAGS) -fno-sanitize=thread
+
+EXTRA_DIST += \
+	tests/accuracy/accuracy.py tests/accuracy/elf.py tests/accuracy/grades.py \
+	tests/accuracy/misses.py tests/accuracy/readers.py tests/accuracy/score.py \
+	tests/accuracy/stacks.py tests/accuracy/tables.py tests/accuracy/workloads.py \
+	tests/accuracy/records.py tests/accuracy/roots.py \
+	tests/fixtures/cases tests/fixtures/held-out tests/fixtures/tune \
+	tests/cli/simulation.sh $(repair_tests)
+
+repair_tests = \
+	tests/cli/alderlake.sh \
+	tests/cli/broken-policies.sh \
+	tests/cli/hard-frames.sh \
+	tests/cli/layouts.sh \
+	tests/cli/leave-alone.sh \
+	tests/cli/lifecycle.sh \
+	tests/cli/linking.sh \
+	tests/cli/look-alikes.sh \
+	tests/cli/regimes.sh \
+	tests/cli/same-accuracy.sh \
+	tests/cli/simulator.sh
+TESTS += $(repair_tests)
+
+SET = held-out
+CORPUS = corpus
+.PHONY: accuracy
+accuracy: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
+	python3 -B $(srcdir)/tests/accuracy/accuracy.py --corpus $(CORPUS) --set $(SET) $(ACCURACY_FLAGS)
+
+EXTRA_DIST += bench/bench.py bench/recordings.py bench/short-processes.sh
+
+BENCH_RECORDINGS = bench-recordings
+.PHONY: bench
+bench: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
+	python3 -B $(srcdir)/bench/bench.py --recordings $(BENCH_RECORDINGS) $(BENCH_FLAGS)
+
+distclean-local: distclean-recordings
+.PHONY: distclean-recordings
+distclean-recordings:
+	rm -rf corpus bench-recordings
+
+if HAVE_CHECK
+engine_unit_tests = \
+	tests/unit/engine_test \
+	tests/unit/flow_test \
+	tests/unit/instruction_test \
+	tests/unit/link_test \
+	tests/unit/memo_test \
+	tests/unit/unwind_test
+check_PROGRAMS += $(engine_unit_tests)
+TESTS += $(engine_unit_tests)
+check_DATA += tests/unit/instructions.so
+endif
+
+traced_sources = tests/unit/traced.c tests/unit/traced.h
+tests_unit_engine_test_SOURCES = tests/unit/engine_test.c $(traced_sources)
+tests_unit_flow_test_SOURCES = tests/unit/flow_test.c $(traced_sources)
+tests_unit_link_test_SOURCES = tests/unit/link_test.c $(traced_sources)
+tests_unit_unwind_test_SOURCES = tests/unit/unwind_test.c $(traced_sources)
+
+CLEANFILES += tests/unit/instructions.so
+tests/unit/instructions.so: $(srcdir)/tests/fixtures/cases/instructions.s
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -shared -nostdlib -o $@ $<
+
+## Documentation and packaging
+
+dist_man_MANS = man/pebs-fixup.1
+dist_doc_DATA = README.md
+pagesdir = $(docdir)/docs
+dist_pages_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.svg)
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = completions/bash/pebs-fixup
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = completions/zsh/_pebs-fixup
+
+EXTRA_DIST += \
+	.ci/run \
+	debian/changelog debian/control debian/copyright debian/rules debian/source/format \
+	scripts/check-install.sh scripts/demo.sh scripts/install-packages.sh scripts/lib.sh \
+	scripts/lint.sh scripts/packages.txt scripts/record-demo.sh scripts/test.sh
+
+documentation_tests = \
+	tests/cli/ci-examples.sh \
+	tests/cli/completion-bash.sh \
+	tests/cli/completion-zsh.sh \
+	tests/cli/docs.sh \
+	tests/cli/manual.sh \
+	tests/cli/packages.sh
+TESTS += $(documentation_tests)
+EXTRA_DIST += $(documentation_tests) tests/cli/completion.zsh tests/cli/help.sh
+
+# Redraws the README's picture, less the script and tooltips that are idle in an image.
+.PHONY: picture clean-demo
+picture: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
+	$(srcdir)/scripts/record-demo.sh ./skidsim$(EXEEXT) demo
+	cd demo && ../pebs-fixup$(EXEEXT) pebs.data --flamegraph pebs.svg
+	sed -zE -e 's|<script>.*</script>||; s|<title>[^<]*</title>||g; s| data-\w+="[^"]*"||g' \
+		-e 's|<text [^>]*></text>||g' demo/pebs.svg >$(srcdir)/docs/before-after.svg
+
+clean-local: clean-demo
+clean-demo:
+	rm -rf demo tools
