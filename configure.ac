@@ -42,6 +42,9 @@ PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no
 	AC_MSG_WARN([make check needs Check. On Debian or Ubuntu: apt-get install check])])
 AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
 
+AC_CHECK_HEADER([capstone/capstone.h], [], [AC_MSG_WARN([the simulator, for make check and the demo,
+needs Capstone. On Debian or Ubuntu: apt-get install libcapstone-dev])])
+
 WARN_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla"
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
