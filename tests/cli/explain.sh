@@ -6,7 +6,7 @@
 build calls calls.c
 step_through -o pebs -o ibs,ibs -o plain,none -- ./calls
 repair pebs -v
-repair ibs
+repair ibs --min-confidence 0.5
 
 # pick LOG FILTER: a selector for the first sample that passes it.
 pick() {
@@ -40,7 +40,8 @@ expect_exit 0 pebs-fixup pebs --explain "$selector" --verify
 expect_match "^Verdict: +repaired \($reason\)" stdout
 expect_match '^Stack that libunwind finds' stdout
 
-expect_exit 0 pebs-fixup ibs --explain "$(pick ibs.log '.reason == "skid_returned"')"
+expect_exit 0 pebs-fixup ibs --min-confidence 0.5 \
+	--explain "$(pick ibs.log '.reason == "skid_returned"')"
 expect_match '^Confidence: +[01]\.[0-9]+, inferred' stdout
 expect_match '^  [01]\.[0-9]{3}  .* <- .*returned during the skid' stdout
 

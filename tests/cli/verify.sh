@@ -16,8 +16,8 @@ expect_json '.verify.agreed == .repaired and .verify.stacks == 400
 	and .verify.complete_before < 360 and .verify.complete_after > 395' pebs.json
 expect_match 'libunwind finds [0-9]+ complete before .* and [0-9]+ after' pebs.summary
 
-repair ibs --verify
-expect_json '.verify.agreed == .repaired and .repaired > 50' ibs.json
+repair ibs --verify --min-confidence 0.5
+expect_json '.verify.agreed == .repaired and .repaired > 100' ibs.json
 repair plain --verify
 expect_json '.verify | .stacks == 400 and .complete_before == .complete_after' plain.json
 
@@ -31,7 +31,7 @@ expect_json '.verify.agreed == .repaired and .verify.dump_ends_after > 200' smal
 build static calls.c -static
 step_through -o no-header -- ./static
 repair no-header --verify
-expect_json '.verify.agreed == .repaired and .repaired > 50' no-header.json
+expect_json '.verify.agreed == .repaired and .repaired > 100' no-header.json
 
 # CFI in .debug_frame alone is beyond this libunwind, which is no disagreement.
 build debug-frame calls.c -g -fno-asynchronous-unwind-tables
