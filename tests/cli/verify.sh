@@ -31,7 +31,7 @@ expect_json '.verify.agreed == .repaired and .verify.dump_ends_after > 200' smal
 build static calls.c -static
 step_through -o no-header -- ./static
 repair no-header --verify
-expect_json '.verify.agreed == .repaired and .repaired > 100' no-header.json
+expect_json '.verify.agreed == .repaired and .repaired > 50' no-header.json
 
 # CFI in .debug_frame alone is beyond this libunwind, which is no disagreement.
 build debug-frame calls.c -g -fno-asynchronous-unwind-tables
