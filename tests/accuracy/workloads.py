@@ -55,7 +55,10 @@ SETS = {
         Workload("python", "/usr/bin/python3 @/library.py"),
         Workload("tcl", "tclsh @/inventory.tcl"),
         Workload("jq", "jq -n -f @/census.jq"),
-        Workload("cc1plus", "g++ -std=c++17 -O2 -S -o /dev/null @/queries.cpp", interval_us=2000),
+        # Not through g++: perf 6.1 keeps a process's maps across exec, and cannot unwind through a
+        # library whose old mapping happens to lie below its new one.
+        Workload("cc1plus", "cc1plus -quiet -fpreprocessed -std=c++17 -O2 program -o /dev/null",
+                 build="g++ -std=c++17 -E @/queries.cpp", interval_us=2000),
         Workload("algebra-clang-O2-lld",
                  build="clang++ -std=c++17 -O2 -fuse-ld=lld @/algebra.cpp"),
         Workload("algebra-gcc-fp", build=f"g++ -std=c++17 -O2 {FRAME_POINTERS} @/algebra.cpp"),
@@ -68,7 +71,10 @@ SETS = {
 
 
 def expand(command: str, set_name: str) -> list[str]:
-    return [word.replace("@", os.path.join(FIXTURES, set_name)) for word in command.split()]
+    words = [word.replace("@", os.path.join(FIXTURES, set_name)) for word in command.split()]
+    if words[0] == "cc1plus":
+        words[0] = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
+    return words
 
 
 def missing_tool(workload: Workload) -> str | None:
