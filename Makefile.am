@@ -41,6 +41,7 @@ libpebsfixup_a_SOURCES += \
 	include/code/pairs.h src/code/pairs.c \
 	include/code/references.h src/code/references.c \
 	include/code/register.h src/code/register.c \
+	include/code/shapes.h src/code/shapes.c \
 	include/process/link.h src/process/link.c \
 	include/process/space.h \
 	include/unwind/capture.h \

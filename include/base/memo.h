@@ -18,9 +18,12 @@ struct pf_key {
 
 #define PF_KEY(a, b) ((struct pf_key){ (uint64_t)(uintptr_t)(a), (uint64_t)(uintptr_t)(b) })
 
+#define PF_MEMO_ALIGNMENT 16
+
 struct pf_memo_slots {
 	size_t mask;
-	_Atomic(struct pf_key *) entries[];
+	/* An entry's address plus its tag, which saves the cache miss of looking at most others. */
+	_Atomic(char *) entries[];
 };
 
 struct pf_memo {
@@ -42,19 +45,32 @@ static inline uint64_t pf_key_hash(struct pf_key key)
 	return pf_hash_mix(pf_hash_mix(0, key.a), key.b);
 }
 
+static inline size_t pf_memo_tag(uint64_t hash)
+{
+	return (hash >> 56) % PF_MEMO_ALIGNMENT;
+}
+
 static inline void *pf_memo_find(const struct pf_memo *memo, struct pf_key key)
 {
 	struct pf_memo_slots *slots = atomic_load_explicit(&memo->slots, memory_order_acquire);
+	uint64_t hash = pf_key_hash(key);
+	size_t tag = pf_memo_tag(hash);
 
-	if (!slots)
-		return NULL;
-	for (size_t i = pf_key_hash(key);; i++) {
-		struct pf_key *entry = atomic_load_explicit(&slots->entries[i & slots->mask],
-							    memory_order_acquire);
+	for (size_t i = hash; slots; i++) {
+		char *tagged = atomic_load_explicit(&slots->entries[i & slots->mask],
+						    memory_order_acquire);
 
-		if (!entry || (entry->a == key.a && entry->b == key.b))
+		if (!tagged)
+			break;
+		if ((uintptr_t)tagged % PF_MEMO_ALIGNMENT != tag)
+			continue;
+
+		struct pf_key *entry = (void *)(tagged - tag);
+
+		if (entry->a == key.a && entry->b == key.b)
 			return entry;
 	}
+	return NULL;
 }
 
 void pf_memo_init(struct pf_memo *memo);

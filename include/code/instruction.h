@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/bytes.h"
 #include "code/register.h"
 
 #define PF_INSN_MAX_LEN 15
@@ -57,8 +58,59 @@ struct pf_insn {
 	uint64_t reference;	 /* an address that it takes or indexes (a jump table?), or 0 */
 };
 
+/* What the address in an instruction's bytes stands for. */
+enum pf_insn_form {
+	PF_FORM_NONE,
+	PF_FORM_NEAR_TARGET, /* in one byte */
+	PF_FORM_TARGET,
+	PF_FORM_SLOT,
+	PF_FORM_RELATIVE_REFERENCE,
+	PF_FORM_ABSOLUTE_REFERENCE,
+};
+
+/* An instruction, but for that address. It is the same for all with the first `head_len` bytes. */
+struct pf_insn_shape {
+	uint8_t len;
+	uint8_t head_len;
+	uint8_t address_at;
+	bool is_padding;
+	enum pf_insn_form form;
+	enum pf_transfer transfer;
+	enum pf_effect effect;
+	int32_t amount;
+};
+
+bool pf_insn_shape_of(const uint8_t *code, size_t len, struct pf_insn_shape *ret);
+
+static inline void pf_insn_from_shape(const struct pf_insn_shape *shape, const uint8_t *code,
+				      uint64_t vaddr, struct pf_insn *ret)
+{
+	*ret = (struct pf_insn){
+		.len = shape->len,
+		.is_padding = shape->is_padding,
+		.transfer = shape->transfer,
+		.effect = shape->effect,
+		.amount = shape->amount,
+		.target.kind = PF_TARGET_INDIRECT,
+	};
+	if (shape->form == PF_FORM_NONE)
+		return;
+
+	const uint8_t *at = code + shape->address_at;
+	uint64_t value = (uint64_t)(shape->form == PF_FORM_NEAR_TARGET ? (int64_t)(int8_t)*at
+								       : (int32_t)pf_load_u32(at));
+
+	if (shape->form != PF_FORM_ABSOLUTE_REFERENCE)
+		value += vaddr + shape->len;
+	if (shape->form >= PF_FORM_RELATIVE_REFERENCE)
+		ret->reference = value;
+	else
+		ret->target = (struct pf_target){ shape->form == PF_FORM_SLOT ? PF_TARGET_SLOT
+									      : PF_TARGET_DIRECT,
+						  value };
+}
+
 bool pf_insn_decode(const uint8_t *code, size_t len, uint64_t vaddr, struct pf_insn *ret);
-bool pf_insn_at(const struct pf_object *object, uint64_t vaddr, struct pf_insn *ret);
 
 /* If all the memory that it touches is at RSP or RBP (as they are before it) + offset. */
 bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum pf_reg *ret_base,

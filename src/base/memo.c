@@ -4,19 +4,20 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/array.h"
 
-#define ALIGNMENT 16
 #define FIRST_SLOTS 64
 #define SMALLEST_CHUNK 2048
 #define LARGEST_CHUNK 262144
+#define HUGE_PAGE ((size_t)2 << 20)
 
 struct pf_memo_chunk {
 	struct pf_memo_chunk *next;
 	size_t size;
 	size_t used;
-	alignas(ALIGNMENT) unsigned char bytes[];
+	alignas(PF_MEMO_ALIGNMENT) unsigned char bytes[];
 };
 
 void pf_memo_init(struct pf_memo *memo)
@@ -43,19 +44,34 @@ void pf_memo_deinit(struct pf_memo *memo)
 	pthread_mutex_destroy(&memo->lock);
 }
 
+/* A large table is read at random, and with small pages most of its time would go to the TLB. */
+static struct pf_memo_chunk *new_chunk(size_t size)
+{
+	void *chunk = NULL;
+
+	if (size < HUGE_PAGE)
+		return malloc(size);
+	if (posix_memalign(&chunk, HUGE_PAGE, size) != 0)
+		return NULL;
+	(void)madvise(chunk, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+	return chunk;
+}
+
 static void *allocate(struct pf_memo *memo, size_t size)
 {
 	struct pf_memo_chunk *chunk = memo->chunks;
 
-	size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+	size = (size + PF_MEMO_ALIGNMENT - 1) & ~(size_t)(PF_MEMO_ALIGNMENT - 1);
 	if (!chunk || chunk->size - chunk->used < size) {
-		size_t usual = PF_MIN(memo->bytes + SMALLEST_CHUNK, LARGEST_CHUNK);
+		size_t usual = memo->bytes >= 2 * HUGE_PAGE
+				       ? HUGE_PAGE - sizeof(*chunk)
+				       : PF_MIN(memo->bytes + SMALLEST_CHUNK, LARGEST_CHUNK);
 		/* A large piece gets a chunk to itself, behind the one being filled. */
 		bool alone = size > usual / 4;
 		struct pf_memo_chunk **link = alone && chunk ? &chunk->next : &memo->chunks;
 		size_t room = alone ? size : usual;
 
-		chunk = malloc(sizeof(*chunk) + room);
+		chunk = new_chunk(sizeof(*chunk) + room);
 		if (!chunk)
 			return NULL;
 		*chunk = (struct pf_memo_chunk){ .next = *link, .size = room };
@@ -68,11 +84,20 @@ static void *allocate(struct pf_memo *memo, size_t size)
 
 static void place(struct pf_memo_slots *slots, struct pf_key *entry)
 {
-	size_t i = pf_key_hash(*entry);
+	uint64_t hash = pf_key_hash(*entry);
+	size_t i = hash;
 
 	while (atomic_load_explicit(&slots->entries[i & slots->mask], memory_order_relaxed))
 		i++;
-	atomic_store_explicit(&slots->entries[i & slots->mask], entry, memory_order_release);
+	atomic_store_explicit(&slots->entries[i & slots->mask], (char *)entry + pf_memo_tag(hash),
+			      memory_order_release);
+}
+
+static struct pf_key *entry_in(const struct pf_memo_slots *slots, size_t index)
+{
+	char *tagged = atomic_load_explicit(&slots->entries[index], memory_order_relaxed);
+
+	return tagged ? (void *)(tagged - (uintptr_t)tagged % PF_MEMO_ALIGNMENT) : NULL;
 }
 
 /* Outgrown slots stay allocated, as a reader may still be probing them. */
@@ -93,7 +118,7 @@ static bool make_room(struct pf_memo *memo)
 	memset(slots, 0, size);
 	slots->mask = count - 1;
 	for (size_t i = 0; i < old_count; i++) {
-		struct pf_key *entry = atomic_load_explicit(&old->entries[i], memory_order_relaxed);
+		struct pf_key *entry = entry_in(old, i);
 
 		if (entry)
 			place(slots, entry);
@@ -125,7 +150,7 @@ void *pf_memo_next(const struct pf_memo *memo, size_t *cursor)
 	void *entry = NULL;
 
 	while (slots && !entry && *cursor <= slots->mask)
-		entry = slots->entries[(*cursor)++];
+		entry = entry_in(slots, (*cursor)++);
 	return entry;
 }
 

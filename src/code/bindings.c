@@ -5,8 +5,8 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "code/function.h"
-#include "code/instruction.h"
 #include "code/object_private.h"
+#include "code/shapes.h"
 
 #define MAX_RESOLVER_SIZE 2048
 #define MAX_NAME_LEN 1024

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "code/flow_draft.h"
 #include "code/object_private.h"
+#include "code/shapes.h"
 
 static const struct pf_flow empty_flow;
 static const struct pf_call no_call;
@@ -28,8 +29,8 @@ static bool decode(struct pf_flow_draft *draft)
 
 		struct pf_draft_insn *next = &draft->insns[draft->insn_count];
 
-		if (!pf_insn_decode(code + offset, len - offset, function->start + offset,
-				    &next->insn))
+		if (!pf_shapes_decode(function->object->shapes, code + offset, len - offset,
+				      function->start + offset, &next->insn))
 			break;
 		next->offset = offset;
 		next->is_jumped_to = false;

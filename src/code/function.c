@@ -6,8 +6,8 @@
 
 #include "base/array.h"
 #include "base/bytes.h"
-#include "code/instruction.h"
 #include "code/object_private.h"
+#include "code/shapes.h"
 
 #define FORMAT_MASK 0x0f
 #define APPLICATION_MASK 0x70

@@ -71,25 +71,22 @@ static bool is_rip_relative(const ZydisDecodedInstruction *insn)
 	       insn->raw.modrm.rm == ENCODED_RBP;
 }
 
-static struct pf_target target_of(const ZydisDecodedInstruction *insn, uint64_t next)
+static enum pf_insn_form form_of(const ZydisDecodedInstruction *insn, enum pf_transfer transfer)
 {
+	/* No compiler uses the 16 bits that a prefix can give a branch. */
+	if (insn->raw.imm[0].is_relative && insn->raw.imm[0].size == 16)
+		return PF_FORM_NONE;
 	if (insn->raw.imm[0].is_relative)
-		return (struct pf_target){ PF_TARGET_DIRECT, next + insn->raw.imm[0].value.u };
-	if (is_rip_relative(insn))
-		return (struct pf_target){ PF_TARGET_SLOT, next + (uint64_t)insn->raw.disp.value };
-	return (struct pf_target){ PF_TARGET_INDIRECT, 0 };
-}
-
-/* lea table(%rip), or table(,%reg,8) in code that is not position-independent. */
-static uint64_t reference_of(const ZydisDecodedInstruction *insn, uint64_t next)
-{
-	if (is_rip_relative(insn))
-		return insn->mnemonic == ZYDIS_MNEMONIC_LEA ? next + (uint64_t)insn->raw.disp.value
-							    : 0;
+		return insn->raw.imm[0].size == 8 ? PF_FORM_NEAR_TARGET : PF_FORM_TARGET;
+	if (is_rip_relative(insn) && transfer != PF_TRANSFER_NONE)
+		return PF_FORM_SLOT;
+	/* lea table(%rip), or table(,%reg,8) in code that is not position-independent. */
+	if (is_rip_relative(insn) && insn->mnemonic == ZYDIS_MNEMONIC_LEA)
+		return PF_FORM_RELATIVE_REFERENCE;
 	if (has_memory_operand(insn) && (insn->attributes & ZYDIS_ATTRIB_HAS_SIB) &&
 	    insn->raw.modrm.mod == 0 && insn->raw.sib.base == ENCODED_RBP)
-		return (uint64_t)insn->raw.disp.value;
-	return 0;
+		return PF_FORM_ABSOLUTE_REFERENCE;
+	return PF_FORM_NONE;
 }
 
 static bool is_stack_register(unsigned encoded)
@@ -195,36 +192,44 @@ static enum pf_effect effect_of(struct decoded *d, int32_t *ret_amount)
 	return PF_EFFECT_PUSH_POP;
 }
 
-bool pf_insn_decode(const uint8_t *code, size_t len, uint64_t vaddr, struct pf_insn *ret)
+bool pf_insn_shape_of(const uint8_t *code, size_t len, struct pf_insn_shape *ret)
 {
 	struct decoded d;
 
 	if (!decode_opcode(code, len, &d))
 		return false;
-
-	uint64_t next = vaddr + d.insn.length;
-
-	*ret = (struct pf_insn){
+	*ret = (struct pf_insn_shape){
 		.len = d.insn.length,
+		.address_at = d.insn.length,
 		.is_padding = d.insn.mnemonic == ZYDIS_MNEMONIC_NOP,
 		.transfer = transfer_of(&d.insn),
-		.reference = reference_of(&d.insn, next),
 	};
+	ret->form = form_of(&d.insn, ret->transfer);
+	if (d.insn.raw.disp.size)
+		ret->address_at = d.insn.raw.disp.offset;
+	else if (d.insn.raw.imm[0].size)
+		ret->address_at = d.insn.raw.imm[0].offset;
 	if (ret->transfer == PF_TRANSFER_NONE)
 		ret->effect = effect_of(&d, &ret->amount);
 	else if (ret->transfer == PF_TRANSFER_RETURN)
 		ret->amount = (int32_t)d.insn.raw.imm[0].value.u;
-	else
-		ret->target = target_of(&d.insn, next);
+
+	/* An amount may come from an operand, and 3DNow! has its opcode last. */
+	bool needs_all = ret->effect != PF_EFFECT_NONE || ret->transfer == PF_TRANSFER_RETURN ||
+			 d.insn.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW;
+
+	ret->head_len = needs_all ? ret->len : ret->address_at;
 	return true;
 }
 
-bool pf_insn_at(const struct pf_object *object, uint64_t vaddr, struct pf_insn *ret)
+bool pf_insn_decode(const uint8_t *code, size_t len, uint64_t vaddr, struct pf_insn *ret)
 {
-	size_t len;
-	const uint8_t *code = pf_object_bytes(object, vaddr, PF_INSN_MAX_LEN, &len);
+	struct pf_insn_shape shape;
 
-	return pf_insn_decode(code, len, vaddr, ret);
+	if (!pf_insn_shape_of(code, len, &shape))
+		return false;
+	pf_insn_from_shape(&shape, code, vaddr, ret);
+	return true;
 }
 
 bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum pf_reg *ret_base,

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "code/object_private.h"
+#include "code/shapes.h"
 
 #define MAX_SEGMENTS 64
 #define PAGE_SIZE UINT64_C(4096)
@@ -105,6 +106,8 @@ static struct pf_error *finish_opening(struct pf_object *object, struct pf_objec
 		return err;
 	}
 	elf_cntl(object->elf, ELF_C_FDDONE);
+	if (object->size > sizeof(*object->shapes))
+		object->shapes = calloc(1, sizeof(*object->shapes));
 	*ret = object;
 	return NULL;
 }
@@ -164,6 +167,7 @@ void pf_object_destroy(struct pf_object *object)
 	elf_end(object->elf);
 	pf_memo_deinit(&object->rows);
 	pf_memo_deinit(&object->points);
+	free(object->shapes);
 	free(object->functions);
 	free(object->segments);
 	free(object->own_image);

@@ -1,5 +1,7 @@
 #include "repair/leaf.h"
 
+#include "code/shapes.h"
+
 enum pf_reason pf_reason_unreadable(const struct pf_region *region)
 {
 	if (!region)

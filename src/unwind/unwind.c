@@ -1,6 +1,6 @@
 #include "unwind/unwind.h"
 
-#include "code/instruction.h"
+#include "code/shapes.h"
 #include "unwind/step.h"
 
 /* Larger than any frame: an RBP further above RSP than this is no frame pointer. */

@@ -1,5 +1,8 @@
 #include "code/instruction.h"
 
+#include <stdlib.h>
+
+#include "code/shapes.h"
 #include "support.h"
 
 #define AT 0x1000
@@ -135,6 +138,44 @@ START_TEST(cut_instruction_does_not_decode)
 }
 END_TEST
 
+static bool is_same_insn(const struct pf_insn *a, const struct pf_insn *b)
+{
+	return a->len == b->len && a->is_padding == b->is_padding && a->transfer == b->transfer &&
+	       a->effect == b->effect && a->amount == b->amount &&
+	       a->target.kind == b->target.kind && a->target.vaddr == b->target.vaddr &&
+	       a->reference == b->reference;
+}
+
+/* The first bytes are drawn from a few, so that heads recur with other operands. */
+START_TEST(remembered_shapes_agree_with_the_decoder)
+{
+	static const uint8_t common[] = { 0x05, 0x0f, 0x15, 0x24, 0x25, 0x48, 0x66,
+					  0x68, 0x6c, 0x74, 0x81, 0x83, 0x84, 0x8d,
+					  0xc2, 0xc5, 0xe8, 0xec, 0xff };
+	struct pf_shapes *shapes = calloc(1, sizeof(*shapes));
+	unsigned seed = 1;
+
+	ck_assert(shapes);
+	for (int i = 0; i < 200000; i++) {
+		uint8_t code[PF_INSN_MAX_LEN];
+		size_t len = 1 + (size_t)rand_r(&seed) % sizeof(code);
+		struct pf_insn fresh;
+		struct pf_insn recalled;
+
+		for (size_t at = 0; at < sizeof(code); at++)
+			code[at] = at < 3 ? common[(size_t)rand_r(&seed) % sizeof(common)]
+					  : (uint8_t)rand_r(&seed);
+
+		bool decodes = pf_insn_decode(code, len, AT, &fresh);
+
+		if (pf_shapes_decode(shapes, code, len, AT, &recalled) != decodes ||
+		    (decodes && !is_same_insn(&fresh, &recalled)))
+			ck_abort_msg("they differ on %016jx", (uintmax_t)pf_load_u64(code));
+	}
+	free(shapes);
+}
+END_TEST
+
 int main(void)
 {
 	TCase *tcase = tcase_create("decoding");
@@ -143,5 +184,6 @@ int main(void)
 	ADD_TABLE_TEST(tcase, target_of_a_transfer, transfers);
 	ADD_TABLE_TEST(tcase, end_of_a_path, endings);
 	ADD_TABLE_TEST(tcase, cut_instruction_does_not_decode, effects);
+	tcase_add_test(tcase, remembered_shapes_agree_with_the_decoder);
 	return run_tests("instruction", tcase);
 }

@@ -1,0 +1,26 @@
+/*
+ * Zydis's answers, remembered. All that matters of an instruction but an address follows from its
+ * head, the bytes before any displacement or immediate, and a few thousand heads make up nearly all
+ * code. A hit costs a tenth of decoding.
+ */
+#ifndef PF_CODE_SHAPES_H
+#define PF_CODE_SHAPES_H
+
+#include <stdatomic.h>
+
+#include "code/instruction.h"
+
+#define PF_SHAPE_BITS 13
+
+/* Zeroed, it is empty. Threads may share it. */
+struct pf_shapes {
+	atomic_uint_fast64_t entries[1 << PF_SHAPE_BITS];
+};
+
+/* As pf_insn_decode(). `shapes` may be NULL. */
+bool pf_shapes_decode(struct pf_shapes *shapes, const uint8_t *code, size_t len, uint64_t vaddr,
+		      struct pf_insn *ret);
+
+bool pf_insn_at(const struct pf_object *object, uint64_t vaddr, struct pf_insn *ret);
+
+#endif
