@@ -75,6 +75,7 @@ libpebsfixup_a_SOURCES += \
 	include/repair/summary.h src/repair/summary.c \
 	include/repair/trace_odds.h src/repair/trace_odds.c \
 	include/repair/verdict.h src/repair/verdict.c \
+	include/repair/walk.h src/repair/walk.c \
 	include/repair/worker.h \
 	include/rewrite/rebuild.h src/rewrite/rebuild.c \
 	include/process/link_entrances.h src/process/link_entrances.c \

@@ -25,7 +25,7 @@ struct pf_clues {
 	uint64_t return_address; /* the leaf's, or 0 */
 	/* RSP is the leaf's own, so it says nothing of where the skid ended. Needs leaf_cfa. */
 	bool is_end_unseen;
-	/* For PF_SKID_LONG_BY_BLOCK: the registers, or else the very instruction. */
+	/* Where in its frame the skid ended: by the registers, or else the very instruction. */
 	struct pf_trace_odds *traces;
 	const struct pf_leaf *end;
 	uint64_t end_cfa;

@@ -18,7 +18,7 @@ void pf_judge_one_step(struct pf_worker *worker, const struct pf_observation *ob
 void pf_judge_no_step(struct pf_worker *worker, const struct pf_observation *observation,
 		      struct pf_judgement *ret);
 void pf_judge_long_skid(struct pf_worker *worker, const struct pf_observation *observation,
-			enum pf_skid_kind kind, struct pf_judgement *ret);
+			struct pf_judgement *ret);
 void pf_judge_realigned(struct pf_worker *worker, const struct pf_observation *observation,
 			struct pf_judgement *ret);
 void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation *observation,

@@ -10,9 +10,8 @@
 #include "repair/skid.h"
 
 enum pf_skid_kind {
-	PF_SKID_ONE_STEP,      /* nothing runs after the sampled instruction */
-	PF_SKID_LONG,	       /* it ends at a known depth of the stack */
-	PF_SKID_LONG_BY_BLOCK, /* and more is known of the instruction at which it ends */
+	PF_SKID_ONE_STEP, /* nothing runs after the sampled instruction */
+	PF_SKID_LONG,
 };
 
 struct pf_model {
@@ -26,23 +25,22 @@ struct pf_model {
 enum pf_derived {
 	PF_DERIVED_PROFILE,
 	PF_DERIVED_TRACES,
-	PF_DERIVED_PLACE,
-	PF_DERIVED_CALLERS,			   /* plus the breadth */
-	PF_DERIVED_CLIMB = PF_DERIVED_CALLERS + 2, /* likewise */
-	PF_DERIVED_CALLEES = PF_DERIVED_CLIMB + 2,
+	PF_DERIVED_CALLERS,
+	PF_DERIVED_CLIMB,
+	PF_DERIVED_CALLEES,
 	PF_DERIVED_SITES,
-	PF_DERIVED_SUMMARY, /* plus its level; so this one is last */
+	PF_DERIVED_THROUGH_CALL,
+	PF_DERIVED_EXITS,
+	PF_DERIVED_SUMMARY,
+	PF_DERIVED_PLACES,
 };
 
-static inline struct pf_key pf_model_key(const struct pf_model *model, unsigned derived,
-					 const void *first, const void *second)
+static inline struct pf_key pf_model_key(const struct pf_model *model, enum pf_derived derived,
+					 const void *subject, uint64_t detail)
 {
-	/* Only summaries differ between the kinds of long skid. */
-	unsigned kind =
-		derived >= PF_DERIVED_SUMMARY ? model->kind : model->kind != PF_SKID_ONE_STEP;
-	uint64_t salt = pf_hash_mix(model->scope->key.a, (uint64_t)derived << 8 | kind);
+	uint64_t salt = pf_hash_mix(model->scope->key.a, (uint64_t)derived << 8 | model->kind);
 
-	return PF_KEY(first, pf_hash_mix(salt, (uintptr_t)second));
+	return PF_KEY(subject, pf_hash_mix(salt, detail));
 }
 
 #endif

@@ -38,6 +38,9 @@
 #define PF_PATH_CUTOFF 0.001F
 #define PF_CALLEE_CUTOFF 0.02F
 
+/* Blocks with less than this part of a stop's weight are not listed. */
+#define PF_LEAST_PLACE 0.001F
+
 /* That a return address which fits its place in the dump is only left over from an earlier call. */
 #define PF_STALE 0.2F
 /* The same where the stack may have been left before the dump was taken. */

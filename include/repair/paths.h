@@ -24,7 +24,7 @@ struct pf_ending {
 	int64_t rbp;   /* CFA - RBP */
 	bool has_rbp;
 	bool is_at_least; /* the CFA is past the dump: `depth` is a lower bound */
-	/* For PF_SKID_LONG_BY_BLOCK: the registers, or else the very instruction. */
+	/* If they are to be looked at: the registers, or else the very instruction. */
 	struct pf_trace_odds *traces;
 	const struct pf_flow_block *block;
 	uint32_t position;
@@ -40,6 +40,9 @@ void pf_outlook_after(const struct pf_model *model, const struct pf_call *call,
 
 /* That the frame returns. */
 pf_lanes pf_outlook_returns(const struct pf_model *model, const struct pf_outlook *outlook);
+
+/* The same from a call's return on, for less work than an outlook. The skid must be long. */
+pf_lanes pf_returns_after(const struct pf_model *model, const struct pf_call *call);
 
 /* That it makes this call. */
 pf_lanes pf_outlook_calls(const struct pf_model *model, const struct pf_outlook *outlook,

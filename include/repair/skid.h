@@ -44,6 +44,21 @@ static inline pf_lanes pf_lanes_flush(pf_lanes lanes)
 	return (pf_lanes)((mask)lanes & (lanes > 1e-18F));
 }
 
+/* The upper half of each float, for weights that are stored by the million. */
+typedef uint16_t pf_short_lanes __attribute__((vector_size(PF_LANES * sizeof(uint16_t))));
+typedef uint32_t pf_lane_bits __attribute__((vector_size(sizeof(pf_lanes))));
+
+static inline pf_short_lanes pf_lanes_shorten(pf_lanes lanes)
+{
+	return __builtin_convertvector(((pf_lane_bits)pf_lanes_flush(lanes) + 0x8000) >> 16,
+				       pf_short_lanes);
+}
+
+static inline pf_lanes pf_lanes_widen(pf_short_lanes lanes)
+{
+	return (pf_lanes)(__builtin_convertvector(lanes, pf_lane_bits) << 16);
+}
+
 #define PF_SKID_TABLE_SIZE 16
 
 extern const pf_lanes pf_skid_table[PF_SKID_TABLE_SIZE];

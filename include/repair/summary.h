@@ -1,4 +1,4 @@
-/* The cached sum over all paths from the end of one block; see repair/paths.h. */
+/* The cached sums over all paths from the end of one block; see repair/paths.h. */
 #ifndef PF_REPAIR_SUMMARY_H
 #define PF_REPAIR_SUMMARY_H
 
@@ -7,28 +7,22 @@
 /* How many calls and tail calls deep a summary looks. */
 #define PF_SUMMARY_LEVELS 3
 
-struct pf_place {
-	struct pf_key key;
-	struct pf_function *function;
-	const struct pf_flow_block *block;
-	struct pf_frame_state state; /* the block's, to save a cache miss */
+/* How a frame is left: by a return, or by a jump to a function that the code does not name. */
+struct pf_exits {
+	pf_lanes returns;
+	pf_lanes escapes;
 };
 
 struct pf_summary {
 	struct pf_key key;
-	pf_lanes returns;
-	pf_lanes escapes;
+	struct pf_exits exits;
 	uint32_t stop_count;
 	uint32_t call_count;
-	/* Of the stops, then of the calls; as many ids follow. */
-	pf_lanes weights[];
+	/* That the skid ends in a frame state, then that it makes a call; as many ids follow. */
+	pf_short_lanes weights[];
 };
 
-/*
- * A call's id is its address. A stop's id is a frame state, and its weight that the skid ends in
- * it; but for PF_SKID_LONG_BY_BLOCK, they are a struct pf_place's address and the weight of
- * entering it.
- */
+/* A stop's id is pf_state_id(), and a call's its address. */
 static inline const uint64_t *pf_summary_ids(const struct pf_summary *summary)
 {
 	return (const uint64_t *)(const void *)(summary->weights + summary->stop_count +
@@ -45,8 +39,32 @@ static inline struct pf_frame_state pf_state_of_id(uint64_t id)
 	return (struct pf_frame_state){ (int32_t)(id >> 32), (int32_t)(uint32_t)id };
 }
 
-/* Never NULL. `level` is below PF_SUMMARY_LEVELS. */
+struct pf_place {
+	struct pf_function *function;
+	const struct pf_flow_block *block;
+	pf_short_lanes entered;
+};
+
+/* The blocks of one stop. */
+struct pf_places {
+	struct pf_key key;
+	pf_lanes elsewhere; /* that the skid ends in one that is too unlikely to list */
+	size_t count;
+	struct pf_place items[];
+};
+
+/* All that can be said where there is no flow. */
+extern const struct pf_summary pf_unknown_summary;
+
+/* None is ever NULL. */
+const struct pf_exits *pf_exits_of(const struct pf_model *model, struct pf_function *function,
+				   const struct pf_flow_block *block);
 const struct pf_summary *pf_summary_of(const struct pf_model *model, struct pf_function *function,
-				       const struct pf_flow_block *block, unsigned level);
+				       const struct pf_flow_block *block);
+const struct pf_places *pf_places_of(const struct pf_model *model, struct pf_function *function,
+				     const struct pf_flow_block *block, uint64_t state_id);
+
+/* That a function which is not looked into returns: as if its length were geometric too. */
+pf_lanes pf_unknown_returns(void);
 
 #endif

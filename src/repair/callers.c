@@ -92,7 +92,7 @@ static const struct pf_sites *keep(const struct pf_model *model, const struct pf
 const struct pf_sites *pf_sites_between(const struct pf_model *model, struct pf_function *caller,
 					struct pf_function *callee)
 {
-	struct pf_key key = pf_model_key(model, PF_DERIVED_SITES, callee, caller);
+	struct pf_key key = pf_model_key(model, PF_DERIVED_SITES, callee, (uintptr_t)caller);
 	const struct pf_sites *known = pf_memo_find(model->memo, key);
 
 	if (known)
@@ -149,7 +149,7 @@ static void find_active_callers(const struct pf_model *model, struct pf_function
 const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_function *callee,
 				   enum pf_breadth breadth)
 {
-	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLERS + breadth, callee, NULL);
+	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLERS, callee, breadth);
 	const struct pf_sites *known = pf_memo_find(model->memo, key);
 
 	if (known)

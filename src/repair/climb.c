@@ -86,14 +86,12 @@ static void expand(struct climber *c, uint8_t index)
 	for (size_t i = 0; i < sites->count; i++) {
 		const struct pf_call *call = sites->items[i].call;
 		pf_lanes weight = rung->weight * sites->items[i].prior;
-		struct pf_outlook outlook;
 
 		add_bridge(c, (struct pf_bridge){ call, sites->items[i].prior, index },
 			   pf_lanes_longest(weight));
 		if (!may_return || pf_lanes_longest(weight) < c->cutoff)
 			continue;
-		pf_outlook_after(c->model, call, &outlook);
-		weight *= pf_outlook_returns(c->model, &outlook);
+		weight *= pf_returns_after(c->model, call);
 		if (pf_lanes_longest(weight) >= c->cutoff)
 			add_candidate(c, (struct pf_rung){ weight, call->function, call, index,
 							   rung->height + 1 });
@@ -153,7 +151,7 @@ static const struct pf_climb *keep(struct climber *c)
 const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf,
 				     enum pf_breadth breadth)
 {
-	struct pf_key key = pf_model_key(model, PF_DERIVED_CLIMB + breadth, leaf, NULL);
+	struct pf_key key = pf_model_key(model, PF_DERIVED_CLIMB, leaf, breadth);
 	const struct pf_climb *known = pf_memo_find(model->memo, key);
 
 	if (known)

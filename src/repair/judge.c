@@ -61,7 +61,7 @@ void pf_judge(struct pf_worker *worker, const struct pf_observation *observation
 	else if (observation->capture.regs.value[PF_RIP] != observation->ip)
 		pf_judge_realigned(worker, observation, ret);
 	else if (worker->event->regime == PF_REGIME_LONG_SKID)
-		pf_judge_long_skid(worker, observation, PF_SKID_LONG, ret);
+		pf_judge_long_skid(worker, observation, ret);
 	else if (observation->exact_ip)
 		pf_judge_one_step(worker, observation, ret);
 	else

@@ -32,10 +32,10 @@ void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation
 	if (kind == PF_SKID_ONE_STEP)
 		worker->clues.traces = &worker->traces;
 	pf_infer(inference);
-	if (kind == PF_SKID_LONG && !worker->clues.is_end_unseen && !worker->is_studying &&
-	    inference->class_count > 1 && inference->classes[0].probability < PF_TRACE_BELOW) {
+	if (is_long && !worker->clues.end && !worker->is_studying && inference->class_count > 1 &&
+	    inference->classes[0].probability < PF_TRACE_BELOW) {
 		worker->clues.traces = &worker->traces;
-		worker->model.kind = PF_SKID_LONG_BY_BLOCK;
+
 		pf_infer(inference);
 	}
 	if (is_long && !worker->is_studying && inference->class_count)
@@ -77,7 +77,7 @@ static uint64_t cfa_by_data_address(const struct pf_observation *observation,
 }
 
 void pf_judge_long_skid(struct pf_worker *worker, const struct pf_observation *observation,
-			enum pf_skid_kind kind, struct pf_judgement *ret)
+			struct pf_judgement *ret)
 {
 	const struct pf_leaf *leaf = &worker->leaf;
 	enum pf_source source = worker->event->traits.source;
@@ -99,7 +99,7 @@ void pf_judge_long_skid(struct pf_worker *worker, const struct pf_observation *o
 		worker->clues.leaf_returned = true;
 		worker->clues.return_address = pf_branch_target(observation);
 	}
-	pf_judge_by_inference(worker, observation, kind, ret);
+	pf_judge_by_inference(worker, observation, PF_SKID_LONG, ret);
 }
 
 void pf_judge_realigned(struct pf_worker *worker, const struct pf_observation *observation,
@@ -123,6 +123,5 @@ void pf_judge_realigned(struct pf_worker *worker, const struct pf_observation *o
 		worker->clues.end = &worker->end;
 		worker->clues.end_cfa = end.caller.value[PF_RSP];
 	}
-	pf_judge_long_skid(worker, observation, is_known ? PF_SKID_LONG_BY_BLOCK : PF_SKID_LONG,
-			   ret);
+	pf_judge_long_skid(worker, observation, ret);
 }

@@ -128,7 +128,7 @@ static void judge_misfit(struct pf_worker *worker, const struct pf_observation *
 			 struct pf_judgement *ret)
 {
 	if (worker->recorded.count == 1)
-		pf_judge_long_skid(worker, observation, PF_SKID_LONG, ret);
+		pf_judge_long_skid(worker, observation, ret);
 	if (ret->mark != PF_MARK_REPAIRED && pf_reason_verdict(ret->reason) != PF_UNCHECKED) {
 		ret->reason = PF_REASON_NO_EXPLANATION;
 		ret->mark = PF_MARK_NONE;

@@ -11,14 +11,12 @@ static void look_out(const struct pf_model *model, struct pf_function *function,
 		     const struct pf_flow_block *block, uint32_t position, struct pf_outlook *ret)
 {
 	static const struct pf_summary nothing_runs;
-	static const struct pf_summary nothing_known = { .escapes = { 1, 1, 1, 1 } };
 
 	*ret = (struct pf_outlook){ function, block, position, pf_lanes_of(0), &nothing_runs };
 	if (model->kind == PF_SKID_ONE_STEP)
 		return;
 	ret->to_block_end = pf_skid_lasts(block ? block->insn_count - position : 0);
-	ret->beyond = block ? pf_summary_of(model, function, block, PF_SUMMARY_LEVELS - 1)
-			    : &nothing_known;
+	ret->beyond = block ? pf_summary_of(model, function, block) : &pf_unknown_summary;
 }
 
 void pf_outlook_at(const struct pf_model *model, struct pf_function *function, uint64_t vaddr,
@@ -37,12 +35,17 @@ void pf_outlook_at(const struct pf_model *model, struct pf_function *function, u
 		 ret);
 }
 
-void pf_outlook_after(const struct pf_model *model, const struct pf_call *call,
-		      struct pf_outlook *ret)
+static const struct pf_flow_block *block_after(const struct pf_call *call)
 {
 	const struct pf_flow_block *block = &pf_function_flow(call->function)->blocks[call->block];
 
-	look_out(model, call->function, block->edge_count ? block + 1 : NULL, 0, ret);
+	return block->edge_count ? block + 1 : NULL;
+}
+
+void pf_outlook_after(const struct pf_model *model, const struct pf_call *call,
+		      struct pf_outlook *ret)
+{
+	look_out(model, call->function, block_after(call), 0, ret);
 }
 
 static pf_lanes if_anything_runs(const struct pf_model *model, float weight)
@@ -53,15 +56,31 @@ static pf_lanes if_anything_runs(const struct pf_model *model, float weight)
 
 pf_lanes pf_outlook_escapes(const struct pf_outlook *outlook)
 {
-	return outlook->to_block_end * outlook->beyond->escapes;
+	return outlook->to_block_end * outlook->beyond->exits.escapes;
+}
+
+static pf_lanes returns_by(const struct pf_model *model, pf_lanes to_block_end,
+			   const struct pf_exits *exits)
+{
+	return to_block_end *
+		       (exits->returns + exits->escapes * PF_LANE_MEANS /
+						 (PF_LANE_MEANS + PF_UNKNOWN_CALLEE_LENGTH)) +
+	       if_anything_runs(model, PF_MISSED_RETURN);
 }
 
 pf_lanes pf_outlook_returns(const struct pf_model *model, const struct pf_outlook *outlook)
 {
-	return outlook->to_block_end * outlook->beyond->returns +
-	       pf_outlook_escapes(outlook) * PF_LANE_MEANS /
-		       (PF_LANE_MEANS + PF_UNKNOWN_CALLEE_LENGTH) +
-	       if_anything_runs(model, PF_MISSED_RETURN);
+	return returns_by(model, outlook->to_block_end, &outlook->beyond->exits);
+}
+
+pf_lanes pf_returns_after(const struct pf_model *model, const struct pf_call *call)
+{
+	const struct pf_flow_block *block = block_after(call);
+
+	if (!block)
+		return returns_by(model, pf_lanes_of(1), &pf_unknown_summary.exits);
+	return returns_by(model, pf_skid_lasts(block->insn_count),
+			  pf_exits_of(model, call->function, block));
 }
 
 pf_lanes pf_outlook_calls(const struct pf_model *model, const struct pf_outlook *outlook,
@@ -74,7 +93,7 @@ pf_lanes pf_outlook_calls(const struct pf_model *model, const struct pf_outlook 
 
 	for (uint32_t i = summary->stop_count; i < summary->stop_count + summary->call_count; i++)
 		if (ids[i] == (uintptr_t)call)
-			return outlook->to_block_end * summary->weights[i] + missed;
+			return outlook->to_block_end * pf_lanes_widen(summary->weights[i]) + missed;
 	return missed;
 }
 
@@ -113,23 +132,37 @@ static float fit_of(struct pf_frame_state state, const struct pf_ending *ending)
 	return is_variable ? PF_RBP_MATCH_ALONE : PF_RBP_MATCH;
 }
 
-static const struct pf_place *place_of(uint64_t id)
-{
-	return (const struct pf_place *)(uintptr_t)id; /* NOLINT(performance-no-int-to-ptr) */
-}
-
-static pf_lanes ends_at_ip(const struct pf_outlook *outlook, const struct pf_ending *ending)
+/* That the skid gets to the start of a block, once it has left the outlook's own. */
+static pf_lanes enters(const struct pf_model *model, const struct pf_outlook *outlook,
+		       const struct pf_flow_block *block)
 {
 	const struct pf_summary *summary = outlook->beyond;
-	const uint64_t *ids = pf_summary_ids(summary);
-	pf_lanes arrives = pf_lanes_of(0);
+	uint64_t state = pf_state_id(block->state);
+	pf_lanes entered = pf_lanes_of(0);
+	uint32_t stop = 0;
+
+	while (stop < summary->stop_count && pf_summary_ids(summary)[stop] != state)
+		stop++;
+	if (stop == summary->stop_count)
+		return entered;
+
+	const struct pf_places *places =
+		pf_places_of(model, outlook->function, outlook->block, state);
+
+	for (size_t i = 0; i < places->count; i++)
+		if (places->items[i].block == block)
+			entered += pf_lanes_widen(places->items[i].entered);
+	return entered;
+}
+
+static pf_lanes ends_at_ip(const struct pf_model *model, const struct pf_outlook *outlook,
+			   const struct pf_ending *ending)
+{
+	pf_lanes arrives = outlook->to_block_end * enters(model, outlook, ending->block) *
+			   pf_skid_lasts(ending->position);
 
 	if (outlook->block == ending->block && outlook->position <= ending->position)
-		arrives = pf_skid_lasts(ending->position - outlook->position);
-	for (uint32_t i = 0; i < summary->stop_count; i++)
-		if (place_of(ids[i])->block == ending->block)
-			arrives += outlook->to_block_end * summary->weights[i] *
-				   pf_skid_lasts(ending->position);
+		arrives += pf_skid_lasts(ending->position - outlook->position);
 
 	const struct pf_flow *flow = pf_function_flow(outlook->function);
 
@@ -150,21 +183,25 @@ static pf_lanes ends_at_stop(const struct pf_model *model, const struct pf_outlo
 							   outlook->block, outlook->position)
 				      : 1 - outlook->to_block_end;
 
-	pf_lanes weight = outlook->to_block_end * summary->weights[stop];
-
 	if (!ending->traces)
-		return weight;
+		return outlook->to_block_end * pf_lanes_widen(summary->weights[stop]);
 
-	const struct pf_place *place = place_of(pf_summary_ids(summary)[stop]);
+	const struct pf_places *places = pf_places_of(model, outlook->function, outlook->block,
+						      pf_summary_ids(summary)[stop]);
+	pf_lanes ends = places->elsewhere;
 
-	return weight * pf_trace_odds_ends(model, ending->traces, place->function, place->block, 0);
+	for (const struct pf_place *place = places->items; place < places->items + places->count;
+	     place++)
+		ends += pf_lanes_widen(place->entered) *
+			pf_trace_odds_ends(model, ending->traces, place->function, place->block, 0);
+	return outlook->to_block_end * ends;
 }
 
 pf_lanes pf_outlook_ends(const struct pf_model *model, const struct pf_outlook *outlook,
 			 const struct pf_ending *ending, int64_t *ret_depth)
 {
 	if (ending->block)
-		return ends_at_ip(outlook, ending);
+		return ends_at_ip(model, outlook, ending);
 
 	const struct pf_summary *summary = outlook->beyond;
 	const uint64_t *ids = pf_summary_ids(summary);
@@ -175,7 +212,7 @@ pf_lanes pf_outlook_ends(const struct pf_model *model, const struct pf_outlook *
 		struct pf_frame_state state = outlook->block->state;
 
 		if (i < summary->stop_count)
-			state = ending->traces ? place_of(ids[i])->state : pf_state_of_id(ids[i]);
+			state = pf_state_of_id(ids[i]);
 
 		float fit = fit_of(state, ending);
 

@@ -128,10 +128,23 @@ static void add_seen_callees(const struct pf_model *model, const struct pf_call 
 	}
 }
 
-const struct pf_callees *pf_prior_callees(const struct pf_model *model, const struct pf_call *call)
+static const struct pf_callees *keep(const struct pf_model *model, const struct pf_callees *callees)
 {
 	static const struct pf_callees unknown = { .unknown = 1 };
-	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLEES, call, NULL);
+	const struct pf_callees *kept = pf_memo_add(
+		model->memo, callees,
+		offsetof(struct pf_callees, items) + callees->count * sizeof(callees->items[0]));
+
+	return kept ? kept : &unknown;
+}
+
+/* All calls to one target share an entry. */
+static const struct pf_callees *named_callees(const struct pf_model *model,
+					      const struct pf_call *call)
+{
+	struct pf_object *object = call->function->object;
+	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLEES, object,
+					 call->target.vaddr << 2 | call->target.kind);
 	const struct pf_callees *known = pf_memo_find(model->memo, key);
 
 	if (known)
@@ -139,11 +152,25 @@ const struct pf_callees *pf_prior_callees(const struct pf_model *model, const st
 
 	struct pf_callees callees = { .key = key };
 
-	pf_prior_jump(model, call->function->object, call->target, &callees);
-	if (callees.count == 0)
-		add_seen_callees(model, call, &callees);
-	known = pf_memo_add(model->memo, &callees,
-			    offsetof(struct pf_callees, items) +
-				    callees.count * sizeof(callees.items[0]));
-	return known ? known : &unknown;
+	pf_prior_jump(model, object, call->target, &callees);
+	return keep(model, &callees);
+}
+
+const struct pf_callees *pf_prior_callees(const struct pf_model *model, const struct pf_call *call)
+{
+	const struct pf_callees *named = named_callees(model, call);
+
+	if (named->count || !pf_evidence_callees(model->evidence, call)->count)
+		return named;
+
+	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLEES, call, 0);
+	const struct pf_callees *known = pf_memo_find(model->memo, key);
+
+	if (known)
+		return known;
+
+	struct pf_callees callees = { .key = key, .unknown = 1 };
+
+	add_seen_callees(model, call, &callees);
+	return keep(model, &callees);
 }

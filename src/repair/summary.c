@@ -7,16 +7,14 @@
 #include "repair/parameters.h"
 #include "repair/paths.h"
 #include "repair/prior.h"
-#include "repair/profile.h"
+#include "repair/walk.h"
 
-#define MAX_VISITS 1024
 #define MAX_ENTRIES 256
 #define MAX_KEPT_CALLS 48
 #define MAX_KEPT_STATES 32
-#define MAX_KEPT_BLOCKS 128
+#define MAX_KEPT_PLACES 64
 #define LEAST_KEPT (PF_PATH_CUTOFF / 8)
-/* A loop is gone round until what is left is this small a part of what went before. */
-#define LOOP_RESIDUE 0.03F
+#define TOP_LEVEL (PF_SUMMARY_LEVELS - 1)
 
 struct entry {
 	pf_lanes weight;
@@ -28,42 +26,44 @@ struct entries {
 	struct entry items[MAX_ENTRIES];
 };
 
-struct visit {
-	pf_lanes waiting; /* at its start, not yet passed on */
+struct place {
 	pf_lanes entered;
-	pf_lanes left;
-	uint32_t walk; /* which one the rest is of */
-	bool is_queued;
+	pf_lanes ends;
+	struct pf_function *function;
+	const struct pf_flow_block *block;
 };
 
-struct level_scratch {
-	struct visit *visits; /* by block */
-	size_t capacity;
-	uint32_t walk;
-	uint64_t queue[MAX_VISITS]; /* a heap of rank << 32 | block */
-	size_t queue_len;
-	uint32_t touched[MAX_VISITS];
-	size_t touched_count;
+/* What the paths from one start add up to. */
+struct sums {
+	const struct pf_model *model;
+	enum pf_derived detail; /* EXITS, SUMMARY or PLACES */
+	struct pf_exits exits;
 	struct entries stops;
 	struct entries calls;
+	uint64_t state_id; /* of the places */
+	pf_lanes in_state;
+	size_t place_count;
+	struct place places[MAX_ENTRIES];
+};
+
+/* The walk in one function, which is the start's or one that it jumps to. */
+struct leg {
+	struct sums *sums;
+	struct pf_function *function;
+	unsigned level;
 };
 
 struct pf_path_scratch {
-	struct level_scratch levels[PF_SUMMARY_LEVELS];
+	struct pf_walk walks[PF_SUMMARY_LEVELS];
+	struct sums sums[PF_SUMMARY_LEVELS];
 };
 
-struct walk {
-	const struct pf_model *model;
-	struct pf_function *function;
-	const struct pf_flow *flow;
-	const struct pf_profile *profile;
-	unsigned level;
-	struct level_scratch *s;
-	pf_lanes returns;
-	pf_lanes escapes;
+struct kept_exits {
+	struct pf_key key;
+	struct pf_exits exits;
 };
 
-static const struct pf_summary nothing_known = { .escapes = { 1, 1, 1, 1 } };
+const struct pf_summary pf_unknown_summary = { .exits.escapes = { 1, 1, 1, 1 } };
 
 struct pf_path_scratch *pf_path_scratch_create(void)
 {
@@ -73,8 +73,64 @@ struct pf_path_scratch *pf_path_scratch_create(void)
 void pf_path_scratch_destroy(struct pf_path_scratch *scratch)
 {
 	for (size_t i = 0; scratch && i < PF_SUMMARY_LEVELS; i++)
-		free(scratch->levels[i].visits);
+		pf_walk_deinit(&scratch->walks[i]);
 	free(scratch);
+}
+
+pf_lanes pf_unknown_returns(void)
+{
+	return PF_LANE_MEANS / (PF_LANE_MEANS + PF_UNKNOWN_CALLEE_LENGTH) * pf_skid_lasts(2);
+}
+
+static const struct pf_exits *exits_at(const struct pf_model *model, struct pf_function *function,
+				       const struct pf_flow_block *block, unsigned level);
+
+static uint32_t instructions_from(struct pf_destination entry, const struct pf_flow_block *block)
+{
+	return block->insn_count - pf_block_position(entry.function, block, entry.vaddr);
+}
+
+static pf_lanes returns_from(const struct pf_model *model, struct pf_destination entry,
+			     unsigned level)
+{
+	bool is_worth_decoding = (float)entry.function->size <= PF_LARGE_CALLEE ||
+				 pf_evidence_activity(model->evidence, entry.function) > 0;
+	const struct pf_flow_block *block =
+		is_worth_decoding ? pf_block_at(entry.function, entry.vaddr) : NULL;
+
+	if (!block)
+		return pf_unknown_returns();
+
+	const struct pf_exits *exits = exits_at(model, entry.function, block, level);
+
+	return pf_skid_lasts(instructions_from(entry, block)) *
+	       (exits->returns + exits->escapes * pf_unknown_returns());
+}
+
+static pf_lanes through_call(void *context, const struct pf_call *call)
+{
+	const struct leg *leg = context;
+	const struct pf_model *model = leg->sums->model;
+
+	if (leg->level == 0)
+		return pf_unknown_returns();
+
+	const struct pf_callees *callees = pf_prior_callees(model, call);
+	struct kept_exits new = {
+		.key = pf_model_key(model, PF_DERIVED_THROUGH_CALL, callees, leg->level),
+		.exits.returns = callees->unknown * pf_unknown_returns(),
+	};
+	const struct kept_exits *known = pf_memo_find(model->memo, new.key);
+
+	if (known)
+		return known->exits.returns;
+	for (size_t i = 0; i < callees->count; i++)
+		new.exits.returns += callees->items[i].chance *(
+			callees->items[i].chance < PF_CALLEE_CUTOFF
+				? pf_unknown_returns()
+				: returns_from(model, callees->items[i].entry, leg->level - 1));
+	pf_memo_add(model->memo, &new, sizeof(new));
+	return new.exits.returns;
 }
 
 static void add_entry(struct entries *entries, uint64_t id, pf_lanes weight)
@@ -89,222 +145,142 @@ static void add_entry(struct entries *entries, uint64_t id, pf_lanes weight)
 		entries->items[entries->count++] = (struct entry){ weight, id };
 }
 
-static void queue_push(struct level_scratch *s, uint64_t item)
+static void add_stop(struct sums *sums, struct pf_function *function,
+		     const struct pf_flow_block *block, pf_lanes entered, pf_lanes lasts)
 {
-	size_t at = s->queue_len++;
+	pf_lanes ends = entered * (1 - lasts);
 
-	for (; at > 0 && s->queue[(at - 1) / 2] > item; at = (at - 1) / 2)
-		s->queue[at] = s->queue[(at - 1) / 2];
-	s->queue[at] = item;
-}
-
-static uint32_t queue_pop(struct level_scratch *s)
-{
-	uint64_t first = s->queue[0];
-	uint64_t item = s->queue[--s->queue_len];
-	size_t at = 0;
-
-	for (size_t child = 1; child < s->queue_len; at = child, child = 2 * at + 1) {
-		child += child + 1 < s->queue_len && s->queue[child + 1] < s->queue[child];
-		if (item <= s->queue[child])
-			break;
-		s->queue[at] = s->queue[child];
-	}
-	s->queue[at] = item;
-	return (uint32_t)first;
-}
-
-/* NULL once too many blocks have been touched. */
-static struct visit *visit_of(struct walk *w, uint32_t block)
-{
-	struct level_scratch *s = w->s;
-	struct visit *visit = &s->visits[block];
-
-	if (visit->walk == s->walk)
-		return visit;
-	if (s->touched_count == MAX_VISITS)
-		return NULL;
-	s->touched[s->touched_count++] = block;
-	*visit = (struct visit){ .walk = s->walk };
-	return visit;
-}
-
-static void arrive(struct walk *w, uint32_t block, pf_lanes weight)
-{
-	struct visit *visit = visit_of(w, block);
-
-	if (!visit)
+	if (sums->detail == PF_DERIVED_SUMMARY)
+		add_entry(&sums->stops, pf_state_id(block->state), ends);
+	if (sums->detail != PF_DERIVED_PLACES || pf_state_id(block->state) != sums->state_id)
 		return;
-	visit->waiting += weight;
-
-	float waiting = pf_lanes_longest(visit->waiting);
-
-	if (visit->is_queued || waiting < PF_PATH_CUTOFF ||
-	    waiting < LOOP_RESIDUE * pf_lanes_longest(visit->entered))
-		return;
-	visit->is_queued = true;
-	queue_push(w->s, (uint64_t)w->profile->rank[block] << 32 | block);
+	sums->in_state += ends;
+	if (sums->place_count < MAX_ENTRIES && pf_lanes_longest(entered) >= LEAST_KEPT)
+		sums->places[sums->place_count++] =
+			(struct place){ entered, ends, function, block };
 }
 
-/* As if its length were geometric too. */
-static pf_lanes unknown_returns(void)
-{
-	return PF_LANE_MEANS / (PF_LANE_MEANS + PF_UNKNOWN_CALLEE_LENGTH) * pf_skid_lasts(2);
-}
+static void follow(struct sums *sums, struct pf_function *function,
+		   const struct pf_flow_block *start, unsigned level, pf_lanes scale);
 
-static bool may_look_into(const struct walk *w, pf_lanes weight)
+static void continue_in(const struct leg *leg, struct pf_destination entry, pf_lanes weight)
 {
-	return w->level > 0 && pf_lanes_longest(weight) >= PF_CALLEE_CUTOFF;
-}
-
-static bool is_worth_decoding(const struct walk *w, const struct pf_function *callee)
-{
-	return (float)callee->size <= PF_LARGE_CALLEE ||
-	       pf_evidence_activity(w->model->evidence, callee) > 0;
-}
-
-static const struct pf_summary *look_into(const struct walk *w, enum pf_skid_kind kind,
-					  struct pf_destination entry,
-					  const struct pf_flow_block **ret_block,
-					  pf_lanes *ret_lasts)
-{
+	struct sums *sums = leg->sums;
 	const struct pf_flow_block *block = pf_block_at(entry.function, entry.vaddr);
 
-	*ret_block = block;
-	*ret_lasts = pf_lanes_of(1);
-	if (!block)
-		return &nothing_known;
-	*ret_lasts = pf_skid_lasts(block->insn_count -
-				   pf_block_position(entry.function, block, entry.vaddr));
-	struct pf_model model = *w->model;
-
-	model.kind = kind;
-	return pf_summary_of(&model, entry.function, block, w->level - 1);
-}
-
-static pf_lanes returns_from(const struct walk *w, const struct pf_call *call, pf_lanes weight)
-{
-	if (!may_look_into(w, weight))
-		return weight * unknown_returns();
-
-	const struct pf_callees *callees = pf_prior_callees(w->model, call);
-	pf_lanes returns = callees->unknown * unknown_returns();
-
-	for (size_t i = 0; i < callees->count; i++) {
-		const struct pf_callee *callee = &callees->items[i];
-		const struct pf_flow_block *block;
-		pf_lanes lasts = pf_lanes_of(1);
-		const struct pf_summary *summary =
-			may_look_into(w, weight * callee->chance) &&
-					is_worth_decoding(w, callee->entry.function)
-				? look_into(w, PF_SKID_LONG, callee->entry, &block, &lasts)
-				: &nothing_known;
-
-		returns += callee->chance * lasts *
-			   (summary->returns + summary->escapes * unknown_returns());
-	}
-	return weight * returns;
-}
-
-static void add_stop(struct walk *w, struct pf_function *function,
-		     const struct pf_flow_block *block, pf_lanes entered, pf_lanes left)
-{
-	if (w->model->kind != PF_SKID_LONG_BY_BLOCK) {
-		add_entry(&w->s->stops, pf_state_id(block->state), entered - left);
+	if (!block) {
+		sums->exits.escapes += weight;
 		return;
 	}
 
-	struct pf_place new = { PF_KEY(block, PF_DERIVED_PLACE), function, block, block->state };
-	const struct pf_place *place = pf_memo_find(w->model->memo, new.key);
+	pf_lanes lasts = pf_skid_lasts(instructions_from(entry, block));
 
-	if (!place && pf_lanes_longest(entered) >= LEAST_KEPT)
-		place = pf_memo_add(w->model->memo, &new, sizeof(new));
-	if (place && pf_lanes_longest(entered) >= LEAST_KEPT)
-		add_entry(&w->s->stops, (uintptr_t)place, entered);
-}
-
-static void continue_in(struct walk *w, struct pf_destination entry, pf_lanes weight)
-{
-	const struct pf_flow_block *block;
-	pf_lanes lasts;
-	const struct pf_summary *summary = look_into(w, w->model->kind, entry, &block, &lasts);
-	const uint64_t *ids = pf_summary_ids(summary);
-
-	if (block)
-		add_stop(w, entry.function, block, weight, weight * lasts);
+	add_stop(sums, entry.function, block, weight, lasts);
 	weight *= lasts;
-	w->returns += weight * summary->returns;
-	w->escapes += weight * summary->escapes;
-	for (uint32_t i = 0; i < summary->stop_count + summary->call_count; i++)
-		add_entry(i < summary->stop_count ? &w->s->stops : &w->s->calls, ids[i],
-			  weight * summary->weights[i]);
+	if (sums->detail != PF_DERIVED_EXITS) {
+		follow(sums, entry.function, block, leg->level - 1, weight);
+		return;
+	}
+
+	const struct pf_exits *exits = exits_at(sums->model, entry.function, block, leg->level - 1);
+
+	sums->exits.returns += weight * exits->returns;
+	sums->exits.escapes += weight * exits->escapes;
 }
 
-static void depart(struct walk *w, const struct pf_departure *departure, pf_lanes weight)
+static void depart(const struct leg *leg, const struct pf_departure *departure, pf_lanes weight)
 {
-	struct pf_callees callees = { .unknown = 1 };
+	struct pf_callees callees;
 
-	if (may_look_into(w, weight))
-		pf_prior_jump(w->model, w->function->object, departure->target, &callees);
-	w->escapes += callees.unknown * weight;
+	callees.unknown = 1;
+	callees.count = 0;
+	if (leg->level > 0 && pf_lanes_longest(weight) >= PF_CALLEE_CUTOFF)
+		pf_prior_jump(leg->sums->model, leg->function->object, departure->target, &callees);
+	leg->sums->exits.escapes += callees.unknown * weight;
 	for (size_t i = 0; i < callees.count; i++)
-		continue_in(w, callees.items[i].entry, weight * callees.items[i].chance);
+		continue_in(leg, callees.items[i].entry, weight * callees.items[i].chance);
 }
 
-/* Departures are settled at the end, once each. */
-static void leave(struct walk *w, uint32_t index, pf_lanes weight)
+static void add_visit(const struct leg *leg, const struct pf_walk *walk,
+		      const struct pf_visit *visit, pf_lanes scale)
 {
-	const struct pf_flow_block *block = &w->flow->blocks[index];
-
-	w->s->visits[index].left += weight;
-	if (block->transfer == PF_TRANSFER_CALL && block->edge_count)
-		weight = pf_lanes_flush(returns_from(w, &w->flow->calls[block->call], weight));
-	for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count;
-	     edge++)
-		if (w->flow->edges[edge] < w->flow->block_count)
-			arrive(w, w->flow->edges[edge], weight * w->profile->chance[edge]);
-}
-
-static void settle(struct walk *w, uint32_t index)
-{
-	const struct pf_flow_block *block = &w->flow->blocks[index];
-	const struct visit *visit = &w->s->visits[index];
+	const struct pf_flow *flow = walk->flow;
+	const struct pf_flow_block *block = &flow->blocks[visit->block];
+	struct sums *sums = leg->sums;
 	pf_lanes lasts = pf_skid_lasts(block->insn_count);
-	pf_lanes entered = visit->entered + visit->waiting;
-	pf_lanes left = visit->left + visit->waiting * lasts;
+	pf_lanes entered = pf_lanes_flush(scale * (visit->entered + visit->waiting));
+	pf_lanes left = pf_lanes_flush(scale * (visit->left + visit->waiting * lasts));
 
 	if (block->insn_count && pf_lanes_longest(entered) > 0)
-		add_stop(w, w->function, block, entered, entered * lasts);
+		add_stop(sums, leg->function, block, entered, lasts);
 	if (block->transfer == PF_TRANSFER_RETURN)
-		w->returns += left;
-	if (block->transfer == PF_TRANSFER_CALL)
-		add_entry(&w->s->calls, (uintptr_t)&w->flow->calls[block->call], left);
+		sums->exits.returns += left;
+	if (block->transfer == PF_TRANSFER_CALL && sums->detail == PF_DERIVED_SUMMARY)
+		add_entry(&sums->calls, (uintptr_t)&flow->calls[block->call], left);
 	for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count;
 	     edge++)
-		if (w->flow->edges[edge] >= w->flow->block_count && w->profile->chance[edge] > 0)
-			depart(w, &w->flow->departures[w->flow->edges[edge] - w->flow->block_count],
-			       left * w->profile->chance[edge]);
+		if (flow->edges[edge] >= flow->block_count && walk->profile->chance[edge] > 0)
+			depart(leg, &flow->departures[flow->edges[edge] - flow->block_count],
+			       left * walk->profile->chance[edge]);
 }
 
-static void walk_from(struct walk *w, uint32_t start)
+/* Adds the paths from the end of a block. Walks of lower levels may start meanwhile. */
+static void follow(struct sums *sums, struct pf_function *function,
+		   const struct pf_flow_block *start, unsigned level, pf_lanes scale)
 {
-	struct level_scratch *s = w->s;
+	struct pf_walk *walk = &sums->model->scratch->walks[level];
+	struct leg leg = { sums, function, level };
 
-	visit_of(w, start);
-	leave(w, start, pf_lanes_of(1));
-	for (size_t visits = 0; s->queue_len && visits < MAX_VISITS; visits++) {
-		uint32_t index = queue_pop(s);
-		struct visit *visit = &s->visits[index];
-		pf_lanes weight = visit->waiting;
-
-		visit->is_queued = false;
-		visit->waiting = pf_lanes_of(0);
-		visit->entered += weight;
-		leave(w, index,
-		      pf_lanes_flush(weight * pf_skid_lasts(w->flow->blocks[index].insn_count)));
+	walk->flow = pf_function_flow(function);
+	walk->profile = pf_profile_of(sums->model, function);
+	walk->through_call = through_call;
+	walk->context = &leg;
+	if (!walk->profile || !pf_walk_from(walk, (uint32_t)(start - walk->flow->blocks))) {
+		sums->exits.escapes += scale;
+		return;
 	}
-	for (size_t i = 0; i < s->touched_count; i++)
-		settle(w, s->touched[i]);
+	for (size_t i = 0; i < walk->count; i++)
+		add_visit(&leg, walk, &walk->visits[i], scale);
+}
+
+static struct sums *start_sums(const struct pf_model *model, enum pf_derived detail, unsigned level)
+{
+	struct sums *sums = &model->scratch->sums[level];
+
+	sums->model = model;
+	sums->detail = detail;
+	sums->exits = (struct pf_exits){ 0 };
+	sums->in_state = pf_lanes_of(0);
+	sums->stops.count = sums->calls.count = sums->place_count = 0;
+	return sums;
+}
+
+static struct pf_exits flushed(struct pf_exits exits)
+{
+	return (struct pf_exits){ pf_lanes_flush(exits.returns), pf_lanes_flush(exits.escapes) };
+}
+
+static const struct pf_exits *exits_at(const struct pf_model *model, struct pf_function *function,
+				       const struct pf_flow_block *block, unsigned level)
+{
+	struct pf_key key = pf_model_key(model, PF_DERIVED_EXITS, block, level);
+	const struct kept_exits *kept = pf_memo_find(model->memo, key);
+
+	if (kept)
+		return &kept->exits;
+
+	struct sums *sums = start_sums(model, PF_DERIVED_EXITS, level);
+
+	follow(sums, function, block, level, pf_lanes_of(1));
+	kept = pf_memo_add(model->memo, &(struct kept_exits){ key, flushed(sums->exits) },
+			   sizeof(*kept));
+	return kept ? &kept->exits : &pf_unknown_summary.exits;
+}
+
+const struct pf_exits *pf_exits_of(const struct pf_model *model, struct pf_function *function,
+				   const struct pf_flow_block *block)
+{
+	return exits_at(model, function, block, TOP_LEVEL);
 }
 
 /* Raises a threshold until few enough entries pass it. */
@@ -323,22 +299,20 @@ static void keep_heaviest(struct entries *entries, size_t most)
 	} while (entries->count > most);
 }
 
-static const struct pf_summary *keep(struct walk *w, struct pf_key key)
+static const struct pf_summary *keep_summary(struct sums *sums, struct pf_key key)
 {
-	struct entries *stops = &w->s->stops;
-	struct entries *calls = &w->s->calls;
+	struct entries *stops = &sums->stops;
+	struct entries *calls = &sums->calls;
 	union {
 		struct pf_summary summary;
 		char room[sizeof(struct pf_summary) +
-			  sizeof(struct entry) * (MAX_ENTRIES + MAX_KEPT_CALLS)];
+			  sizeof(struct entry) * (MAX_KEPT_STATES + MAX_KEPT_CALLS)];
 	} new;
 
-	keep_heaviest(stops,
-		      w->model->kind == PF_SKID_LONG_BY_BLOCK ? MAX_KEPT_BLOCKS : MAX_KEPT_STATES);
+	keep_heaviest(stops, MAX_KEPT_STATES);
 	keep_heaviest(calls, MAX_KEPT_CALLS);
-	new.summary =
-		(struct pf_summary){ key, pf_lanes_flush(w->returns), pf_lanes_flush(w->escapes),
-				     (uint32_t)stops->count, (uint32_t)calls->count };
+	new.summary = (struct pf_summary){ key, flushed(sums->exits), (uint32_t)stops->count,
+					   (uint32_t)calls->count };
 
 	size_t count = stops->count + calls->count;
 	char *ids = (char *)(new.summary.weights + count);
@@ -347,51 +321,70 @@ static const struct pf_summary *keep(struct walk *w, struct pf_key key)
 		const struct entry *entry =
 			i < stops->count ? &stops->items[i] : &calls->items[i - stops->count];
 
-		new.summary.weights[i] = pf_lanes_flush(entry->weight);
+		new.summary.weights[i] = pf_lanes_shorten(entry->weight);
 		memcpy(ids + i * sizeof(entry->id), &entry->id, sizeof(entry->id));
 	}
-	return pf_memo_add(w->model->memo, &new,
+	return pf_memo_add(sums->model->memo, &new,
 			   (size_t)(ids - new.room) + count * sizeof(uint64_t));
 }
 
-static bool start_walk(struct level_scratch *s, size_t block_count)
-{
-	size_t old_capacity = s->capacity;
-
-	if (!PF_RESERVE(s->visits, s->capacity, block_count))
-		return false;
-	if (++s->walk == 0 || s->capacity != old_capacity) {
-		memset(s->visits, 0, s->capacity * sizeof(*s->visits));
-		s->walk = 1;
-	}
-	s->queue_len = 0;
-	s->touched_count = 0;
-	s->stops.count = 0;
-	s->calls.count = 0;
-	return true;
-}
-
 const struct pf_summary *pf_summary_of(const struct pf_model *model, struct pf_function *function,
-				       const struct pf_flow_block *block, unsigned level)
+				       const struct pf_flow_block *block)
 {
-	struct pf_key key = pf_model_key(model, PF_DERIVED_SUMMARY + level, block, NULL);
+	struct pf_key key = pf_model_key(model, PF_DERIVED_SUMMARY, block, 0);
 	const struct pf_summary *summary = pf_memo_find(model->memo, key);
 
 	if (summary)
 		return summary;
 
-	struct walk w = {
-		.model = model,
-		.function = function,
-		.flow = pf_function_flow(function),
-		.profile = pf_profile_of(model, function),
-		.level = level,
-		.s = &model->scratch->levels[level],
-	};
+	struct sums *sums = start_sums(model, PF_DERIVED_SUMMARY, TOP_LEVEL);
 
-	if (!w.profile || !start_walk(w.s, w.flow->block_count))
-		return &nothing_known;
-	walk_from(&w, (uint32_t)(block - w.flow->blocks));
-	summary = keep(&w, key);
-	return summary ? summary : &nothing_known;
+	follow(sums, function, block, TOP_LEVEL, pf_lanes_of(1));
+	summary = keep_summary(sums, key);
+	return summary ? summary : &pf_unknown_summary;
+}
+
+static const struct pf_places *keep_places(const struct sums *sums, struct pf_key key)
+{
+	union {
+		struct pf_places places;
+		char room[sizeof(struct pf_places) + sizeof(struct pf_place) * MAX_ENTRIES];
+	} new;
+	float least = PF_LEAST_PLACE * pf_lanes_longest(sums->in_state);
+
+	do {
+		new.places = (struct pf_places){ key, sums->in_state, 0 };
+		for (size_t i = 0; i < sums->place_count; i++) {
+			const struct place *place = &sums->places[i];
+
+			if (!(pf_lanes_longest(place->ends) > least))
+				continue;
+			new.places.elsewhere -= place->ends;
+			new.places.items[new.places.count++] =
+				(struct pf_place){ place->function, place->block,
+						   pf_lanes_shorten(place->entered) };
+		}
+		least *= 2;
+	} while (new.places.count > MAX_KEPT_PLACES);
+	new.places.elsewhere = pf_lanes_flush(new.places.elsewhere);
+	return pf_memo_add(sums->model->memo, &new,
+			   sizeof(new.places) + new.places.count * sizeof(new.places.items[0]));
+}
+
+const struct pf_places *pf_places_of(const struct pf_model *model, struct pf_function *function,
+				     const struct pf_flow_block *block, uint64_t state_id)
+{
+	static const struct pf_places none;
+	struct pf_key key = pf_model_key(model, PF_DERIVED_PLACES, block, state_id);
+	const struct pf_places *places = pf_memo_find(model->memo, key);
+
+	if (places)
+		return places;
+
+	struct sums *sums = start_sums(model, PF_DERIVED_PLACES, TOP_LEVEL);
+
+	sums->state_id = state_id;
+	follow(sums, function, block, TOP_LEVEL, pf_lanes_of(1));
+	places = keep_places(sums, key);
+	return places ? places : &none;
 }
