@@ -14,7 +14,7 @@
  */
 void pf_fit_estimate(struct pf_inference *inference, int index);
 
-/* About the most that pf_fit_from() can be, times the prior of the frame's function. */
+/* About the most that pf_fit_from() can be, times the prior of the frame's function. Cheap. */
 float pf_fit_most(struct pf_inference *inference, int index);
 
 /* About the most that pf_fit_from() can be, from anywhere in this function. */

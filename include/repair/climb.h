@@ -13,6 +13,7 @@
 
 #define PF_MAX_RUNGS 48
 #define PF_MAX_BRIDGES 64
+#define PF_MAX_SEARCHED 4
 
 /* A function that returns, after all those below it have. */
 struct pf_rung {
@@ -45,6 +46,7 @@ struct pf_climb {
 	const struct pf_bridge *bridges;
 	uint32_t landing_count;
 	uint32_t searched_count; /* the first so many rungs are searched in full */
+	const struct pf_caller_filter *filters[PF_MAX_SEARCHED]; /* of those */
 	uint32_t count;
 	struct pf_rung rungs[PF_MAX_RUNGS]; /* the heaviest first */
 };
@@ -53,9 +55,13 @@ struct pf_climb {
 const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_function *leaf,
 				     enum pf_breadth breadth);
 
-/* The calls in `caller` to any rung. */
+/* About the most that a bridge from `caller` weighs: its prior times its rung's weight. */
+float pf_climb_most(const struct pf_climb *climb, const struct pf_function *caller);
+
+/* The calls in `caller` to any rung. Some that weigh less than `least` are left out. */
 size_t pf_climb_bridges(const struct pf_model *model, const struct pf_climb *climb,
-			struct pf_function *caller, struct pf_bridge ret[PF_MAX_BRIDGES]);
+			struct pf_function *caller, float least,
+			struct pf_bridge ret[PF_MAX_BRIDGES]);
 
 /* The lost calls of a bridge, innermost first: as many as its rung's height, and one. */
 size_t pf_bridge_calls(const struct pf_climb *climb, struct pf_bridge bridge,

@@ -1,5 +1,7 @@
 #include "repair/callers.h"
 
+#include <string.h>
+
 #include "base/array.h"
 #include "code/references.h"
 #include "process/link_entrances.h"
@@ -121,6 +123,13 @@ static void add_caller(struct active_callers *callers, struct pf_function *funct
 	callers->items[at].activity = activity;
 }
 
+static struct pf_referrers callers_at(const struct pf_entrance *entrance)
+{
+	return entrance->function
+		       ? pf_function_referrers(entrance->function, PF_BY_CALL)
+		       : pf_slot_referrers(entrance->object, entrance->vaddr, PF_BY_CALL);
+}
+
 static void find_active_callers(const struct pf_model *model, struct pf_function *callee,
 				struct active_callers *ret)
 {
@@ -128,11 +137,7 @@ static void find_active_callers(const struct pf_model *model, struct pf_function
 	size_t budget = MAX_REFERRERS_READ;
 
 	for (size_t i = 0; i < entrances->count; i++) {
-		const struct pf_entrance *entrance = &entrances->items[i];
-		struct pf_referrers referrers =
-			entrance->function
-				? pf_function_referrers(entrance->function, PF_BY_CALL)
-				: pf_slot_referrers(entrance->object, entrance->vaddr, PF_BY_CALL);
+		struct pf_referrers referrers = callers_at(&entrances->items[i]);
 
 		for (size_t j = 0; j < referrers.count && budget > 0; j++, budget--) {
 			struct pf_function *caller = &referrers.functions[referrers.indexes[j]];
@@ -168,4 +173,43 @@ const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_funct
 	for (size_t i = 0; i < callers.count; i++)
 		add_static_sites(model, &sites, callers.items[i].function, callee);
 	return keep(model, &sites);
+}
+
+static void admit(struct pf_caller_filter *filter, const struct pf_function *caller)
+{
+	size_t bit = pf_caller_filter_bit(caller);
+
+	filter->bits[bit / 64] |= UINT64_C(1) << bit % 64;
+}
+
+const struct pf_caller_filter *pf_caller_filter_of(const struct pf_model *model,
+						   struct pf_function *callee)
+{
+	struct pf_key key = pf_model_key(model, PF_DERIVED_FILTER, callee, 0);
+	const struct pf_caller_filter *known = pf_memo_find(model->memo, key);
+
+	if (known)
+		return known;
+
+	const struct pf_entrances *entrances = pf_link_entrances(model->scope, callee);
+	const struct pf_edges *seen = pf_evidence_callers(model->evidence, callee);
+	float unseen = PF_UNSEEN_CALL / (seen->total + PF_UNSEEN_TOTAL);
+	struct pf_caller_filter filter = {
+		.key = key,
+		.most_by_name = PF_MAX(unseen, 1),
+		.most_by_pointer = entrances->is_address_taken ? unseen * PF_NEW_TARGET : 0,
+	};
+
+	for (size_t i = 0; i < PF_MIN(seen->count, MAX_EDGES_READ); i++)
+		admit(&filter, seen->items[i]->caller);
+	for (size_t i = 0; i < entrances->count; i++) {
+		struct pf_referrers referrers = callers_at(&entrances->items[i]);
+
+		if (referrers.count > PF_CALLER_FILTER_BITS)
+			memset(filter.bits, UINT8_MAX, sizeof(filter.bits));
+		else
+			for (size_t j = 0; j < referrers.count; j++)
+				admit(&filter, &referrers.functions[referrers.indexes[j]]);
+	}
+	return pf_memo_add(model->memo, &filter, sizeof(filter));
 }

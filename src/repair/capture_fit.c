@@ -170,10 +170,14 @@ float pf_fit_most(struct pf_inference *inference, int index)
 	const struct pf_anchor *items = inference->anchors.items;
 	float most = inference->fits[index].most_inside;
 
-	for (int c = items[index].first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
-		if (inference->fits[c].share > 0)
-			most += PF_CALL_BOUND * pf_lanes_longest(onward_of(inference, c)) *
-				items[c].link;
+	for (int c = items[index].first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling) {
+		const struct pf_anchor_fit *child = &inference->fits[c];
+
+		if (child->share > 0)
+			most += PF_CALL_BOUND * child->share *
+				(child->has_onward ? pf_lanes_longest(child->onward) * items[c].link
+						   : pf_fit_most(inference, c));
+	}
 	return most;
 }
 

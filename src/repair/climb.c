@@ -1,5 +1,7 @@
 #include "repair/climb.h"
 
+#include <assert.h>
+
 #include "base/array.h"
 #include "repair/callers.h"
 #include "repair/parameters.h"
@@ -9,6 +11,8 @@
 #define MAX_CANDIDATES 64
 #define MAX_LANDINGS 96
 #define MAX_KNOWN_BRIDGES 256
+
+static_assert(PF_WIDE_SEARCHED <= PF_MAX_SEARCHED, "each has a filter");
 
 struct candidate {
 	struct pf_rung rung;
@@ -174,18 +178,52 @@ const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_fun
 	}
 	climb->searched_count =
 		PF_MIN(climb->count, is_wide ? PF_WIDE_SEARCHED : PF_NARROW_SEARCHED);
+	for (uint32_t i = 0; i < climb->searched_count; i++) {
+		climb->filters[i] = pf_caller_filter_of(model, climb->rungs[i].function);
+		if (!climb->filters[i])
+			return NULL;
+	}
 	return keep(&c);
 }
 
-size_t pf_climb_bridges(const struct pf_model *model, const struct pf_climb *climb,
-			struct pf_function *caller, struct pf_bridge ret[PF_MAX_BRIDGES])
+static const struct pf_landing *landing_in(const struct pf_climb *climb,
+					   const struct pf_function *function)
 {
-	const struct pf_landing *landing = climb->landings;
+	static const struct pf_landing none;
+
+	for (uint32_t i = 0; i < climb->landing_count; i++)
+		if (climb->landings[i].function == function)
+			return &climb->landings[i];
+	return &none;
+}
+
+static float most_by_search(const struct pf_climb *climb, uint32_t rung,
+			    const struct pf_function *caller)
+{
+	return pf_lanes_longest(climb->rungs[rung].weight) *
+	       pf_caller_filter_most(climb->filters[rung], caller);
+}
+
+float pf_climb_most(const struct pf_climb *climb, const struct pf_function *caller)
+{
+	float most = landing_in(climb, caller)->weight;
+
+	for (uint32_t rung = 0; rung < climb->searched_count; rung++)
+		most = PF_MAX(most, most_by_search(climb, rung, caller));
+	return most;
+}
+
+size_t pf_climb_bridges(const struct pf_model *model, const struct pf_climb *climb,
+			struct pf_function *caller, float least,
+			struct pf_bridge ret[PF_MAX_BRIDGES])
+{
+	const struct pf_landing *landing = landing_in(climb, caller);
 	size_t count = 0;
 
-	while (landing < climb->landings + climb->landing_count && landing->function != caller)
-		landing++;
 	for (uint32_t rung = 0; rung < climb->searched_count; rung++) {
+		if (!(most_by_search(climb, rung, caller) > least))
+			continue;
+
 		const struct pf_sites *sites =
 			pf_sites_between(model, caller, climb->rungs[rung].function);
 
@@ -193,8 +231,6 @@ size_t pf_climb_bridges(const struct pf_model *model, const struct pf_climb *cli
 			ret[count++] = (struct pf_bridge){ sites->items[i].call,
 							   sites->items[i].prior, (uint8_t)rung };
 	}
-	if (landing == climb->landings + climb->landing_count)
-		return count;
 	for (size_t i = 0; i < landing->bridge_count && count < PF_MAX_BRIDGES; i++)
 		if (climb->bridges[landing->first_bridge + i].rung >= climb->searched_count)
 			ret[count++] = climb->bridges[landing->first_bridge + i];

@@ -174,11 +174,16 @@ static void try_stack(struct junction *j, struct pf_bridge bridge, pf_lanes weig
 	add_stack(j, bridge, inference->clues->leaf_cfa ? pinned_slot : slot, weight * odds);
 }
 
-/* `weight` includes the junction's scale, and `most` bounds the fit that it is yet to be given. */
-static bool is_negligible(const struct junction *j, pf_lanes weight, float most)
+/* How many times heavier `weight` must be to matter. It includes the junction's scale. */
+static float shortfall(const struct junction *j, pf_lanes weight, float most_fit)
 {
-	return !(weight_of(j->inference, weight) * PF_MAX(most, j->best_fit) >
-		 PF_SEARCH_CUTOFF * (weight_of(j->inference, j->inference->total) + j->floor));
+	return PF_SEARCH_CUTOFF * (weight_of(j->inference, j->inference->total) + j->floor) /
+	       (weight_of(j->inference, weight) * PF_MAX(most_fit, j->best_fit));
+}
+
+static bool is_negligible(const struct junction *j, pf_lanes weight, float most_fit)
+{
+	return !(shortfall(j, weight, most_fit) < 1);
 }
 
 static float most_for(const struct junction *j, const struct pf_function *function)
@@ -200,18 +205,24 @@ static void try_function(struct junction *j, struct pf_function *function)
 		return;
 	j->functions[j->function_count++] = function;
 
-	float most = most_for(j, function);
+	const struct pf_climb *climb = j->inference->climb;
+	float most_climbed = pf_climb_most(climb, function);
 	pf_lanes weight = j->scale * j->leaf_returns;
 
-	if (is_negligible(j, weight, most))
-		return;
-	weight *= pf_anchor_prior(model, j->anchor, function);
-	if (is_negligible(j, weight, most))
+	if (is_negligible(j, weight * most_climbed, j->most))
 		return;
 
-	const struct pf_climb *climb = j->inference->climb;
+	float most = most_for(j, function);
+
+	if (is_negligible(j, weight * most_climbed, most))
+		return;
+	weight *= pf_anchor_prior(model, j->anchor, function);
+	if (is_negligible(j, weight * most_climbed, most))
+		return;
+
 	struct pf_bridge bridges[PF_MAX_BRIDGES];
-	size_t count = pf_climb_bridges(model, climb, function, bridges);
+	size_t count =
+		pf_climb_bridges(model, climb, function, shortfall(j, weight, most), bridges);
 
 	for (size_t i = 0; i < count; i++) {
 		pf_lanes bridged = weight * bridges[i].prior * climb->rungs[bridges[i].rung].weight;
@@ -263,10 +274,10 @@ static void search_at(struct junction *j)
 		inference->fits[j->index].share = 0;
 		return;
 	}
-	if (!inference->clues->leaf_returned && !is_negligible(j, scale, most_for(j, leaf))) {
+	if (!inference->clues->leaf_returned) {
 		float prior = pf_anchor_prior(model, j->anchor, leaf);
 
-		if (prior > 0)
+		if (prior > 0 && !is_negligible(j, scale, most_for(j, leaf)))
 			try_stack(j, (struct pf_bridge){ 0 }, scale * prior);
 	}
 	if (is_negligible(j, scale * j->leaf_returns, j->most))
