@@ -51,6 +51,7 @@ libpebsfixup_a_SOURCES += \
 	include/repair/anchors.h src/repair/anchors.c \
 	include/repair/callers.h src/repair/callers.c \
 	include/repair/capture_fit.h src/repair/capture_fit.c \
+	include/repair/classes.h src/repair/classes.c \
 	include/repair/climb.h src/repair/climb.c \
 	include/repair/confidence.h src/repair/confidence.c \
 	include/repair/decide.h src/repair/decide.c \

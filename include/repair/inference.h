@@ -15,7 +15,7 @@
 #include "repair/paths.h"
 #include "repair/stack.h"
 
-#define PF_MAX_CLASSES 64
+#define PF_MAX_TRIALS 128
 
 /* What is known beyond the dump. */
 struct pf_clues {
@@ -31,15 +31,20 @@ struct pf_clues {
 	uint64_t end_cfa;
 };
 
+/* A stack that the search has weighed. */
+struct pf_trial {
+	pf_lanes unfitted; /* its weight but for the fit of the capture */
+	float weight;
+	int anchor;
+	uint64_t slot; /* the anchor's, also when that is past the dump */
+	struct pf_bridge bridge;
+};
+
 struct pf_class {
 	uint64_t chain;
 	float weight;
 	double probability;
-	/* Its likeliest stack. */
-	float best_weight;
-	int anchor;
-	uint64_t slot; /* the anchor's, also when that is past the dump */
-	struct pf_bridge bridge;
+	const struct pf_trial *likeliest;
 };
 
 /* See repair/capture_fit.h. */
@@ -59,15 +64,22 @@ struct pf_inference {
 	const struct pf_leaf *leaf;
 	const struct pf_clues *clues;
 	const struct pf_climb *climb;
+	struct pf_outlook leaf_outlook;
 	struct pf_anchors anchors;
 	struct pf_anchor_fit fits[PF_MAX_ANCHORS + 1];
+	float typical; /* the weight of the dump under a stack about which nothing is known */
 	pf_lanes total;
+	size_t trial_count;
+	struct pf_trial trials[PF_MAX_TRIALS];
 	size_t class_count;
-	struct pf_class classes[PF_MAX_CLASSES]; /* the likeliest first */
+	struct pf_class classes[PF_MAX_TRIALS]; /* the likeliest first */
 };
 
 /* The first four fields of *inference are the question. */
 void pf_infer(struct pf_inference *inference);
+
+/* Weighs the stacks that were found once more, after the clues have been given traces. */
+void pf_infer_again(struct pf_inference *inference);
 
 /* The size of the caller's frame at a call; one that has room for its saved registers if it varies.
  */

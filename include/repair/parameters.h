@@ -73,6 +73,9 @@
 #define PF_TRACE_BOUND 10.0F /* what they may make of a whole frame, for pruning */
 /* Traces take time, and are looked for only if no stack is this likely without. */
 #define PF_TRACE_BELOW 0.995F
+/* Nor for a stack with less of the weight than this, or a frame less likely to be the innermost. */
+#define PF_LEAST_RETRIED 0.0003F
+#define PF_LEAST_TRACED 0.01F
 /* Paths that the control-flow graph lacks or that were dropped. */
 #define PF_MISSED_STOP 8e-05F
 #define PF_MISSED_CALL 0.0001F
@@ -95,6 +98,8 @@
 /* About the most that the weight of making one given call can be. */
 #define PF_CALL_BOUND 0.3F
 #define PF_STRAY_BOUND 0.01F /* and that of a jump which the code does not name */
+/* A callee this unlikely to be the innermost frame is looked into only if the dump names it. */
+#define PF_LEAST_CALLEE 0.001F
 /* The search starts as if it had found this much of a typical weight. */
 #define PF_SEARCH_FLOOR 0.01F
 /* A function that was never seen, and has more bytes than this, is not looked into as a callee. */

@@ -107,6 +107,8 @@ pf_lanes pf_fit_from(struct pf_inference *inference, int index, const struct pf_
 		struct pf_ending ending = ending_at(inference, anchor);
 		int64_t depth = ending.depth;
 
+		if (is_innermost < PF_LEAST_TRACED)
+			ending.traces = NULL;
 		fit = pf_outlook_ends(model, outlook, &ending, &depth);
 		if (end) {
 			fit += strays_to(inference, anchor, outlook, end->function) *
@@ -239,6 +241,18 @@ static pf_lanes fit_in_other_callees(struct pf_inference *inference, const struc
 	return fit;
 }
 
+static bool leads_to_child(const struct pf_inference *inference, const struct pf_anchor *anchor,
+			   const struct pf_function *function)
+{
+	const struct pf_anchor *items = inference->anchors.items;
+
+	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
+		if (inference->fits[c].share > 0 &&
+		    may_jump_to(inference->model, function, items[c].call->function))
+			return true;
+	return false;
+}
+
 static pf_lanes fit_onward(struct pf_inference *inference, int index)
 {
 	const struct pf_model *model = inference->model;
@@ -251,6 +265,9 @@ static pf_lanes fit_onward(struct pf_inference *inference, int index)
 		struct pf_outlook outlook;
 		uint64_t slot;
 
+		if (callee->chance * inference->fits[index].is_innermost < PF_LEAST_CALLEE &&
+		    !leads_to_child(inference, anchor, callee->entry.function))
+			continue;
 		pf_outlook_at(model, callee->entry.function, callee->entry.vaddr, &outlook);
 		fit += callee->chance * pf_fit_from(inference, index, &outlook, &slot);
 	}

@@ -20,13 +20,13 @@ static float calibrated_log_odds(const struct pf_inference *inference)
 	const struct pf_evidence *evidence = inference->model->evidence;
 	const struct pf_class *best = &inference->classes[0];
 	const struct pf_call *calls[PF_MAX_LOST + 1];
-	size_t lost = pf_bridge_calls(inference->climb, best->bridge, calls);
+	size_t lost = pf_bridge_calls(inference->climb, best->likeliest->bridge, calls);
 	struct pf_function *callee = inference->leaf->function;
 	float log_odds = (float)log((best->probability + 1e-9) / (1 - best->probability + 1e-9));
 	float novelty = 0;
 	float rarest = OFTEN_SEEN;
 
-	calls[lost] = inference->anchors.items[best->anchor].call;
+	calls[lost] = inference->anchors.items[best->likeliest->anchor].call;
 	for (size_t i = 0; i <= lost && calls[i]; callee = calls[i++]->function) {
 		const struct pf_edges *callers = pf_evidence_callers(evidence, callee);
 		float count = pf_evidence_count(evidence, calls[i], callee);

@@ -36,13 +36,14 @@ static void list_callers(const struct pf_inference *inference, const struct pf_c
 {
 	const struct pf_call *calls[PF_MAX_LOST];
 
-	ret->lost = pf_bridge_calls(inference->climb, class->bridge, calls);
+	ret->lost = pf_bridge_calls(inference->climb, class->likeliest->bridge, calls);
 	for (ret->count = 0; ret->count < ret->lost; ret->count++) {
 		ret->items[ret->count].function = calls[ret->count]->function;
 		ret->items[ret->count].pc =
 			return_address_of(inference->observation->space, calls[ret->count]);
 	}
-	for (int i = class->anchor; i != PF_NO_ANCHOR; i = inference->anchors.items[i].parent) {
+	for (int i = class->likeliest->anchor; i != PF_NO_ANCHOR;
+	     i = inference->anchors.items[i].parent) {
 		const struct pf_anchor *anchor = &inference->anchors.items[i];
 
 		if (anchor->kind == PF_ANCHOR_BEYOND)
@@ -100,10 +101,12 @@ static int32_t net_calls(const struct pf_inference *inference)
 
 	const struct pf_class *best = &inference->classes[0];
 	const struct pf_anchor *items = inference->anchors.items;
-	int32_t count =
-		best->bridge.call ? -1 - inference->climb->rungs[best->bridge.rung].height : 0;
+	int32_t count = best->likeliest->bridge.call
+				? -1 - inference->climb->rungs[best->likeliest->bridge.rung].height
+				: 0;
 
-	for (int i = items[best->anchor].best_child; i != PF_NO_ANCHOR; i = items[i].best_child)
+	for (int i = items[best->likeliest->anchor].best_child; i != PF_NO_ANCHOR;
+	     i = items[i].best_child)
 		count++;
 	return count;
 }
@@ -112,10 +115,10 @@ static void build_best(const struct pf_inference *inference, struct pf_stack *re
 {
 	const struct pf_class *class = &inference->classes[0];
 	const struct pf_observation *observation = inference->observation;
-	const struct pf_anchor *anchor = &inference->anchors.items[class->anchor];
+	const struct pf_anchor *anchor = &inference->anchors.items[class->likeliest->anchor];
 	const struct pf_call *calls[PF_MAX_LOST];
-	size_t lost = pf_bridge_calls(inference->climb, class->bridge, calls);
-	uint64_t cfa = class->slot + PF_WORD;
+	size_t lost = pf_bridge_calls(inference->climb, class->likeliest->bridge, calls);
+	uint64_t cfa = class->likeliest->slot + PF_WORD;
 
 	*ret = (struct pf_stack){
 		.count = lost + 1,
@@ -189,10 +192,10 @@ static const struct pf_region *missing_file(const struct pf_space *space)
 static bool has_guessed_call(const struct pf_inference *inference, const struct pf_class *class)
 {
 	const struct pf_call *calls[PF_MAX_LOST + 1];
-	size_t count = pf_bridge_calls(inference->climb, class->bridge, calls);
+	size_t count = pf_bridge_calls(inference->climb, class->likeliest->bridge, calls);
 	struct pf_function *callee = inference->leaf->function;
 
-	calls[count] = inference->anchors.items[class->anchor].call;
+	calls[count] = inference->anchors.items[class->likeliest->anchor].call;
 	for (size_t i = 0; count > 0 && i <= count; callee = calls[i++]->function)
 		if (!calls[i] ||
 		    (pf_link_share(inference->model->scope, calls[i], callee) == 0 &&
@@ -205,7 +208,7 @@ static bool has_guessed_call(const struct pf_inference *inference, const struct 
 static const struct pf_region *unreadable_on_the_way(const struct pf_inference *inference)
 {
 	const struct pf_class *best = inference->class_count ? &inference->classes[0] : NULL;
-	int last = best ? best->anchor : inference->anchors.best;
+	int last = best ? best->likeliest->anchor : inference->anchors.best;
 
 	for (int i = 0; i <= last; i++) {
 		const struct pf_anchor *anchor = &inference->anchors.items[i];

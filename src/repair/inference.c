@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "repair/capture_fit.h"
+#include "repair/classes.h"
 #include "repair/parameters.h"
 
 #define NOMINAL_FRAME_SIZE 256
@@ -24,7 +25,7 @@ struct junction {
 	float most;	/* about the most that a skid can make of its frame */
 	float best_fit; /* so far; the bounds are rough, and this may pass them */
 	float floor;
-	const struct pf_outlook *leaf_outlook;
+
 	pf_lanes leaf_returns;
 	size_t function_count;
 	struct pf_function *functions[MAX_FRAME_FUNCTIONS];
@@ -40,53 +41,30 @@ uint64_t pf_lost_frame_size(const struct pf_call *call)
 	return depth > 0 ? (uint64_t)depth : NOMINAL_FRAME_SIZE;
 }
 
-static uint64_t chain_of(const struct junction *j, struct pf_bridge bridge)
-{
-	const struct pf_climb *climb = j->inference->climb;
-	uint64_t chain = j->anchor->chain;
-
-	if (!bridge.call)
-		return chain;
-	chain = pf_hash_mix(chain, (uintptr_t)bridge.call->function);
-	for (const struct pf_rung *rung = &climb->rungs[bridge.rung]; rung->call;
-	     rung = &climb->rungs[rung->below])
-		chain = pf_hash_mix(chain, (uintptr_t)rung->function);
-	return chain;
-}
-
 static float weight_of(const struct pf_inference *inference, pf_lanes lanes)
 {
 	return pf_lanes_sum(lanes * inference->clues->mixture);
 }
 
-static void add_stack(const struct junction *j, struct pf_bridge bridge, uint64_t slot,
-		      pf_lanes lanes)
+static void add_trial(struct pf_inference *inference, struct pf_trial trial, pf_lanes fit)
 {
-	struct pf_inference *inference = j->inference;
-	float weight = weight_of(inference, lanes);
-	struct pf_class new = { chain_of(j, bridge), weight, 0, weight, j->index, slot, bridge };
-	struct pf_class *lightest = inference->classes;
+	struct pf_trial *place = &inference->trials[inference->trial_count];
 
-	if (!(weight > 0) || isinf(weight))
+	trial.weight = weight_of(inference, trial.unfitted * fit);
+	if (!(trial.weight > 0) || isinf(trial.weight))
 		return;
-	inference->total += lanes;
-	for (size_t i = 0; i < inference->class_count; i++) {
-		struct pf_class *class = &inference->classes[i];
-
-		if (class->chain == new.chain) {
-			new.weight += class->weight;
-			class->weight = new.weight;
-			if (weight > class->best_weight)
-				*class = new;
-			return;
-		}
-		if (class->weight < lightest->weight)
-			lightest = class;
+	inference->total += trial.unfitted * fit;
+	if (inference->trial_count < PF_MAX_TRIALS) {
+		inference->trial_count++;
+		*place = trial;
+		return;
 	}
-	if (inference->class_count < PF_MAX_CLASSES)
-		inference->classes[inference->class_count++] = new;
-	else if (lightest->weight < weight)
-		*lightest = new;
+	place = inference->trials;
+	for (size_t i = 1; i < PF_MAX_TRIALS; i++)
+		if (inference->trials[i].weight < place->weight)
+			place = &inference->trials[i];
+	if (place->weight < trial.weight)
+		*place = trial;
 }
 
 static bool is_return_address(const struct pf_inference *inference, uint64_t address,
@@ -151,27 +129,34 @@ static float odds_by_clues(const struct junction *j, struct pf_bridge bridge, ui
 	return at + PF_WORD > j->anchor->slot ? odds : 0;
 }
 
+/* Sets the trial's slot, unless the clues have. */
+static pf_lanes fit_of(struct pf_inference *inference, struct pf_trial *trial)
+{
+	struct pf_outlook outlook;
+	uint64_t slot;
+
+	if (inference->clues->is_end_unseen)
+		return pf_lanes_of(1);
+	if (trial->bridge.call)
+		pf_outlook_after(inference->model, trial->bridge.call, &outlook);
+	return pf_fit_from(inference, trial->anchor,
+			   trial->bridge.call ? &outlook : &inference->leaf_outlook,
+			   inference->clues->leaf_cfa ? &slot : &trial->slot);
+}
+
 static void try_stack(struct junction *j, struct pf_bridge bridge, pf_lanes weight)
 {
-	struct pf_inference *inference = j->inference;
-	uint64_t pinned_slot = j->anchor->slot;
-	uint64_t slot = pinned_slot;
-	float odds = odds_by_clues(j, bridge, &pinned_slot);
+	struct pf_trial trial = { .anchor = j->index, .slot = j->anchor->slot, .bridge = bridge };
+	float odds = odds_by_clues(j, bridge, &trial.slot);
 
 	if (odds == 0)
 		return;
-	if (!inference->clues->is_end_unseen) {
-		struct pf_outlook outlook;
+	trial.unfitted = weight * odds;
 
-		if (bridge.call)
-			pf_outlook_after(inference->model, bridge.call, &outlook);
-		pf_lanes fit = pf_fit_from(inference, j->index,
-					   bridge.call ? &outlook : j->leaf_outlook, &slot);
+	pf_lanes fit = fit_of(j->inference, &trial);
 
-		j->best_fit = PF_MAX(j->best_fit, pf_lanes_longest(fit));
-		weight *= fit;
-	}
-	add_stack(j, bridge, inference->clues->leaf_cfa ? pinned_slot : slot, weight * odds);
+	j->best_fit = PF_MAX(j->best_fit, pf_lanes_longest(fit));
+	add_trial(j->inference, trial, fit);
 }
 
 /* How many times heavier `weight` must be to matter. It includes the junction's scale. */
@@ -309,7 +294,7 @@ static float scale_of(const struct pf_inference *inference, const struct pf_anch
 	return lead < LEAST_LEAD ? 0 : expf(PF_MIN(lead, -LEAST_LEAD));
 }
 
-/* Returns the weight that the dump would have under a stack about which nothing is known. */
+/* Returns the typical weight. */
 static float survey_anchors(struct pf_inference *inference, enum pf_breadth breadth)
 {
 	const struct pf_observation *observation = inference->observation;
@@ -333,23 +318,21 @@ static float survey_anchors(struct pf_inference *inference, enum pf_breadth brea
 	return typical;
 }
 
-static float search(struct pf_inference *inference, enum pf_breadth breadth)
+static void search(struct pf_inference *inference, enum pf_breadth breadth)
 {
 	const struct pf_model *model = inference->model;
-	float typical = survey_anchors(inference, breadth);
-	struct pf_outlook outlook;
 	struct junction j;
 
+	inference->typical = survey_anchors(inference, breadth);
 	inference->total = pf_lanes_of(0);
-	inference->class_count = 0;
+	inference->trial_count = 0;
 	inference->climb = pf_climb_from(model, inference->leaf->function, breadth);
-	pf_outlook_at(model, inference->leaf->function, inference->leaf->vaddr, &outlook);
 	j.inference = inference;
-	j.floor = typical *
+	j.floor = inference->typical *
 		  (breadth == PF_WIDE ? PF_NONE_OF_THESE / PF_SEARCH_CUTOFF : PF_SEARCH_FLOOR);
-	j.leaf_outlook = &outlook;
-	j.leaf_returns = inference->clues->leaf_returned ? pf_lanes_of(1)
-							 : pf_outlook_returns(model, &outlook);
+	j.leaf_returns = inference->clues->leaf_returned
+				 ? pf_lanes_of(1)
+				 : pf_outlook_returns(model, &inference->leaf_outlook);
 	for (j.index = 0; inference->climb && j.index < inference->anchors.count; j.index++) {
 		j.anchor = &inference->anchors.items[j.index];
 		j.scale = inference->fits[j.index].scale;
@@ -357,40 +340,30 @@ static float search(struct pf_inference *inference, enum pf_breadth breadth)
 		if (j.scale > 0)
 			search_at(&j);
 	}
-	return typical;
-}
-
-static void rank_classes(struct pf_inference *inference, float none)
-{
-	struct pf_class *classes = inference->classes;
-
-	for (size_t i = 1; i < inference->class_count; i++) {
-		struct pf_class class = classes[i];
-		size_t at = i;
-
-		for (; at > 0 && classes[at - 1].weight < class.weight; at--)
-			classes[at] = classes[at - 1];
-		classes[at] = class;
-	}
-	if (inference->class_count == 0)
-		return;
-
-	double sum = none / classes[0].weight;
-
-	for (size_t i = 0; i < inference->class_count; i++) {
-		classes[i].probability = classes[i].weight / classes[0].weight;
-		sum += classes[i].probability;
-	}
-	for (size_t i = 0; i < inference->class_count; i++)
-		classes[i].probability = sum >= 1 ? classes[i].probability / sum : 0;
 }
 
 void pf_infer(struct pf_inference *inference)
 {
-	float typical = search(inference, PF_NARROW);
-
-	if (weight_of(inference, inference->total) < PF_WELL_EXPLAINED * typical)
+	pf_outlook_at(inference->model, inference->leaf->function, inference->leaf->vaddr,
+		      &inference->leaf_outlook);
+	search(inference, PF_NARROW);
+	if (weight_of(inference, inference->total) < PF_WELL_EXPLAINED * inference->typical)
 		search(inference, PF_WIDE);
+	pf_rank_classes(inference);
+}
 
-	rank_classes(inference, PF_NONE_OF_THESE * typical);
+void pf_infer_again(struct pf_inference *inference)
+{
+	float least = PF_LEAST_RETRIED * weight_of(inference, inference->total);
+
+	for (int i = 0; i < inference->anchors.count; i++)
+		inference->fits[i].has_onward = false;
+	for (size_t i = 0; i < inference->trial_count; i++) {
+		struct pf_trial *trial = &inference->trials[i];
+
+		if (trial->weight >= least)
+			trial->weight =
+				weight_of(inference, trial->unfitted * fit_of(inference, trial));
+	}
+	pf_rank_classes(inference);
 }

@@ -35,8 +35,7 @@ void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation
 	if (is_long && !worker->clues.end && !worker->is_studying && inference->class_count > 1 &&
 	    inference->classes[0].probability < PF_TRACE_BELOW) {
 		worker->clues.traces = &worker->traces;
-
-		pf_infer(inference);
+		pf_infer_again(inference);
 	}
 	if (is_long && !worker->is_studying && inference->class_count)
 		pf_calibrate(inference);

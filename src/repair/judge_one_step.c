@@ -113,7 +113,8 @@ static void judge_late_stack(struct pf_worker *worker, const struct pf_observati
 		worker->clues.is_end_unseen = true;
 		pf_judge_by_inference(worker, observation, PF_SKID_LONG, ret);
 		if (deduction->fit < PF_FIT_UNTESTED ||
-		    (worker->inference.class_count && worker->inference.classes[0].bridge.call))
+		    (worker->inference.class_count &&
+		     worker->inference.classes[0].likeliest->bridge.call))
 			return;
 		*ret = (struct pf_judgement){ .confidence = 1 };
 	}

@@ -66,9 +66,10 @@ static void add_inference(struct pf_worker *worker)
 		pf_regime_add_skid(worker->event, inference->total);
 	for (size_t i = 0; i < inference->class_count; i++) {
 		const struct pf_class *class = &inference->classes[i];
-		const struct pf_anchor *anchor = &inference->anchors.items[class->anchor];
+		const struct pf_anchor *anchor =
+			&inference->anchors.items[class->likeliest->anchor];
 		const struct pf_call *calls[PF_MAX_LOST];
-		size_t count = pf_bridge_calls(inference->climb, class->bridge, calls);
+		size_t count = pf_bridge_calls(inference->climb, class->likeliest->bridge, calls);
 		struct pf_function *callee = worker->leaf.function;
 
 		if (class->probability < LEAST_PROBABILITY)
