@@ -27,15 +27,16 @@ struct pf_frame_state {
 	int32_t rbp;   /* CFA - RBP if positive, else PF_RBP_CALLERS or PF_RBP_OTHER */
 };
 
+/* A large program has millions, so the fields are no wider than the largest function needs. */
 struct pf_flow_block {
 	uint32_t offset;
-	uint32_t first_edge;
-	uint32_t call;		   /* the number of calls in earlier blocks */
-	uint32_t only_predecessor; /* 1 + its index, or 0 if there may be several */
-	struct pf_frame_state state;
-	uint16_t insn_count; /* 0 in a hub, which stands for a jump table */
+	uint32_t first_edge : 24;
+	uint32_t transfer : 8;	 /* enum pf_transfer, of the last instruction */
+	uint32_t call : 24;	 /* the number of calls in earlier blocks */
+	uint32_t insn_count : 8; /* 0 in a hub, which stands for a jump table */
 	uint16_t edge_count;
-	uint8_t transfer; /* enum pf_transfer, of the last instruction */
+	int16_t to_only_predecessor; /* in blocks; 0 if it is far away, or there may be several */
+	struct pf_frame_state state;
 };
 
 /* `call` indexes these in a block that ends in one. Its only edge, if it returns, is to the next.

@@ -15,7 +15,7 @@
 
 /* base + index * scale + offset, or what is at that address. With RIP, the offset is a vaddr. */
 struct pf_term {
-	int64_t offset;
+	int32_t offset;
 	uint8_t base;
 	uint8_t index;
 	uint8_t scale;

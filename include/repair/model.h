@@ -1,5 +1,5 @@
 /*
- * All that the weights of stacks depend on. What is derived from it is cached in `memo`, as a pure
+ * All that the weights of stacks depend on. What is derived from it is cached, as a pure
  * function of its key, so results do not depend on the order of samples or on which thread asks.
  */
 #ifndef PF_REPAIR_MODEL_H
@@ -18,6 +18,7 @@ struct pf_model {
 	const struct pf_scope *scope;
 	const struct pf_evidence *evidence;
 	struct pf_memo *memo;
+	struct pf_memo *bulk; /* for what is large and soon made again, so is dropped first */
 	enum pf_skid_kind kind;
 	struct pf_path_scratch *scratch; /* the calling thread's own */
 };

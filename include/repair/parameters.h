@@ -35,11 +35,12 @@
 /* A callee that is not followed: its length in instructions. */
 #define PF_UNKNOWN_CALLEE_LENGTH 40.0F
 /* Paths below these weights are dropped, or do not look into the functions that they call. */
-#define PF_PATH_CUTOFF 0.001F
+#define PF_PATH_CUTOFF 0.003F
 #define PF_CALLEE_CUTOFF 0.02F
 
 /* Blocks with less than this part of a stop's weight are not listed. */
-#define PF_LEAST_PLACE 0.001F
+#define PF_LEAST_PLACE 0.01F
+#define PF_LEAST_RARE_PLACE 0.0001F
 
 /* That a return address which fits its place in the dump is only left over from an earlier call. */
 #define PF_STALE 0.2F
@@ -94,12 +95,12 @@
 /* A narrow search takes no unseen callers of a function seen this often. */
 #define PF_WELL_SEEN 2.0F
 /* A wide search follows if the narrow one explains the dump less well than this. */
-#define PF_WELL_EXPLAINED 0.02F
+#define PF_WELL_EXPLAINED 0.01F
 /* About the most that the weight of making one given call can be. */
 #define PF_CALL_BOUND 0.3F
 #define PF_STRAY_BOUND 0.01F /* and that of a jump which the code does not name */
 /* A callee this unlikely to be the innermost frame is looked into only if the dump names it. */
-#define PF_LEAST_CALLEE 0.001F
+#define PF_LEAST_CALLEE 0.01F
 /* The search starts as if it had found this much of a typical weight. */
 #define PF_SEARCH_FLOOR 0.01F
 /* A function that was never seen, and has more bytes than this, is not looked into as a callee. */

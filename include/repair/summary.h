@@ -62,7 +62,8 @@ const struct pf_exits *pf_exits_of(const struct pf_model *model, struct pf_funct
 const struct pf_summary *pf_summary_of(const struct pf_model *model, struct pf_function *function,
 				       const struct pf_flow_block *block);
 const struct pf_places *pf_places_of(const struct pf_model *model, struct pf_function *function,
-				     const struct pf_flow_block *block, uint64_t state_id);
+				     const struct pf_flow_block *block, uint64_t state_id,
+				     bool lists_rare);
 
 /* That a function which is not looked into returns: as if its length were geometric too. */
 pf_lanes pf_unknown_returns(void);

@@ -6,6 +6,9 @@
 #include "repair/regime.h"
 #include "unwind/unwind.h"
 
+/* A lesson of up to so many samples has time for, and need of, a closer study. */
+#define PF_SMALL_LESSON 4096
+
 struct pf_engine {
 	struct pf_engine_options options;
 	struct pf_event_regime *events;
@@ -14,8 +17,9 @@ struct pf_engine {
 	struct pf_worker *workers;
 
 	struct pf_memo links;
-	/* Workers hold `derived_lock` for reading; it is emptied when it has grown too large. */
+	/* Workers hold `derived_lock` for reading; each is emptied when it has grown too large. */
 	struct pf_memo derived;
+	struct pf_memo derived_bulk;
 	pthread_rwlock_t derived_lock;
 
 	unsigned round;

@@ -7,7 +7,7 @@
 /* How far before an indirect jump a reference to a table is taken to be that jump's. */
 #define TABLE_REACH 8
 /* Finding a place in a block takes time by its length, once for each sample. */
-#define MAX_BLOCK_INSNS 256
+#define MAX_BLOCK_INSNS 255
 
 static bool ends_block(const struct pf_insn *insn)
 {
@@ -185,27 +185,29 @@ static bool is_dead_padding(const struct pf_flow_draft *draft, uint32_t index)
 
 static void find_only_predecessors(struct pf_flow_draft *draft)
 {
-	const uint32_t several = UINT32_MAX;
+	const int16_t several = INT16_MIN;
 	const struct pf_flow *flow = &draft->flow;
 
-	draft->blocks[0].only_predecessor = several;
+	draft->blocks[0].to_only_predecessor = several;
 	for (uint32_t from = 0; from < flow->block_count; from++) {
 		const struct pf_flow_block *block = &draft->blocks[from];
 
 		for (uint32_t i = 0; i < block->edge_count && !is_dead_padding(draft, from); i++) {
 			uint32_t to = draft->edges[block->first_edge + i];
+			int32_t distance = (int32_t)from - (int32_t)to;
 
-			if (to < flow->block_count)
-				draft->blocks[to].only_predecessor =
-					draft->blocks[to].only_predecessor ||
-							from >= flow->code_block_count
-						? several
-						: from + 1;
+			if (to >= flow->block_count)
+				continue;
+			if (draft->blocks[to].to_only_predecessor ||
+			    from >= flow->code_block_count || distance == 0 ||
+			    abs(distance) > INT16_MAX)
+				distance = several;
+			draft->blocks[to].to_only_predecessor = (int16_t)distance;
 		}
 	}
 	for (uint32_t i = 0; i < flow->block_count; i++)
-		if (draft->blocks[i].only_predecessor == several)
-			draft->blocks[i].only_predecessor = 0;
+		if (draft->blocks[i].to_only_predecessor == several)
+			draft->blocks[i].to_only_predecessor = 0;
 }
 
 bool pf_draft_build_graph(struct pf_flow_draft *draft)

@@ -47,22 +47,32 @@ static struct pf_term term_of_register(uint8_t reg)
 	return (struct pf_term){ .base = reg, .index = PF_NO_REG };
 }
 
+static int64_t offset_of(const struct tracer *t, const ZydisDecodedOperand *operand)
+{
+	return (int64_t)((uint64_t)operand->mem.disp.value +
+			 (operand->mem.base == ZYDIS_REGISTER_RIP ? t->next_vaddr : 0));
+}
+
+static bool fits_term(int64_t offset)
+{
+	return offset == (int32_t)offset;
+}
+
 static struct pf_term address_of(const struct tracer *t, const ZydisDecodedOperand *operand)
 {
-	struct pf_term term = { operand->mem.disp.value, general(operand->mem.base),
-				general(operand->mem.index), operand->mem.scale, false };
-
-	if (operand->mem.base == ZYDIS_REGISTER_RIP) {
-		term.base = PF_RIP;
-		term.offset = (int64_t)((uint64_t)term.offset + t->next_vaddr);
-	}
-	return term;
+	return (struct pf_term){
+		.offset = (int32_t)offset_of(t, operand),
+		.base = operand->mem.base == ZYDIS_REGISTER_RIP ? PF_RIP
+								: general(operand->mem.base),
+		.index = general(operand->mem.index),
+		.scale = operand->mem.scale,
+	};
 }
 
 static bool is_plain_memory(const struct tracer *t, const ZydisDecodedOperand *operand)
 {
 	return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && t->insn.address_width == 64 &&
-	       operand->mem.segment != ZYDIS_REGISTER_FS &&
+	       fits_term(offset_of(t, operand)) && operand->mem.segment != ZYDIS_REGISTER_FS &&
 	       operand->mem.segment != ZYDIS_REGISTER_GS &&
 	       (operand->mem.type == ZYDIS_MEMOP_TYPE_MEM ||
 		operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN);
@@ -73,8 +83,8 @@ static bool term_of(const struct tracer *t, const ZydisDecodedOperand *operand, 
 {
 	*ret = nothing;
 	if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-		ret->offset = operand->imm.value.s;
-		return true;
+		ret->offset = (int32_t)operand->imm.value.s;
+		return t->insn.operand_width <= 32 || fits_term(operand->imm.value.s);
 	}
 	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
 		ret->base = general(operand->reg.value);
@@ -98,7 +108,7 @@ static bool overlaps(const struct pf_term *term, const struct pf_term *store, in
 	if (!term->is_loaded || (store->base != PF_RSP && store->base != PF_RBP))
 		return false;
 	return term->base != store->base || store->index != PF_NO_REG || term->index != PF_NO_REG ||
-	       (term->offset < store->offset + size && store->offset < term->offset + 8);
+	       (term->offset < store->offset + size && store->offset < (int64_t)term->offset + 8);
 }
 
 static void end_trace(struct tracer *t, size_t index)
@@ -132,6 +142,12 @@ static void overwrite_memory(struct tracer *t, const ZydisDecodedOperand *operan
 			end_trace(t, i);
 }
 
+static void restate(struct pf_term *term, int32_t rsp_change)
+{
+	if (term->base == PF_RSP)
+		term->offset = (int32_t)((int64_t)term->offset - rsp_change);
+}
+
 /* Restates the traces that name RSP, if the instruction moves it by a known amount. */
 static bool follow_rsp(struct tracer *t)
 {
@@ -140,10 +156,8 @@ static bool follow_rsp(struct tracer *t)
 		return false;
 	/* Such an instruction ends its block, so no position has been noted in the old terms. */
 	for (size_t i = 0; i < t->live_count; i++) {
-		if (t->live[i].left.base == PF_RSP)
-			t->live[i].left.offset -= t->effect.amount;
-		if (t->live[i].right.base == PF_RSP)
-			t->live[i].right.offset -= t->effect.amount;
+		restate(&t->live[i].left, t->effect.amount);
+		restate(&t->live[i].right, t->effect.amount);
 	}
 	return true;
 }
@@ -324,14 +338,14 @@ static void add_condition(struct tracer *t, bool is_taken)
 void pf_find_traces(struct pf_function *function, const struct pf_flow_block *block,
 		    struct pf_traces *ret)
 {
-	const struct pf_flow *flow = pf_function_flow(function);
+
 	const struct pf_flow_block *chain[MAX_HISTORY_BLOCKS + 1] = { block };
 	struct tracer t = { .found = ret };
 	size_t count = 1;
 
-	for (uint32_t insns = 0; count <= MAX_HISTORY_BLOCKS && chain[count - 1]->only_predecessor;
-	     count++) {
-		chain[count] = &flow->blocks[chain[count - 1]->only_predecessor - 1];
+	for (uint32_t insns = 0;
+	     count <= MAX_HISTORY_BLOCKS && chain[count - 1]->to_only_predecessor; count++) {
+		chain[count] = chain[count - 1] + chain[count - 1]->to_only_predecessor;
 		insns += chain[count]->insn_count;
 		if (insns > MAX_HISTORY_INSNS)
 			break;

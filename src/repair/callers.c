@@ -84,7 +84,7 @@ static void add_seen_sites(const struct pf_model *model, struct pf_sites *sites,
 static const struct pf_sites *keep(const struct pf_model *model, const struct pf_sites *sites)
 {
 	static const struct pf_sites none;
-	const struct pf_sites *kept = pf_memo_add(model->memo, sites,
+	const struct pf_sites *kept = pf_memo_add(model->bulk, sites,
 						  offsetof(struct pf_sites, items) +
 							  sites->count * sizeof(sites->items[0]));
 
@@ -95,7 +95,7 @@ const struct pf_sites *pf_sites_between(const struct pf_model *model, struct pf_
 					struct pf_function *callee)
 {
 	struct pf_key key = pf_model_key(model, PF_DERIVED_SITES, callee, (uintptr_t)caller);
-	const struct pf_sites *known = pf_memo_find(model->memo, key);
+	const struct pf_sites *known = pf_memo_find(model->bulk, key);
 
 	if (known)
 		return known;
@@ -155,7 +155,7 @@ const struct pf_sites *pf_sites_of(const struct pf_model *model, struct pf_funct
 				   enum pf_breadth breadth)
 {
 	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLERS, callee, breadth);
-	const struct pf_sites *known = pf_memo_find(model->memo, key);
+	const struct pf_sites *known = pf_memo_find(model->bulk, key);
 
 	if (known)
 		return known;

@@ -4,9 +4,7 @@
 
 #include "repair/worker.h"
 
-#define MAX_DERIVED_BYTES ((size_t)64 << 20)
-/* A lesson of up to so many samples is too small to learn from in one round after its survey. */
-#define SMALL_LESSON 4096
+#define MAX_DERIVED_BYTES ((size_t)56 << 20) /* in each of the two tables */
 
 struct pf_error *pf_engine_create(const struct pf_engine_options *options, struct pf_engine **ret)
 {
@@ -23,6 +21,7 @@ struct pf_error *pf_engine_create(const struct pf_engine_options *options, struc
 	};
 	pf_memo_init(&engine->links);
 	pf_memo_init(&engine->derived);
+	pf_memo_init(&engine->derived_bulk);
 	for (size_t i = 0; i < PF_ARRAY_SIZE(engine->stores); i++)
 		pf_evidence_init(&engine->stores[i]);
 	*ret = engine;
@@ -43,6 +42,7 @@ void pf_engine_destroy(struct pf_engine *engine)
 	for (size_t i = 0; i < PF_ARRAY_SIZE(engine->stores); i++)
 		pf_evidence_deinit(&engine->stores[i]);
 	pf_memo_deinit(&engine->derived);
+	pf_memo_deinit(&engine->derived_bulk);
 	pf_memo_deinit(&engine->links);
 	free(engine->events);
 	free(engine);
@@ -68,6 +68,7 @@ struct pf_error *pf_engine_add_worker(struct pf_engine *engine, struct pf_worker
 	}
 	worker->engine = engine;
 	worker->model.memo = &engine->derived;
+	worker->model.bulk = &engine->derived_bulk;
 	worker->next = engine->workers;
 	engine->workers = worker;
 	*ret = worker;
@@ -86,7 +87,7 @@ static unsigned rounds_for(const struct pf_engine *engine, enum pf_regime regime
 {
 	if (regime == PF_REGIME_NONE || (regime == PF_REGIME_FIXED_IBS && !engine->options.realign))
 		return 0;
-	return regime != PF_REGIME_ONE_STEP && engine->lesson_size <= SMALL_LESSON ? 2 : 1;
+	return regime != PF_REGIME_ONE_STEP && engine->lesson_size <= PF_SMALL_LESSON ? 2 : 1;
 }
 
 bool pf_engine_end_round(struct pf_engine *engine)
@@ -97,6 +98,7 @@ bool pf_engine_end_round(struct pf_engine *engine)
 	pf_evidence_merge(studied, engine->earlier);
 	pf_evidence_seal(studied);
 	pf_memo_clear(&engine->derived);
+	pf_memo_clear(&engine->derived_bulk);
 	pf_evidence_clear(engine->sealed);
 	engine->open = engine->sealed;
 	engine->sealed = studied;
@@ -136,18 +138,24 @@ bool pf_worker_begin(struct pf_worker *worker, const struct pf_observation *obse
 	return worker->model.scope;
 }
 
+static void clear_if_full(struct pf_engine *engine, struct pf_memo *derived)
+{
+	if (derived->bytes <= MAX_DERIVED_BYTES)
+		return;
+	pthread_rwlock_wrlock(&engine->derived_lock);
+	if (derived->bytes > MAX_DERIVED_BYTES)
+		pf_memo_clear(derived);
+	pthread_rwlock_unlock(&engine->derived_lock);
+}
+
 void pf_worker_need_derived(struct pf_worker *worker)
 {
 	struct pf_engine *engine = worker->engine;
 
 	if (worker->holds_derived)
 		return;
-	if (engine->derived.bytes > MAX_DERIVED_BYTES) {
-		pthread_rwlock_wrlock(&engine->derived_lock);
-		if (engine->derived.bytes > MAX_DERIVED_BYTES)
-			pf_memo_clear(&engine->derived);
-		pthread_rwlock_unlock(&engine->derived_lock);
-	}
+	clear_if_full(engine, &engine->derived);
+	clear_if_full(engine, &engine->derived_bulk);
 	pthread_rwlock_rdlock(&engine->derived_lock);
 	worker->holds_derived = true;
 }

@@ -16,6 +16,7 @@ void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation
 {
 	struct pf_inference *inference = &worker->inference;
 	bool is_long = kind != PF_SKID_ONE_STEP && !worker->clues.is_end_unseen;
+	bool has_time = !worker->is_studying || worker->engine->lesson_size <= PF_SMALL_LESSON;
 
 	pf_worker_need_derived(worker);
 	worker->model.kind = kind;
@@ -32,7 +33,7 @@ void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation
 	if (kind == PF_SKID_ONE_STEP)
 		worker->clues.traces = &worker->traces;
 	pf_infer(inference);
-	if (is_long && !worker->clues.end && !worker->is_studying && inference->class_count > 1 &&
+	if (is_long && !worker->clues.end && has_time && inference->class_count > 1 &&
 	    inference->classes[0].probability < PF_TRACE_BELOW) {
 		worker->clues.traces = &worker->traces;
 		pf_infer_again(inference);

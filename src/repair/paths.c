@@ -147,7 +147,7 @@ static pf_lanes enters(const struct pf_model *model, const struct pf_outlook *ou
 		return entered;
 
 	const struct pf_places *places =
-		pf_places_of(model, outlook->function, outlook->block, state);
+		pf_places_of(model, outlook->function, outlook->block, state, true);
 
 	for (size_t i = 0; i < places->count; i++)
 		if (places->items[i].block == block)
@@ -187,7 +187,7 @@ static pf_lanes ends_at_stop(const struct pf_model *model, const struct pf_outlo
 		return outlook->to_block_end * pf_lanes_widen(summary->weights[stop]);
 
 	const struct pf_places *places = pf_places_of(model, outlook->function, outlook->block,
-						      pf_summary_ids(summary)[stop]);
+						      pf_summary_ids(summary)[stop], false);
 	pf_lanes ends = places->elsewhere;
 
 	for (const struct pf_place *place = places->items; place < places->items + places->count;

@@ -324,7 +324,7 @@ static const struct pf_summary *keep_summary(struct sums *sums, struct pf_key ke
 		new.summary.weights[i] = pf_lanes_shorten(entry->weight);
 		memcpy(ids + i * sizeof(entry->id), &entry->id, sizeof(entry->id));
 	}
-	return pf_memo_add(sums->model->memo, &new,
+	return pf_memo_add(sums->model->bulk, &new,
 			   (size_t)(ids - new.room) + count * sizeof(uint64_t));
 }
 
@@ -332,7 +332,7 @@ const struct pf_summary *pf_summary_of(const struct pf_model *model, struct pf_f
 				       const struct pf_flow_block *block)
 {
 	struct pf_key key = pf_model_key(model, PF_DERIVED_SUMMARY, block, 0);
-	const struct pf_summary *summary = pf_memo_find(model->memo, key);
+	const struct pf_summary *summary = pf_memo_find(model->bulk, key);
 
 	if (summary)
 		return summary;
@@ -344,13 +344,14 @@ const struct pf_summary *pf_summary_of(const struct pf_model *model, struct pf_f
 	return summary ? summary : &pf_unknown_summary;
 }
 
-static const struct pf_places *keep_places(const struct sums *sums, struct pf_key key)
+static const struct pf_places *keep_places(const struct sums *sums, struct pf_key key,
+					   float least_share)
 {
 	union {
 		struct pf_places places;
 		char room[sizeof(struct pf_places) + sizeof(struct pf_place) * MAX_ENTRIES];
 	} new;
-	float least = PF_LEAST_PLACE * pf_lanes_longest(sums->in_state);
+	float least = least_share * pf_lanes_longest(sums->in_state);
 
 	do {
 		new.places = (struct pf_places){ key, sums->in_state, 0 };
@@ -367,16 +368,18 @@ static const struct pf_places *keep_places(const struct sums *sums, struct pf_ke
 		least *= 2;
 	} while (new.places.count > MAX_KEPT_PLACES);
 	new.places.elsewhere = pf_lanes_flush(new.places.elsewhere);
-	return pf_memo_add(sums->model->memo, &new,
+	return pf_memo_add(sums->model->bulk, &new,
 			   sizeof(new.places) + new.places.count * sizeof(new.places.items[0]));
 }
 
 const struct pf_places *pf_places_of(const struct pf_model *model, struct pf_function *function,
-				     const struct pf_flow_block *block, uint64_t state_id)
+				     const struct pf_flow_block *block, uint64_t state_id,
+				     bool lists_rare)
 {
 	static const struct pf_places none;
-	struct pf_key key = pf_model_key(model, PF_DERIVED_PLACES, block, state_id);
-	const struct pf_places *places = pf_memo_find(model->memo, key);
+	struct pf_key key =
+		pf_model_key(model, PF_DERIVED_PLACES, block, state_id << 1 | lists_rare);
+	const struct pf_places *places = pf_memo_find(model->bulk, key);
 
 	if (places)
 		return places;
@@ -385,6 +388,6 @@ const struct pf_places *pf_places_of(const struct pf_model *model, struct pf_fun
 
 	sums->state_id = state_id;
 	follow(sums, function, block, TOP_LEVEL, pf_lanes_of(1));
-	places = keep_places(sums, key);
+	places = keep_places(sums, key, lists_rare ? PF_LEAST_RARE_PLACE : PF_LEAST_PLACE);
 	return places ? places : &none;
 }

@@ -49,7 +49,7 @@ static bool add_register(const struct reading *r, uint8_t reg, uint64_t scale, u
 
 static bool evaluate(const struct reading *r, const struct pf_term *term, uint64_t *ret)
 {
-	*ret = (uint64_t)term->offset;
+	*ret = (uint64_t)(int64_t)term->offset;
 	return add_register(r, term->base, 1, ret) &&
 	       add_register(r, term->index, term->scale, ret) &&
 	       (!term->is_loaded || pf_capture_read(&r->observation->capture, *ret, ret));
@@ -128,7 +128,7 @@ static const struct pf_traces *traces_of(const struct pf_model *model, struct pf
 					 const struct pf_flow_block *block)
 {
 	struct pf_key key = PF_KEY(block, PF_DERIVED_TRACES);
-	const struct pf_traces *known = pf_memo_find(model->memo, key);
+	const struct pf_traces *known = pf_memo_find(model->bulk, key);
 
 	if (known)
 		return known;
@@ -137,7 +137,7 @@ static const struct pf_traces *traces_of(const struct pf_model *model, struct pf
 
 	traces.key = key;
 	pf_find_traces(function, block, &traces);
-	return pf_memo_add(model->memo, &traces,
+	return pf_memo_add(model->bulk, &traces,
 			   offsetof(struct pf_traces, items) +
 				   traces.count * sizeof(traces.items[0]));
 }

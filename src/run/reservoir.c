@@ -1,5 +1,6 @@
 #include "run/reservoir.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -169,4 +170,8 @@ void pf_reservoir_deinit(struct pf_reservoir *reservoir)
 	for (size_t event = 0; event < reservoir->count; event++)
 		free(reservoir->strata[event].heap);
 	free(reservoir->strata);
+#ifdef __GLIBC__
+	/* What the lesson has allocated since keeps the heap from shrinking by itself. */
+	malloc_trim(0);
+#endif
 }
