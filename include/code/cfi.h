@@ -76,6 +76,15 @@ static inline uint64_t pf_point_vaddr(const struct pf_point *point)
 	return point->key.a;
 }
 
+/* Whether the next byte may be the start of a function, which is cheaper to tell than to look up.
+ */
+static inline bool pf_point_is_at_edge(const struct pf_point *point)
+{
+	uint64_t offset = point ? pf_point_vaddr(point) - point->function->start : 0;
+
+	return offset == 0 || offset + 1 == point->function->size;
+}
+
 static inline bool pf_row_is_based_on(const struct pf_row *row, enum pf_reg reg)
 {
 	return row->cfa_kind == PF_CFA_OFFSET && row->cfa_reg == reg;

@@ -2,6 +2,7 @@
 #ifndef PF_PROCESS_SPACE_H
 #define PF_PROCESS_SPACE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,11 +24,25 @@ struct pf_region {
 	struct pf_binary *binary; /* what the recording calls it; NULL if anonymous */
 };
 
+#define PF_SIEVE_SHIFT 18
+#define PF_SIEVE_WORDS 64
+
 struct pf_space {
 	const struct pf_region *regions; /* sorted and disjoint */
 	size_t count;
 	uint64_t stamp; /* never 0; within a recording, equal stamps mean equal regions */
+	/* A bit for each granule of addresses, modulo their number, that is known to hold no
+	 * region. */
+	uint64_t sieve[PF_SIEVE_WORDS];
 };
+
+/* False for most addresses that are in no region, and faster than looking. */
+static inline bool pf_space_may_hold(const struct pf_space *space, uint64_t address)
+{
+	uint64_t granule = address >> PF_SIEVE_SHIFT;
+
+	return !(space->sieve[granule / 64 % PF_SIEVE_WORDS] >> granule % 64 & 1);
+}
 
 static inline const struct pf_region *pf_space_find(const struct pf_space *space, uint64_t address)
 {

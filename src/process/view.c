@@ -7,6 +7,7 @@
 
 #define SLOT_BITS 6
 #define EPOCH_SHIFT 40
+#define MAX_SIEVED_GRANULES 2048
 
 /* The regions of one image after some number of its steps. */
 struct slot {
@@ -109,6 +110,26 @@ static bool travel(struct slot *slot, const struct pf_image *image, size_t steps
 	return true;
 }
 
+static void make_sieve(struct pf_space *space)
+{
+	size_t budget = MAX_SIEVED_GRANULES;
+
+	memset(space->sieve, UINT8_MAX, sizeof(space->sieve));
+	for (size_t i = 0; i < space->count; i++) {
+		const struct pf_region *at = &space->regions[i];
+
+		for (uint64_t granule = at->start >> PF_SIEVE_SHIFT;
+		     granule <= (at->end - 1) >> PF_SIEVE_SHIFT; granule++) {
+			if (budget-- == 0) {
+				memset(space->sieve, 0, sizeof(space->sieve));
+				return;
+			}
+			space->sieve[granule / 64 % PF_SIEVE_WORDS] &=
+				~(UINT64_C(1) << granule % 64);
+		}
+	}
+}
+
 static bool load(struct slot *slot, const struct pf_image *image, size_t steps, uint64_t epoch)
 {
 	bool ok = true;
@@ -124,6 +145,7 @@ static bool load(struct slot *slot, const struct pf_image *image, size_t steps, 
 	slot->epoch = epoch;
 	slot->space.stamp = pf_image_stamp(image, steps) + (epoch << EPOCH_SHIFT);
 	slot->comm = image->comm;
+	make_sieve(&slot->space);
 	return ok;
 }
 

@@ -37,7 +37,8 @@ bool pf_anchor_from_word(const struct pf_space *space, uint64_t word, struct pf_
 
 	if (call)
 		kind = PF_ANCHOR_CALL;
-	else if ((point && point->row->is_signal) || pf_is_context_root(region, word))
+	else if ((point && point->row->is_signal) ||
+		 (pf_point_is_at_edge(point) && pf_is_context_root(region, word)))
 		kind = PF_ANCHOR_START;
 	else if (point ? !pf_block_at(point->function, pf_point_vaddr(point))
 		       : !region->object || !pf_function_at(region->object, word - region->bias))
@@ -125,7 +126,9 @@ static void scan(struct finder *f, const struct pf_space *space, unsigned sure_c
 		uint64_t word = pf_load_u64(f->capture->dump + offset);
 		struct pf_anchor *anchor = &anchors->items[anchors->count];
 
-		if (word - low >= span || !pf_anchor_from_word(space, word, anchor))
+		/* One branch for both tests, as each alone is hard to predict. */
+		if (!((unsigned)(word - low < span) & (unsigned)pf_space_may_hold(space, word)) ||
+		    !pf_anchor_from_word(space, word, anchor))
 			continue;
 		anchor->slot = sp + offset;
 		if (frame_size(anchor) > 0)

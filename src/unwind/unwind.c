@@ -78,15 +78,6 @@ static enum pf_unwind_end end_of(enum pf_step_result result, const struct pf_cap
 	return *ret_reach < MAX_STACK_SIZE ? PF_END_DUMP : PF_END_BROKEN;
 }
 
-/* Whether the next byte may be the start of a function, which is cheaper to tell than to look up.
- */
-static bool is_at_edge(const struct pf_point *point)
-{
-	uint64_t offset = point ? pf_point_vaddr(point) - point->function->start : 0;
-
-	return offset == 0 || offset + 1 == point->function->size;
-}
-
 static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_capture *capture,
 			       struct pf_registers *regs, bool is_return, bool is_hasty,
 			       struct pf_backtrace *ret)
@@ -104,8 +95,8 @@ static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_cap
 		ret->frames[ret->count++] = (struct pf_frame){ pc, sp, is_return, point };
 		if (region && region->kind != PF_REGION_ANONYMOUS && !region->object)
 			return PF_END_MISSING;
-		ret->is_context =
-			region && is_return && is_at_edge(point) && pf_is_context_root(region, pc);
+		ret->is_context = region && is_return && pf_point_is_at_edge(point) &&
+				  pf_is_context_root(region, pc);
 		if (ret->is_context)
 			return PF_END_ROOT;
 		if (ret->count == PF_MAX_FRAMES)
