@@ -11,12 +11,19 @@ struct pf_leaf {
 	uint64_t vaddr;
 	struct pf_function *function;
 	const struct pf_row *row;
-	const struct pf_flow_block *block; /* NULL if the function does not decode up to here */
+	const struct pf_flow_block *block; /* once pf_leaf_find_block() has succeeded */
 	struct pf_insn insn;		   /* of length 0 if it does not decode */
 };
 
 /* PF_REASON_SOUND, or why the sample is unchecked; `region` is set either way. */
 enum pf_reason pf_leaf_find(const struct pf_observation *observation, struct pf_leaf *ret);
+
+/* False if the function does not decode up to the leaf. Most one-step samples do without. */
+static inline bool pf_leaf_find_block(struct pf_leaf *leaf)
+{
+	leaf->block = pf_block_at(leaf->function, leaf->vaddr);
+	return leaf->block;
+}
 
 /* 1 for a call, -1 for a ret. */
 static inline int32_t pf_leaf_net_calls(const struct pf_leaf *leaf)

@@ -82,7 +82,7 @@ void pf_judge_long_skid(struct pf_worker *worker, const struct pf_observation *o
 	const struct pf_leaf *leaf = &worker->leaf;
 	enum pf_source source = worker->event->traits.source;
 
-	if (!leaf->block) {
+	if (!pf_leaf_find_block(&worker->leaf)) {
 		ret->reason = PF_REASON_UNDECODABLE;
 		return;
 	}
@@ -116,8 +116,9 @@ void pf_judge_realigned(struct pf_worker *worker, const struct pf_observation *o
 	pf_deduce_before(worker->model.scope, &at_end, &worker->end, &end);
 
 	/* A stub is looked through, so it is no place for a skid to end. */
-	bool is_known = end.fit >= PF_FIT_UNTESTED && !end.is_root && worker->end.block &&
-			!worker->end.function->is_stub && pf_has_reg(&end.caller, PF_RSP);
+	bool is_known = end.fit >= PF_FIT_UNTESTED && !end.is_root &&
+			pf_leaf_find_block(&worker->end) && !worker->end.function->is_stub &&
+			pf_has_reg(&end.caller, PF_RSP);
 
 	if (is_known) {
 		worker->clues.end = &worker->end;

@@ -26,7 +26,7 @@ enum pf_reason pf_leaf_find(const struct pf_observation *observation, struct pf_
 		return PF_REASON_NO_CFI;
 	ret->function = point->function;
 	ret->row = point->row;
-	ret->block = pf_block_at(point->function, ret->vaddr);
+
 	if (!pf_insn_at(region->object, ret->vaddr, &ret->insn))
 		ret->insn = (struct pf_insn){ 0 };
 	return PF_REASON_SOUND;

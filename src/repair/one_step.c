@@ -1,7 +1,10 @@
 #include "repair/one_step.h"
 
+#include "code/shapes.h"
 #include "repair/anchors.h"
 #include "unwind/step.h"
+
+#define DIRECT_CALL_LEN 5
 
 /* The kernel's ucontext for x86-64. */
 #define UCONTEXT_FLAGS 7
@@ -9,11 +12,31 @@
 #define UCONTEXT_SELECTORS 184
 #define USER_CODE_SELECTOR 0x33
 
+/* The common case, which can be told without decoding the caller. */
+static bool follows_direct_call(const struct pf_space *space, uint64_t address,
+				const struct pf_function *callee)
+{
+	const struct pf_region *region = pf_space_find(space, address);
+
+	if (!region || region->object != callee->object)
+		return false;
+
+	uint64_t vaddr = address - region->bias;
+	struct pf_insn call;
+
+	return pf_insn_at(region->object, vaddr - DIRECT_CALL_LEN, &call) &&
+	       call.len == DIRECT_CALL_LEN && call.transfer == PF_TRANSFER_CALL &&
+	       call.target.kind == PF_TARGET_DIRECT && call.target.vaddr == callee->start &&
+	       pf_point_at(region->object, vaddr - 1);
+}
+
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
 			     uint64_t address, struct pf_function *callee)
 {
 	struct pf_anchor anchor;
 
+	if (follows_direct_call(space, address, callee))
+		return PF_FIT_CERTAIN;
 	if (!pf_anchor_from_word(space, address, &anchor))
 		return pf_space_find(space, address) ? PF_FIT_NOT_CALL : PF_FIT_NOT_CODE;
 	if (anchor.kind != PF_ANCHOR_CALL)
@@ -83,8 +106,6 @@ static void deduce_at(const struct pf_scope *scope, const struct pf_observation 
 {
 	bool is_leaf = vaddr == leaf->vaddr;
 	const struct pf_row *row = is_leaf ? leaf->row : pf_row_at(leaf->function->object, vaddr);
-	const struct pf_flow_block *block =
-		is_leaf ? leaf->block : pf_block_at(leaf->function, vaddr);
 	struct pf_row corrected;
 
 	pf_set_reg(&regs, PF_RIP, vaddr + leaf->region->bias);
@@ -92,6 +113,12 @@ static void deduce_at(const struct pf_scope *scope, const struct pf_observation 
 	if (!row)
 		return;
 	apply_row(scope, observation, leaf->function, row, ret);
+	/* A stale row based on RBP finds the caller's caller, but one on RSP finds no such call. */
+	if (ret->fit == PF_FIT_CERTAIN && pf_row_is_based_on(row, PF_RSP))
+		return;
+
+	const struct pf_flow_block *block = pf_block_at(leaf->function, vaddr);
+
 	if (!block || !correct_row(leaf->function, row, block->state, &corrected))
 		return;
 

@@ -165,7 +165,7 @@ static void study(struct pf_worker *worker, const struct pf_observation *observa
 		worker->event->has_two_ips = true;
 	if (pf_leaf_find(observation, leaf) != PF_REASON_SOUND)
 		return;
-	if (leaf->block)
+	if (pf_leaf_find_block(leaf))
 		pf_evidence_add_hit(evidence, leaf->function, leaf->block);
 	if (observation->mark != PF_MARK_NONE) {
 		pf_evidence_add_marked(evidence, leaf->function->object);
