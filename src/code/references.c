@@ -174,19 +174,29 @@ static chunk find_opcodes(const uint8_t window[sizeof(chunk) + 1], bool has_abso
 	return found;
 }
 
-/* These reach another function only from near either end. */
-static void scan_short_jumps(struct scan *scan, const uint8_t *code, size_t len, uint32_t index)
+static chunk find_short_jumps(const uint8_t window[sizeof(chunk) + 1])
 {
-	for (size_t at = 0; at + 2 <= len; at++) {
-		if (at == SHORT_REACH && len > 2 * (size_t)SHORT_REACH)
-			at = len - SHORT_REACH;
+	chunk first;
 
-		uint64_t offset = at + 2 + (uint64_t)(int8_t)code[at + 1];
+	memcpy(&first, window, sizeof(first));
+	return (chunk)((first == OP_SHORT_JUMP) | ((first & 0xf0) == OP_SHORT_BRANCH));
+}
 
-		if ((code[at] == OP_SHORT_JUMP || (code[at] & 0xf0) == OP_SHORT_BRANCH) &&
-		    offset >= len)
-			note_entry(scan, scan->functions[index].start + offset, PF_BY_JUMP, index);
-	}
+/* The lowest bit of each byte, with those of the second half next to those of the first. */
+static uint64_t bits_of(chunk found)
+{
+	uint64_t halves[2] = { 0 };
+
+	found &= 1;
+	memcpy(halves, &found, sizeof(halves));
+	return halves[0] | halves[1] << 1;
+}
+
+static size_t first_byte_in(uint64_t bits)
+{
+	size_t bit = (size_t)__builtin_ctzll(bits);
+
+	return bit / 8 + bit % 2 * 8;
 }
 
 static void scan_function(struct scan *scan, uint32_t index)
@@ -195,21 +205,27 @@ static void scan_function(struct scan *scan, uint32_t index)
 	size_t len;
 	const uint8_t *code = pf_object_bytes(scan->object, function->start, function->size, &len);
 
-	scan_short_jumps(scan, code, len, index);
 	for (size_t base = 0; base < len; base += sizeof(chunk)) {
 		uint8_t tail[sizeof(chunk) + 1] = { 0 };
 		const uint8_t *window = len - base < sizeof(tail)
 						? memcpy(tail, code + base, len - base)
 						: code + base;
-		chunk found = find_opcodes(window, !scan->object->is_relocatable) & 1;
-		uint64_t halves[2] = { 0 };
 
-		memcpy(halves, &found, sizeof(halves));
-		for (uint64_t bits = halves[0] | halves[1] << 1; bits; bits &= bits - 1) {
-			size_t bit = (size_t)__builtin_ctzll(bits);
-			size_t at = base + bit / 8 + bit % 2 * 8;
+		for (uint64_t bits = bits_of(find_opcodes(window, !scan->object->is_relocatable));
+		     bits; bits &= bits - 1) {
+			size_t at = base + first_byte_in(bits);
 
 			examine(scan, code + at, len - at, function->start + at, index);
+		}
+		/* A short jump reaches another function only from near either end. */
+		if (base >= SHORT_REACH && len - base >= SHORT_REACH + sizeof(chunk))
+			continue;
+		for (uint64_t bits = bits_of(find_short_jumps(window)); bits; bits &= bits - 1) {
+			size_t at = first_byte_in(bits);
+			uint64_t offset = base + at + 2 + (uint64_t)(int8_t)window[at + 1];
+
+			if (offset >= len && base + at + 2 <= len)
+				note_entry(scan, function->start + offset, PF_BY_JUMP, index);
 		}
 	}
 }

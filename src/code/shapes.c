@@ -7,6 +7,7 @@
 
 #define MAX_HEAD 5
 #define KEY_BITS (8 * MAX_HEAD + 1)
+#define KEY_MASK ((UINT64_C(1) << KEY_BITS) - 1)
 #define MAX_AMOUNT 127
 
 /* An entry has the key in its low bits, and this in the rest. */
@@ -32,33 +33,38 @@ static atomic_uint_fast64_t *entry_for(struct pf_shapes *shapes, uint64_t key)
 	return &shapes->entries[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PF_SHAPE_BITS)];
 }
 
-/* No head is the start of another, so at most one length is found. */
+/* No head is the start of another, so at most one length is found. All are tried, as that takes
+ * less time than a mispredicted branch. */
 static bool recall(struct pf_shapes *shapes, uint64_t bytes, struct pf_insn_shape *ret)
 {
-	for (uint8_t head_len = 1; head_len <= MAX_HEAD; head_len++) {
+	uint64_t found = 0;
+
+#pragma GCC unroll 5
+	for (unsigned head_len = 1; head_len <= MAX_HEAD; head_len++) {
 		uint64_t key = key_of(bytes, head_len);
 		uint64_t entry = atomic_load_explicit(entry_for(shapes, key), memory_order_relaxed);
 
-		if (entry % (UINT64_C(1) << KEY_BITS) != key)
-			continue;
-
-		uint32_t bits = (uint32_t)(entry >> KEY_BITS);
-		struct packed packed;
-
-		memcpy(&packed, &bits, sizeof(packed));
-		*ret = (struct pf_insn_shape){
-			.len = packed.len,
-			.head_len = head_len,
-			.address_at = head_len,
-			.is_padding = packed.is_padding,
-			.form = packed.form,
-			.transfer = packed.transfer,
-			.effect = packed.effect,
-			.amount = packed.amount,
-		};
-		return true;
+		found |= entry & -(uint64_t)((entry & KEY_MASK) == key);
 	}
-	return false;
+	if (!found)
+		return false;
+
+	uint8_t head_len = (uint8_t)((63 - __builtin_clzll(found & KEY_MASK)) / 8);
+	uint32_t bits = (uint32_t)(found >> KEY_BITS);
+	struct packed packed;
+
+	memcpy(&packed, &bits, sizeof(packed));
+	*ret = (struct pf_insn_shape){
+		.len = packed.len,
+		.head_len = head_len,
+		.address_at = head_len,
+		.is_padding = packed.is_padding,
+		.form = packed.form,
+		.transfer = packed.transfer,
+		.effect = packed.effect,
+		.amount = packed.amount,
+	};
+	return true;
 }
 
 static void remember(struct pf_shapes *shapes, uint64_t bytes, const struct pf_insn_shape *shape)

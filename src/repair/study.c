@@ -1,5 +1,6 @@
 /* What one sample of a lesson adds to the evidence and to its event's regime. */
 #include "base/array.h"
+#include "process/link_entrances.h"
 #include "repair/judge.h"
 #include "repair/one_step.h"
 #include "repair/parameters.h"
@@ -147,6 +148,9 @@ static void survey(struct pf_worker *worker, const struct pf_observation *observ
 		pf_find_anchors(&worker->model, observation->space, &observation->capture,
 				PF_NARROW_CHAIN, &worker->inference.anchors);
 		add_anchors(worker, &worker->inference.anchors);
+	} else if (observation->exact_ip && worker->leaf.insn.transfer == PF_TRANSFER_RETURN) {
+		/* This indexes the object's calls, which later every thread would wait for. */
+		pf_link_entrances(worker->model.scope, worker->leaf.function);
 	} else {
 		add_deduction(worker, observation, true);
 	}
