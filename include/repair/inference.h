@@ -64,15 +64,15 @@ struct pf_inference {
 	const struct pf_leaf *leaf;
 	const struct pf_clues *clues;
 	const struct pf_climb *climb;
-	struct pf_outlook leaf_outlook;
-	struct pf_anchors anchors;
-	struct pf_anchor_fit fits[PF_MAX_ANCHORS + 1];
 	float typical; /* the weight of the dump under a stack about which nothing is known */
 	pf_lanes total;
-	size_t trial_count;
+	struct pf_outlook leaf_outlook;
+	struct pf_anchor_fit fits[PF_MAX_ANCHORS + 1];
 	struct pf_trial trials[PF_MAX_TRIALS];
-	size_t class_count;
+	size_t trial_count;
 	struct pf_class classes[PF_MAX_TRIALS]; /* the likeliest first */
+	size_t class_count;
+	struct pf_anchors anchors;
 };
 
 /* The first four fields of *inference are the question. */

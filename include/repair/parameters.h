@@ -63,7 +63,6 @@
 /* The odds that a trace (code/traces.h) gives to an instruction: if it is there, if not, and in
  * all. */
 #define PF_TRACE_OF_VALUE 3.0F
-#define PF_TRACE_OF_SMALL_VALUE 3.0F
 #define PF_TRACE_OF_WIDTH 1.6F
 #define PF_TRACE_OF_POINTER 1.5F
 #define PF_TRACE_OF_FLAGS 4.0F

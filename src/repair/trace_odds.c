@@ -8,7 +8,6 @@
 #include "repair/summary.h"
 #include "unwind/step.h"
 
-#define SMALL_VALUE 256
 #define LOWEST_ADDRESS 0x10000
 #define ADDRESS_BITS 57
 
@@ -120,8 +119,7 @@ static float odds_of(const struct reading *r, const struct pf_trace *trace)
 
 	uint64_t mask = UINT64_MAX >> (64U - trace->bits);
 
-	return verdict(((left ^ right) & mask) == 0,
-		       (left & mask) < SMALL_VALUE ? PF_TRACE_OF_SMALL_VALUE : PF_TRACE_OF_VALUE);
+	return verdict(((left ^ right) & mask) == 0, PF_TRACE_OF_VALUE);
 }
 
 static const struct pf_traces *traces_of(const struct pf_model *model, struct pf_function *function,

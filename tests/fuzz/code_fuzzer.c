@@ -290,7 +290,9 @@ static void map_and_judge(struct subject *subject, uint64_t bias)
 	subject->regions[0].bias = bias;
 	subject->regions[0].object = subject->object;
 	subject->regions[2].kind = PF_REGION_ANONYMOUS;
-	subject->space = (struct pf_space){ subject->regions, PF_ARRAY_SIZE(subject->regions), 1 };
+	subject->space = (struct pf_space){ .regions = subject->regions,
+					    .count = PF_ARRAY_SIZE(subject->regions),
+					    .stamp = 1 };
 	pf_memo_init(&memo);
 
 	const struct pf_scope *scope = pf_scope_of(&memo, &subject->space);

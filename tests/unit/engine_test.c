@@ -327,7 +327,7 @@ START_TEST(obstacle_leaves_the_sample_alone)
 	const struct moment *sampled = moment_at("push_register");
 	struct pf_observation observation = observe(&pebs, sampled, sampled + 1);
 	struct pf_region unreadable = { .start = traced.region.start, .end = traced.region.end };
-	const struct pf_space without_code = { &unreadable, 1, 2 };
+	const struct pf_space without_code = { .regions = &unreadable, .count = 1, .stamp = 2 };
 
 	start_engine(&pebs, &defaults);
 	switch (obstacles[_i]) {

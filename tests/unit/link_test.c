@@ -84,11 +84,14 @@ START_TEST(scope_does_not_depend_on_addresses)
 	moved.start += 1 << 20;
 	moved.end += 1 << 20;
 	moved.bias += 1 << 20;
-	ck_assert_ptr_eq(pf_scope_of(&memo, &(struct pf_space){ &moved, 1, 2 }), scope);
+	ck_assert_ptr_eq(
+		pf_scope_of(&memo, &(struct pf_space){ .regions = &moved, .count = 1, .stamp = 2 }),
+		scope);
 	ck_assert(pf_scope_holds(scope, traced.object));
 	moved.object = NULL;
-	ck_assert(!pf_scope_holds(pf_scope_of(&memo, &(struct pf_space){ &moved, 1, 3 }),
-				  traced.object));
+	ck_assert(!pf_scope_holds(
+		pf_scope_of(&memo, &(struct pf_space){ .regions = &moved, .count = 1, .stamp = 3 }),
+		traced.object));
 }
 END_TEST
 
