@@ -55,16 +55,16 @@ expect_exit 2 bash -o pipefail -c 'pebs-fixup file -o - | head -c 1 >/dev/null'
 
 # The input is a FIFO that stays open. Once more has gone in than it holds, the run is under way.
 mkfifo fifo
-set -m # else a background job ignores SIGINT
 for signal in INT TERM KILL; do
 	for output in out new; do
-		pebs-fixup -f fifo -o $output 2>stderr &
+		# A background job ignores SIGINT, and so may whatever started the tests.
+		env --default-signal pebs-fixup -f fifo -o $output 2>stderr &
 		exec 3>fifo
 		cat pipe >&3
 		kill -$signal $!
+		exec 3>&-
 		status=0
 		wait $! 2>/dev/null || status=$?
-		exec 3>&-
 		[ $status = $((128 + $(kill -l $signal))) ] || fail "SIG$signal gave exit $status"
 		# Only a file system without nameless files lets SIGKILL leave the hidden one.
 		[ $signal != KILL ] || rm -f .pebs-fixup-*
