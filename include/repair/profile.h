@@ -6,9 +6,10 @@
 
 struct pf_profile {
 	struct pf_key key;
+	const float *reached; /* by call: that one run of the function gets there */
+	/* These are empty unless the skid is long. */
 	const float *chance;  /* by edge */
 	const uint32_t *rank; /* by block: reverse postorder */
-	const float *reached; /* by call: that one run of the function gets there */
 };
 
 /* NULL if the function has no flow, or memory is short. */

@@ -252,13 +252,18 @@ static float count_hits(const struct pf_evidence *evidence, struct fit *fit)
 	return total;
 }
 
-static const struct pf_profile *keep(struct pf_memo *memo, struct pf_key key, struct fit *fit)
+static const struct pf_profile *keep(const struct pf_model *model, struct pf_key key,
+				     struct fit *fit)
 {
 	const struct pf_flow *flow = fit->flow;
+	struct pf_memo *memo = model->memo;
+	size_t if_long = model->kind == PF_SKID_LONG;
 	struct pf_profile profile = {
 		.key = key,
-		.chance = pf_memo_keep(memo, fit->chance, flow->edge_count * sizeof(float)),
-		.rank = pf_memo_keep(memo, fit->rank, flow->block_count * sizeof(uint32_t)),
+		.chance =
+			pf_memo_keep(memo, fit->chance, if_long * flow->edge_count * sizeof(float)),
+		.rank = pf_memo_keep(memo, fit->rank,
+				     if_long * flow->block_count * sizeof(uint32_t)),
 	};
 
 	/* There is room: every call but one that ends the function is given an edge at first. */
@@ -272,7 +277,7 @@ static const struct pf_profile *keep(struct pf_memo *memo, struct pf_key key, st
 
 const struct pf_profile *pf_profile_of(const struct pf_model *model, struct pf_function *function)
 {
-	struct pf_key key = PF_KEY(function, PF_DERIVED_PROFILE);
+	struct pf_key key = PF_KEY(function, PF_DERIVED_PROFILE << 8 | model->kind);
 	const struct pf_profile *profile = pf_memo_find(model->memo, key);
 
 	if (profile)
@@ -303,7 +308,7 @@ const struct pf_profile *pf_profile_of(const struct pf_model *model, struct pf_f
 		}
 		keep_branches_open(&fit);
 		spread_flow(&fit);
-		profile = keep(model->memo, key, &fit);
+		profile = keep(model, key, &fit);
 	}
 	free(fit.chance);
 	free(fit.rank);
