@@ -57,6 +57,7 @@ libpebsfixup_a_SOURCES += \
 	include/repair/decide.h src/repair/decide.c \
 	include/repair/engine.h src/repair/engine.c \
 	include/repair/evidence.h src/repair/evidence.c \
+	include/repair/history.h src/repair/history.c \
 	include/repair/inference.h src/repair/inference.c \
 	include/repair/judge.h src/repair/judge.c \
 	src/repair/judge_long_skid.c \

@@ -16,6 +16,9 @@
 /* Larger functions are not analysed, and count as undecodable. */
 #define PF_MAX_FUNCTION_SIZE (UINT32_C(1) << 21)
 
+/* So that a word has a bit for each of its instructions. */
+#define PF_MAX_BLOCK_INSNS 32
+
 #define PF_DEPTH_UNKNOWN (-1)
 #define PF_ENTRY_DEPTH 8
 

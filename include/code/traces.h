@@ -6,12 +6,9 @@
 #ifndef PF_CODE_TRACES_H
 #define PF_CODE_TRACES_H
 
-#include "base/memo.h"
 #include "code/flow.h"
 
 #define PF_NO_REG PF_REG_COUNT
-/* Later instructions of a block have no traces. */
-#define PF_TRACED_POSITIONS 32
 
 /* base + index * scale + offset, or what is at that address. With RIP, the offset is a vaddr. */
 struct pf_term {
@@ -37,19 +34,30 @@ struct pf_trace {
 	struct pf_term right;
 	uint32_t positions; /* a bit for each instruction of the block before which it holds */
 	uint8_t kind;
-	uint8_t bits; /* the operands' width */
+	uint8_t bits;	   /* the operands' width */
+	uint8_t histories; /* for the caller's use */
 };
+
+/* But for `histories`. */
+bool pf_trace_equals(const struct pf_trace *a, const struct pf_trace *b);
 
 #define PF_MAX_TRACES 48
 
 struct pf_traces {
-	struct pf_key key;
 	size_t count;
 	struct pf_trace items[PF_MAX_TRACES];
 };
 
-/* From the block's own instructions, and those of blocks that always run just before it. */
-void pf_find_traces(struct pf_function *function, const struct pf_flow_block *block,
+#define PF_MAX_HISTORY_BLOCKS 40
+
+/* A block, then those that ran before it, the latest first. */
+struct pf_history {
+	size_t count;
+	const struct pf_flow_block *blocks[PF_MAX_HISTORY_BLOCKS];
+};
+
+/* Those that hold somewhere in the history's block. */
+void pf_find_traces(const struct pf_function *function, const struct pf_history *history,
 		    struct pf_traces *ret);
 
 #endif

@@ -35,6 +35,7 @@ struct pf_evidence {
 	struct pf_memo marked;
 	struct pf_memo lists;
 	struct pf_memo activity;
+	float total_hits; /* once sealed */
 };
 
 void pf_evidence_init(struct pf_evidence *evidence);

@@ -69,8 +69,11 @@
 #define PF_TRACE_OF_BRANCH 1.6F
 #define PF_TRACE_MISSING 0.01F
 #define PF_TRACE_LEAST 0.001F
-#define PF_TRACE_MOST 200.0F
+#define PF_TRACE_MOST 1000.0F
 #define PF_TRACE_BOUND 10.0F /* what they may make of a whole frame, for pruning */
+/* Traces are followed back through joins along paths this likely, in functions this often seen. */
+#define PF_LEAST_HISTORY 0.25F
+#define PF_HOT_SHARE 0.01F
 /* Traces take time, and are looked for only if no stack is this likely without. */
 #define PF_TRACE_BELOW 0.995F
 /* Nor for a stack with less of the weight than this, or a frame less likely to be the innermost. */

@@ -6,8 +6,6 @@
 
 /* How far before an indirect jump a reference to a table is taken to be that jump's. */
 #define TABLE_REACH 8
-/* Finding a place in a block takes time by its length, once for each sample. */
-#define MAX_BLOCK_INSNS 255
 
 static bool ends_block(const struct pf_insn *insn)
 {
@@ -43,7 +41,7 @@ static uint32_t number_blocks(struct pf_flow_draft *draft)
 		struct pf_draft_insn *insn = &draft->insns[i];
 
 		if (i == 0 || insn->is_jumped_to || ends_block(&insn[-1].insn) ||
-		    length == MAX_BLOCK_INSNS) {
+		    length == PF_MAX_BLOCK_INSNS) {
 			count++;
 			length = 0;
 		}

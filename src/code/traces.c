@@ -5,8 +5,6 @@
 #include "base/array.h"
 #include "code/object.h"
 
-#define MAX_HISTORY_BLOCKS 16
-#define MAX_HISTORY_INSNS 48
 #define MAX_LIVE 24
 #define MAX_FIELD_OFFSET 4096
 #define FLAGS_BIT PF_REG_BIT(PF_REG_COUNT + 1)
@@ -191,7 +189,13 @@ static uint32_t apply_writes(struct tracer *t)
 static bool is_same_term(const struct pf_term *a, const struct pf_term *b)
 {
 	return a->offset == b->offset && a->base == b->base && a->index == b->index &&
-	       a->is_loaded == b->is_loaded;
+	       a->scale == b->scale && a->is_loaded == b->is_loaded;
+}
+
+bool pf_trace_equals(const struct pf_trace *a, const struct pf_trace *b)
+{
+	return a->positions == b->positions && a->kind == b->kind && a->bits == b->bits &&
+	       is_same_term(&a->left, &b->left) && is_same_term(&a->right, &b->right);
 }
 
 static void add(struct tracer *t, enum pf_trace_kind kind, struct pf_term left,
@@ -202,8 +206,9 @@ static void add(struct tracer *t, enum pf_trace_kind kind, struct pf_term left,
 		    is_same_term(&t->live[i].right, &right))
 			return;
 	if (t->live_count < MAX_LIVE)
-		t->live[t->live_count++] =
-			(struct pf_trace){ left, right, 0, (uint8_t)kind, (uint8_t)bits };
+		t->live[t->live_count++] = (struct pf_trace){
+			.left = left, .right = right, .kind = (uint8_t)kind, .bits = (uint8_t)bits
+		};
 }
 
 static void add_pointers(struct tracer *t, uint32_t written)
@@ -297,8 +302,7 @@ static void step(struct tracer *t)
 static void run_block(struct tracer *t, const struct pf_function *function,
 		      const struct pf_flow_block *block, bool is_last)
 {
-	uint32_t count =
-		is_last ? PF_MIN(block->insn_count, PF_TRACED_POSITIONS) : block->insn_count;
+	uint32_t count = block->insn_count;
 	ZydisDecoder decoder;
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -335,27 +339,18 @@ static void add_condition(struct tracer *t, bool is_taken)
 		    (t->insn.opcode & 0xfU) ^ !is_taken);
 }
 
-void pf_find_traces(struct pf_function *function, const struct pf_flow_block *block,
+void pf_find_traces(const struct pf_function *function, const struct pf_history *history,
 		    struct pf_traces *ret)
 {
-
-	const struct pf_flow_block *chain[MAX_HISTORY_BLOCKS + 1] = { block };
+	const struct pf_flow_block *const *blocks = history->blocks;
 	struct tracer t = { .found = ret };
-	size_t count = 1;
 
-	for (uint32_t insns = 0;
-	     count <= MAX_HISTORY_BLOCKS && chain[count - 1]->to_only_predecessor; count++) {
-		chain[count] = chain[count - 1] + chain[count - 1]->to_only_predecessor;
-		insns += chain[count]->insn_count;
-		if (insns > MAX_HISTORY_INSNS)
-			break;
-	}
 	ret->count = 0;
-	while (--count > 0) {
-		run_block(&t, function, chain[count], false);
-		if (chain[count]->transfer == PF_TRANSFER_BRANCH)
-			add_condition(&t, chain[count - 1] != chain[count] + 1);
+	for (size_t i = history->count - 1; i > 0; i--) {
+		run_block(&t, function, blocks[i], false);
+		if (blocks[i]->transfer == PF_TRANSFER_BRANCH)
+			add_condition(&t, blocks[i - 1] != blocks[i] + 1);
 	}
-	run_block(&t, function, block, true);
+	run_block(&t, function, blocks[0], true);
 	overwrite(&t, UINT32_MAX);
 }

@@ -191,6 +191,7 @@ void pf_evidence_seal(struct pf_evidence *evidence)
 	const struct pf_edge **edges = calloc(evidence->edges.count + 1, sizeof(*edges));
 	struct pf_edge *edge;
 	const struct hit *hit;
+	uint64_t hits = 0;
 	size_t count = 0;
 
 	if (!edges)
@@ -203,8 +204,11 @@ void pf_evidence_seal(struct pf_evidence *evidence)
 		add_activity(evidence, edge->callee, edge->count);
 		edges[count++] = edge;
 	}
-	for (size_t at = 0; (hit = pf_memo_next(&evidence->hits, &at));)
+	for (size_t at = 0; (hit = pf_memo_next(&evidence->hits, &at));) {
 		add_activity(evidence, hit->function, (float)hit->count);
+		hits += hit->count;
+	}
+	evidence->total_hits = (float)hits;
 	make_lists(evidence, edges, count, true);
 	make_lists(evidence, edges, count, false);
 	free(edges);

@@ -15,6 +15,7 @@
 #define UNRANKED UINT32_MAX
 /* Keeps the ratios defined in blocks that nothing is known to reach. */
 #define LEAST_FLOW 1e-20F
+#define MOST_LOOPED 0.9F
 
 struct block_fit {
 	float hits;
@@ -22,6 +23,7 @@ struct block_fit {
 	float forward; /* the chance of its edges that do not close a loop */
 	float observed;
 	float expected;
+	float looped; /* the share of its runs that come by a back edge */
 	uint32_t next_edge;
 	bool is_doomed;
 };
@@ -252,14 +254,81 @@ static float count_hits(const struct pf_evidence *evidence, struct fit *fit)
 	return total;
 }
 
+static void add_arrival(struct pf_arrivals *arrivals, uint32_t from, float share)
+{
+	for (size_t i = 0; i < PF_ARRIVALS_KEPT; i++) {
+		if (!(share > arrivals->shares[i]))
+			continue;
+
+		uint32_t displaced = arrivals->from[i];
+		float displaced_share = arrivals->shares[i];
+
+		arrivals->from[i] = from;
+		arrivals->shares[i] = share;
+		from = displaced;
+		share = displaced_share;
+	}
+}
+
+/* Flow counts one pass through a loop, so a back edge's part of it is the chance of another. */
+static void share_arrivals(const struct fit *fit, bool forward, struct pf_arrivals *arrivals)
+{
+	const struct pf_flow *flow = fit->flow;
+
+	for (uint32_t from = 0; from < flow->block_count; from++) {
+		const struct pf_flow_block *block = &flow->blocks[from];
+
+		for (uint32_t edge = block->first_edge;
+		     edge < block->first_edge + block->edge_count; edge++) {
+			uint32_t to = flow->edges[edge];
+
+			if (to >= flow->block_count || is_forward(fit, from, to) != forward)
+				continue;
+
+			struct block_fit *entered = &fit->blocks[to];
+			float share = forward ? edge_flow(fit, from, edge) / entered->flow *
+							(1 - entered->looped)
+					      : PF_MIN(fit->blocks[from].flow * fit->chance[edge] /
+							       entered->flow,
+						       MOST_LOOPED - entered->looped);
+
+			entered->looped += forward ? 0 : share;
+			add_arrival(&arrivals[to], from, share);
+		}
+	}
+}
+
+static const struct pf_arrivals *keep_arrivals(struct pf_memo *memo, const struct fit *fit)
+{
+	struct pf_arrivals *arrivals = calloc(fit->flow->block_count, sizeof(*arrivals));
+
+	if (!arrivals)
+		return NULL;
+	share_arrivals(fit, false, arrivals);
+	share_arrivals(fit, true, arrivals);
+
+	const struct pf_arrivals *kept =
+		pf_memo_keep(memo, arrivals, fit->flow->block_count * sizeof(*arrivals));
+
+	free(arrivals);
+	return kept;
+}
+
+bool pf_profile_is_hot(const struct pf_model *model, const struct pf_function *function)
+{
+	return pf_evidence_activity(model->evidence, function) >
+	       PF_HOT_SHARE * model->evidence->total_hits;
+}
+
 static const struct pf_profile *keep(const struct pf_model *model, struct pf_key key,
-				     struct fit *fit)
+				     struct fit *fit, bool is_hot)
 {
 	const struct pf_flow *flow = fit->flow;
 	struct pf_memo *memo = model->memo;
 	size_t if_long = model->kind == PF_SKID_LONG;
 	struct pf_profile profile = {
 		.key = key,
+		.arrivals = is_hot ? keep_arrivals(memo, fit) : NULL,
 		.chance =
 			pf_memo_keep(memo, fit->chance, if_long * flow->edge_count * sizeof(float)),
 		.rank = pf_memo_keep(memo, fit->rank,
@@ -308,7 +377,7 @@ const struct pf_profile *pf_profile_of(const struct pf_model *model, struct pf_f
 		}
 		keep_branches_open(&fit);
 		spread_flow(&fit);
-		profile = keep(model, key, &fit);
+		profile = keep(model, key, &fit, pf_profile_is_hot(model, function));
 	}
 	free(fit.chance);
 	free(fit.rank);

@@ -1,11 +1,11 @@
 #include "repair/trace_odds.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/array.h"
-#include "code/traces.h"
+#include "repair/history.h"
 #include "repair/parameters.h"
-#include "repair/summary.h"
 #include "unwind/step.h"
 
 #define LOWEST_ADDRESS 0x10000
@@ -18,6 +18,17 @@ enum flag {
 	ZF = 1 << 6,
 	SF = 1 << 7,
 	OF = 1 << 11,
+};
+
+#define MAX_BLOCK_TRACES 96
+
+/* Each trace once, with a bit for each of the block's histories that leaves it. */
+struct block_traces {
+	struct pf_key key;
+	uint8_t history_count;
+	uint8_t count;
+	uint8_t chances[PF_MAX_HISTORIES]; /* out of UINT8_MAX */
+	struct pf_trace items[MAX_BLOCK_TRACES];
 };
 
 struct reading {
@@ -122,22 +133,46 @@ static float odds_of(const struct reading *r, const struct pf_trace *trace)
 	return verdict(((left ^ right) & mask) == 0, PF_TRACE_OF_VALUE);
 }
 
-static const struct pf_traces *traces_of(const struct pf_model *model, struct pf_function *function,
-					 const struct pf_flow_block *block)
+static void add_trace(struct block_traces *all, const struct pf_trace *trace, size_t history)
 {
+	size_t at = 0;
+
+	while (at < all->count && !pf_trace_equals(&all->items[at], trace))
+		at++;
+	if (at == MAX_BLOCK_TRACES)
+		return;
+	if (at == all->count)
+		all->items[all->count++] = *trace;
+	all->items[at].histories |= (uint8_t)(1U << history);
+}
+
+static const struct block_traces *traces_of(const struct pf_model *model,
+					    struct pf_function *function,
+					    const struct pf_flow_block *block)
+{
+	static const struct block_traces none = { .history_count = 1, .chances = { UINT8_MAX } };
 	struct pf_key key = PF_KEY(block, PF_DERIVED_TRACES);
-	const struct pf_traces *known = pf_memo_find(model->bulk, key);
+	const struct block_traces *known = pf_memo_find(model->bulk, key);
 
 	if (known)
 		return known;
 
-	struct pf_traces traces;
+	struct pf_histories histories;
+	struct block_traces all = { .key = key };
+	struct pf_traces found;
 
-	traces.key = key;
-	pf_find_traces(function, block, &traces);
-	return pf_memo_add(model->bulk, &traces,
-			   offsetof(struct pf_traces, items) +
-				   traces.count * sizeof(traces.items[0]));
+	pf_find_histories(model, function, block, &histories);
+	all.history_count = (uint8_t)histories.count;
+	for (size_t i = 0; i < histories.count; i++) {
+		all.chances[i] = (uint8_t)lroundf(histories.chances[i] * UINT8_MAX);
+		pf_find_traces(function, &histories.items[i], &found);
+		for (size_t at = 0; at < found.count; at++)
+			add_trace(&all, &found.items[at], i);
+	}
+	known = pf_memo_add(model->bulk, &all,
+			    offsetof(struct block_traces, items) +
+				    all.count * sizeof(all.items[0]));
+	return known ? known : &none;
 }
 
 /* One missing trace refutes an instruction, whatever else is there. */
@@ -148,32 +183,45 @@ static float combine(float odds, float factor)
 	return odds < 1 ? odds : PF_MIN(odds * factor, PF_TRACE_MOST);
 }
 
+static void add_odds(const struct block_traces *traces, const float *factors, size_t history,
+		     uint32_t positions, float *mixed)
+{
+	float odds[PF_MAX_BLOCK_INSNS];
+
+	for (uint32_t i = 0; i < PF_MAX_BLOCK_INSNS; i++)
+		odds[i] = 1;
+	for (size_t i = 0; i < traces->count; i++) {
+		if (!(traces->items[i].histories >> history & 1))
+			continue;
+		for (uint32_t left = traces->items[i].positions; left; left &= left - 1) {
+			float *at = &odds[__builtin_ctz(left)];
+
+			*at = combine(*at, factors[i]);
+		}
+	}
+	for (uint32_t i = 0; i < positions; i++)
+		mixed[i] += (float)traces->chances[history] / UINT8_MAX * odds[i];
+}
+
 static pf_lanes weigh_block(const struct pf_model *model, const struct pf_trace_odds *sample,
 			    struct pf_function *function, const struct pf_flow_block *block,
 			    uint32_t from)
 {
-	const struct pf_traces *traces = traces_of(model, function, block);
-	uint32_t count = PF_MIN(block->insn_count, PF_TRACED_POSITIONS);
+	const struct block_traces *traces = traces_of(model, function, block);
 	struct reading reading = { sample->observation, sample->flags, function->object };
 	pf_lanes goes_on = model->kind == PF_SKID_ONE_STEP ? pf_lanes_of(0) : pf_skid_lasts(1);
 	pf_lanes gets_here = pf_lanes_of(1);
 	pf_lanes ends = pf_lanes_of(0);
-	float odds[PF_TRACED_POSITIONS];
+	float factors[MAX_BLOCK_TRACES];
+	float odds[PF_MAX_BLOCK_INSNS] = { 0 };
 
-	for (uint32_t i = 0; i < PF_TRACED_POSITIONS; i++)
-		odds[i] = 1;
-	for (size_t i = 0; traces && i < traces->count; i++) {
-		float factor = odds_of(&reading, &traces->items[i]);
-
-		for (uint32_t left = traces->items[i].positions; left; left &= left - 1) {
-			float *at = &odds[__builtin_ctz(left)];
-
-			*at = combine(*at, factor);
-		}
-	}
-	for (uint32_t i = from; i < count; i++, gets_here *= goes_on)
+	for (size_t i = 0; i < traces->count; i++)
+		factors[i] = odds_of(&reading, &traces->items[i]);
+	for (size_t i = 0; i < traces->history_count; i++)
+		add_odds(traces, factors, i, block->insn_count, odds);
+	for (uint32_t i = from; i < block->insn_count; i++, gets_here *= goes_on)
 		ends += gets_here * (1 - goes_on) * odds[i];
-	return ends + gets_here * (1 - pf_skid_lasts(block->insn_count - PF_MAX(from, count)));
+	return ends;
 }
 
 void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation,
