@@ -5,7 +5,8 @@
 #include "code/pairs.h"
 #include "process/link.h"
 
-#define PF_MAX_ENTRANCES 96
+/* memcpy() has a slot and a stub, under several names, in each of a program's libraries. */
+#define PF_MAX_ENTRANCES 1024
 
 /* The function itself, one that may jump on to it, or a slot bound to either. */
 struct pf_entrance {

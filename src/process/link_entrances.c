@@ -6,6 +6,8 @@
 #include "code/references.h"
 
 #define MAX_JUMPS 4
+#define MAX_JUMPERS 48
+#define MAX_WRAPPER_SIZE 128
 
 /* The second half of a key, apart from those of a scope (0) and of a reach (never a multiple of 4).
  */
@@ -35,7 +37,7 @@ static void add(struct draft *draft, struct pf_entrance entrance, uint8_t jumps)
 
 static void add_jumpers(struct draft *draft, struct pf_referrers jumpers, uint8_t jumps)
 {
-	for (size_t i = 0; i < jumpers.count && i < PF_MAX_ENTRANCES / 2; i++) {
+	for (size_t i = 0; i < jumpers.count && i < MAX_JUMPERS; i++) {
 		struct pf_function *function = &jumpers.functions[jumpers.indexes[i]];
 
 		add(draft, (struct pf_entrance){ function->object, function->start, function },
@@ -103,12 +105,23 @@ const struct pf_entrances *pf_link_entrances(const struct pf_scope *scope,
 	return entrances ? entrances : &unknown;
 }
 
+/* Only small callees are looked into, as decoding them all would take too long. */
+static bool calls_wrapper_of_unknown(const struct pf_scope *scope, const struct pf_call *call)
+{
+	struct pf_destination destinations[PF_MAX_DESTINATIONS];
+
+	return pf_link_destinations(scope, call->function->object, call->target, true,
+				    destinations) == 1 &&
+	       destinations[0].function->size <= MAX_WRAPPER_SIZE &&
+	       pf_link_reach(scope, call)->open_share > 0;
+}
+
 struct pf_pairs pf_link_calls_by_target(const struct pf_scope *scope, struct pf_function *function)
 {
 	struct entry {
 		struct pf_key key;
 		struct pf_pairs calls;
-	} new = { .key = PF_KEY(function, KEY_CALLS) };
+	} new = { .key = { pf_hash_mix(scope->key.a, (uintptr_t)function), KEY_CALLS } };
 	const struct entry *known = pf_memo_find(scope->memo, new.key);
 
 	if (known)
@@ -124,7 +137,10 @@ struct pf_pairs pf_link_calls_by_target(const struct pf_scope *scope, struct pf_
 			target.kind == PF_TARGET_DIRECT ||
 			(target.kind == PF_TARGET_SLOT && pf_pairs_find(slots, target.vaddr).count);
 
-		pf_pair_list_add(&list, is_known ? target.vaddr : PF_UNKNOWN_TARGET, i);
+		if (is_known)
+			pf_pair_list_add(&list, target.vaddr, i);
+		if (!is_known || calls_wrapper_of_unknown(scope, &flow->calls[i]))
+			pf_pair_list_add(&list, PF_UNKNOWN_TARGET, i);
 	}
 	new.calls = pf_pair_list_keep(&list, scope->memo);
 	free(list.items);
