@@ -108,9 +108,10 @@ static bool add_edges(struct pf_flow_draft *draft, uint32_t from)
 	if (falls_through && from + 1 < draft->flow.code_block_count &&
 	    !add_edge(draft, from, from + 1))
 		return false;
-	/* Hand-written code may run on into the next function; padding may not. */
+	/* Hand-written code may run on into the next function, also through padding. */
 	if (falls_through && from + 1 == draft->flow.code_block_count &&
-	    last->transfer != PF_TRANSFER_CALL && !last->is_padding &&
+	    last->transfer != PF_TRANSFER_CALL &&
+	    !draft->insns[draft->first_insns[from]].insn.is_padding &&
 	    !add_departure(draft, from,
 			   (struct pf_target){ PF_TARGET_DIRECT,
 					       draft->function->start + draft->flow.decoded_size }))

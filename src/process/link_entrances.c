@@ -8,6 +8,7 @@
 #define MAX_JUMPS 4
 #define MAX_JUMPERS 48
 #define MAX_WRAPPER_SIZE 128
+#define MAX_PRELUDE_SIZE 64
 
 /* The second half of a key, apart from those of a scope (0) and of a reach (never a multiple of 4).
  */
@@ -58,6 +59,22 @@ static void add_slots(const struct pf_scope *scope, struct draft *draft, uint64_
 	}
 }
 
+/* glibc's strcasecmp() is a few instructions that run on into strcasecmp_l(). */
+static void add_prelude(struct draft *draft, const struct pf_function *function, uint8_t jumps)
+{
+	struct pf_function *before = pf_function_at(function->object, function->start - 1);
+
+	if (!before || before->size > MAX_PRELUDE_SIZE)
+		return;
+
+	const struct pf_flow *flow = pf_function_flow(before);
+
+	for (uint32_t i = 0; i < flow->departure_count; i++)
+		if (flow->departures[i].target.vaddr == function->start)
+			add(draft, (struct pf_entrance){ before->object, before->start, before },
+			    jumps + 1);
+}
+
 static void expand(const struct pf_scope *scope, struct draft *draft, size_t index)
 {
 	struct pf_entrance entrance = draft->entrances->items[index];
@@ -78,6 +95,8 @@ static void expand(const struct pf_scope *scope, struct draft *draft, size_t ind
 	for (size_t i = 0; i < names.count; i++)
 		add_slots(scope, draft, names.items[i].value, jumps);
 	add_jumpers(draft, pf_function_referrers(entrance.function, PF_BY_JUMP), jumps);
+	if (!entrance.function->is_stub)
+		add_prelude(draft, entrance.function, jumps);
 }
 
 const struct pf_entrances *pf_link_entrances(const struct pf_scope *scope,
