@@ -103,6 +103,8 @@
 #define PF_STRAY_BOUND 0.01F /* and that of a jump which the code does not name */
 /* A callee this unlikely to be the innermost frame is looked into only if the dump names it. */
 #define PF_LEAST_CALLEE 0.01F
+/* A jump that the code does not name is followed to its seen targets if it is this likely. */
+#define PF_LEAST_ESCAPE 0.1F
 /* The search starts as if it had found this much of a typical weight. */
 #define PF_SEARCH_FLOOR 0.01F
 /* A function that was never seen, and has more bytes than this, is not looked into as a callee. */

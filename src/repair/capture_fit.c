@@ -9,6 +9,7 @@
 #include "unwind/step.h"
 
 #define LEAST_WEIGHT 1e-12F
+#define MAX_ESCAPE_TARGETS 8
 
 static struct pf_ending ending_at(const struct pf_inference *inference,
 				  const struct pf_anchor *anchor)
@@ -67,15 +68,14 @@ static pf_lanes calls_from_entry(const struct pf_model *model, const struct pf_c
 	return pf_outlook_calls(model, &outlook, call);
 }
 
-static pf_lanes ends_from_entry(const struct pf_inference *inference,
+static pf_lanes ends_from_entry(const struct pf_model *model, struct pf_function *function,
 				const struct pf_ending *ending)
 {
-	struct pf_function *function = inference->clues->end->function;
 	struct pf_outlook outlook;
 	int64_t depth;
 
-	pf_outlook_at(inference->model, function, function->start, &outlook);
-	return pf_outlook_ends(inference->model, &outlook, ending, &depth);
+	pf_outlook_at(model, function, function->start, &outlook);
+	return pf_outlook_ends(model, &outlook, ending, &depth);
 }
 
 /* The weight of getting to a function by a jump that the summary does not follow. */
@@ -90,6 +90,31 @@ static pf_lanes strays_to(const struct pf_inference *inference, const struct pf_
 			     : PF_NEW_TARGET;
 
 	return (pf_outlook_escapes(outlook) + PF_MISSED_CALL * PF_MISSED_TAIL_CALL) * link;
+}
+
+/* That the skid ends in a function which has been seen in this frame, once it is jumped to. */
+static pf_lanes ends_after_escape(const struct pf_inference *inference,
+				  const struct pf_anchor *anchor, const struct pf_outlook *outlook,
+				  const struct pf_ending *ending)
+{
+	const struct pf_model *model = inference->model;
+	pf_lanes escapes = pf_outlook_escapes(outlook);
+	pf_lanes ends = pf_lanes_of(0);
+
+	if (!anchor->call || pf_lanes_longest(escapes) < PF_LEAST_ESCAPE)
+		return ends;
+
+	const struct pf_edges *seen = pf_evidence_callees(model->evidence, anchor->call);
+
+	for (size_t i = 0; i < PF_MIN(seen->count, MAX_ESCAPE_TARGETS); i++) {
+		struct pf_function *target = seen->items[i]->callee;
+
+		if (target != outlook->function && pf_scope_holds(model->scope, target->object) &&
+		    pf_link_share(model->scope, anchor->call, target) == 0)
+			ends += pf_prior_of_callee(model, anchor->call, target) *
+				ends_from_entry(model, target, ending);
+	}
+	return escapes * ends;
 }
 
 pf_lanes pf_fit_from(struct pf_inference *inference, int index, const struct pf_outlook *outlook,
@@ -112,10 +137,12 @@ pf_lanes pf_fit_from(struct pf_inference *inference, int index, const struct pf_
 		fit = pf_outlook_ends(model, outlook, &ending, &depth);
 		if (end) {
 			fit += strays_to(inference, anchor, outlook, end->function) *
-			       ends_from_entry(inference, &ending);
+			       ends_from_entry(model, end->function, &ending);
 			*ret_slot = inference->clues->end_cfa - PF_WORD;
 		} else if (ending.is_at_least) {
 			*ret_slot += (uint64_t)(depth - ending.depth);
+		} else {
+			fit += ends_after_escape(inference, anchor, outlook, &ending);
 		}
 		fit *= is_innermost;
 	}
@@ -232,7 +259,7 @@ static pf_lanes fit_in_other_callees(struct pf_inference *inference, const struc
 
 	if (end && is_innermost > 0)
 		fit += is_innermost * chance_as_other(model, anchor->call, callees, end->function) *
-		       ends_from_entry(inference, &ending);
+		       ends_from_entry(model, end->function, &ending);
 	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
 		if (inference->fits[c].share > 0)
 			fit += chance_as_other(model, anchor->call, callees,
