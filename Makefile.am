@@ -285,6 +285,7 @@ repair_tests = \
 	tests/cli/alderlake.sh \
 	tests/cli/broken-policies.sh \
 	tests/cli/hard-frames.sh \
+	tests/cli/hidden-callers.sh \
 	tests/cli/layouts.sh \
 	tests/cli/leave-alone.sh \
 	tests/cli/lifecycle.sh \
