@@ -4,12 +4,14 @@
 
 #include <stdatomic.h>
 
+#include "code/function.h"
 #include "repair/engine.h"
 #include "repair/skid.h"
 
 struct pf_trials {
 	atomic_uint_fast64_t count;
 	atomic_uint_fast64_t misfits;
+	atomic_uint_fast64_t misfit_places; /* a bit for a hash of each function that had one */
 };
 
 /* Workers add to the counts at once; the rest changes only between rounds. */
@@ -31,7 +33,7 @@ static inline bool pf_source_is_ibs(enum pf_source source)
 	return source == PF_SOURCE_IBS_OP || source == PF_SOURCE_IBS_FETCH;
 }
 
-void pf_trials_add(struct pf_trials *trials, bool fits);
+void pf_trials_add(struct pf_trials *trials, const struct pf_function *leaf, bool fits);
 
 /* The weight of a sample's stacks in each lane. */
 void pf_regime_add_skid(struct pf_event_regime *event, pf_lanes weights);

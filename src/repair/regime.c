@@ -1,11 +1,15 @@
 #include "repair/regime.h"
 
+#include "base/memo.h"
+
 /*
  * Under one step, hardly a sample fails to unwind once its instruction is undone. A late dump
  * spoils a few in a hundred. A long skid spoils most of those at a push or a call, since more
  * follow. With frame pointers such samples still unwind, but their RSP and RBP no longer agree.
  */
 #define FEWEST_MISFITS 4
+/* Skid spoils many functions. Misfits in one or two are tricks that their code plays. */
+#define FEWEST_PLACES 3
 #define LATE_STACK_MISFITS 0.004
 #define LONG_SKID_MISFITS 0.2
 #define LONG_SKID_MOVER_MISFITS 0.3
@@ -37,10 +41,13 @@ void pf_regime_init(struct pf_event_regime *event, const struct pf_event_traits 
 	pf_regime_settle(event);
 }
 
-void pf_trials_add(struct pf_trials *trials, bool fits)
+void pf_trials_add(struct pf_trials *trials, const struct pf_function *leaf, bool fits)
 {
 	trials->count++;
-	trials->misfits += !fits;
+	if (fits)
+		return;
+	trials->misfits++;
+	trials->misfit_places |= UINT64_C(1) << pf_hash_mix(0, leaf->start) % 64;
 }
 
 void pf_regime_add_skid(struct pf_event_regime *event, pf_lanes weights)
@@ -57,6 +64,13 @@ static bool exceeds(const struct pf_trials *trials, double share)
 	return (double)trials->misfits > share * (double)trials->count;
 }
 
+static bool shows_skid(const struct pf_trials *trials, double share)
+{
+	return trials->misfits >= FEWEST_MISFITS &&
+	       __builtin_popcountll(trials->misfit_places) >= FEWEST_PLACES &&
+	       exceeds(trials, share);
+}
+
 static enum pf_regime regime_of(const struct pf_event_regime *event)
 {
 	enum pf_source source = event->traits.source;
@@ -67,10 +81,9 @@ static enum pf_regime regime_of(const struct pf_event_regime *event)
 		return PF_REGIME_FIXED_IBS;
 	if (pf_source_is_ibs(source))
 		return PF_REGIME_LONG_SKID;
-	if (event->framed.misfits >= FEWEST_MISFITS &&
-	    exceeds(&event->framed, LONG_SKID_FRAME_MISFITS))
+	if (shows_skid(&event->framed, LONG_SKID_FRAME_MISFITS))
 		return PF_REGIME_LONG_SKID;
-	if (event->all.misfits < FEWEST_MISFITS || !exceeds(&event->all, LATE_STACK_MISFITS))
+	if (!shows_skid(&event->all, LATE_STACK_MISFITS))
 		return PF_REGIME_ONE_STEP;
 	if (exceeds(&event->all, LONG_SKID_MISFITS))
 		return PF_REGIME_LONG_SKID;

@@ -96,12 +96,12 @@ static void add_trial(struct pf_worker *worker, const struct pf_observation *obs
 	const struct pf_leaf *leaf = &worker->leaf;
 	bool has_called = observation->exact_ip && leaf->insn.transfer == PF_TRANSFER_CALL;
 
-	pf_trials_add(&worker->event->all, fits);
+	pf_trials_add(&worker->event->all, leaf->function, fits);
 	if (moves_rsp_down(&leaf->insn))
-		pf_trials_add(&worker->event->movers, fits);
+		pf_trials_add(&worker->event->movers, leaf->function, fits);
 	if (leaf->block && leaf->block->state.depth > 0 && leaf->block->state.rbp > 0 &&
 	    leaf->insn.effect == PF_EFFECT_NONE && pf_has_reg(regs, PF_RBP))
-		pf_trials_add(&worker->event->framed,
+		pf_trials_add(&worker->event->framed, leaf->function,
 			      regs->value[PF_RBP] - regs->value[PF_RSP] ==
 				      (uint64_t)leaf->block->state.depth -
 					      (uint64_t)leaf->block->state.rbp +
