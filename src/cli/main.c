@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/array.h"
@@ -62,6 +63,10 @@ int main(int argc, char **argv)
 {
 	struct pf_options options;
 
+#ifdef __GLIBC__
+	/* glibc would raise this at the first large free(), and then keep what the caches drop. */
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
 	/* Whole lines, so that those of parallel runs do not mix. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	struct pf_error *err = pf_options_parse(argc, argv, &options);

@@ -4,7 +4,7 @@
 
 #include "repair/worker.h"
 
-#define MAX_DERIVED_BYTES ((size_t)48 << 20) /* in each of the two tables */
+#define MAX_DERIVED_BYTES ((size_t)54 << 20) /* in each of the two tables */
 
 struct pf_error *pf_engine_create(const struct pf_engine_options *options, struct pf_engine **ret)
 {
