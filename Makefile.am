@@ -254,6 +254,7 @@ endif
 check_PROGRAMS += skidsim
 skidsim_SOURCES = \
 	tests/sim/container.c tests/sim/container.h \
+	tests/sim/go_unwind.c tests/sim/go_unwind.h \
 	tests/sim/header.c tests/sim/header.h \
 	tests/sim/instruction.c tests/sim/instruction.h \
 	tests/sim/live_unwind.c tests/sim/live_unwind.h \
@@ -277,8 +278,9 @@ EXTRA_DIST += \
 	tests/accuracy/accuracy.py tests/accuracy/elf.py tests/accuracy/grades.py \
 	tests/accuracy/misses.py tests/accuracy/readers.py tests/accuracy/score.py \
 	tests/accuracy/stacks.py tests/accuracy/tables.py tests/accuracy/workloads.py \
-	tests/accuracy/records.py tests/accuracy/roots.py \
-	tests/fixtures/cases tests/fixtures/held-out tests/fixtures/tune \
+	tests/accuracy/profiles.py tests/accuracy/records.py tests/accuracy/results.py \
+	tests/accuracy/roots.py tests/accuracy/survey.py \
+	tests/fixtures/cases tests/fixtures/held-out tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/simulation.sh $(repair_tests)
 
 repair_tests = \
@@ -301,6 +303,10 @@ CORPUS = corpus
 .PHONY: accuracy
 accuracy: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/tests/accuracy/accuracy.py --corpus $(CORPUS) --set $(SET) $(ACCURACY_FLAGS)
+
+.PHONY: survey
+survey: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
+	python3 -B $(srcdir)/tests/accuracy/accuracy.py --corpus $(CORPUS) --set survey $(ACCURACY_FLAGS)
 
 EXTRA_DIST += bench/bench.py bench/recordings.py bench/short-processes.sh
 

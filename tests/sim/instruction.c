@@ -128,17 +128,66 @@ static void find_access(const cs_insn *insn, const struct user_regs_struct *r,
 		ret->data_address = r->rbp;
 }
 
+static bool is_register(const cs_x86 *x86, unsigned operand, x86_reg name)
+{
+	return operand < x86->op_count && x86->operands[operand].type == X86_OP_REG &&
+	       x86->operands[operand].reg == name;
+}
+
+static bool loads_rsp(const cs_insn *insn)
+{
+	const cs_x86 *x86 = &insn->detail->x86;
+
+	if (insn->id == X86_INS_XCHG)
+		return is_register(x86, 0, X86_REG_RSP) || is_register(x86, 1, X86_REG_RSP);
+	return (insn->id == X86_INS_MOV || insn->id == X86_INS_POP || insn->id == X86_INS_AND) &&
+	       is_register(x86, 0, X86_REG_RSP) && !is_register(x86, 1, X86_REG_RBP);
+}
+
+/* "mov %reg,(%rsp); ret" or "lea 8(%rsp),%rsp; ret". */
+static bool discards_return_address(struct space *space, uint64_t address)
+{
+	const cs_insn *insn = decode(space, address);
+
+	if (!insn)
+		return false;
+	const cs_x86 *x86 = &insn->detail->x86;
+	bool overwrites = insn->id == X86_INS_MOV && is_memory(x86, 0) &&
+			  x86->operands[0].mem.base == X86_REG_RSP && !x86->operands[0].mem.disp;
+	bool skips = insn->id == X86_INS_LEA && is_register(x86, 0, X86_REG_RSP);
+
+	if (!overwrites && !skips)
+		return false;
+	insn = decode(space, address + insn->size);
+	return insn && insn->id == X86_INS_RET;
+}
+
 struct instruction instruction_at(struct space *space, const struct user_regs_struct *registers)
 {
 	const cs_insn *insn = decode(space, registers->rip);
 	struct instruction result = { .kind = INSTRUCTION_OTHER };
 
-	if (insn) {
-		result.kind = kind_of(insn);
-		result.length = insn->size;
-		find_access(insn, registers, &result);
-	}
+	if (!insn)
+		return result;
+	const cs_x86_op *target = insn->detail->x86.operands;
+
+	result.kind = kind_of(insn);
+	result.length = insn->size;
+	result.loads_rsp = loads_rsp(insn);
+	find_access(insn, registers, &result);
+	result.makes_frame =
+		result.kind == INSTRUCTION_CALL &&
+		(target->type != X86_OP_IMM || !discards_return_address(space, target->imm));
 	return result;
+}
+
+bool instruction_starts_context(struct space *space, uint64_t address)
+{
+	const cs_insn *insn = decode(space, address);
+
+	if (insn && insn->id == X86_INS_ENDBR64)
+		insn = decode(space, address + insn->size);
+	return insn && loads_rsp(insn) && is_register(&insn->detail->x86, 1, X86_REG_RBX);
 }
 
 bool instruction_follows_call(struct space *space, uint64_t address)

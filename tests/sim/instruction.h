@@ -23,9 +23,13 @@ struct instruction {
 	unsigned length;
 	uint64_t data_address; /* of its load or store, or 0 */
 	bool stores;
+	bool makes_frame; /* a call, but for a thunk's, whose return address is thrown away */
+	bool loads_rsp;	  /* other than from RBP, or realigns it: it may switch stacks */
 };
 
 struct instruction instruction_at(struct space *space, const struct user_regs_struct *registers);
 bool instruction_follows_call(struct space *space, uint64_t address);
+/* Whether this is the trampoline that makecontext() leaves as a coroutine's return address. */
+bool instruction_starts_context(struct space *space, uint64_t address);
 
 #endif

@@ -129,42 +129,66 @@ static bool is_signal_trampoline(struct space *space, uint64_t address)
 	return code == mov_rt_sigreturn_syscall;
 }
 
-static void reverse(struct callers *callers)
+/* A guess by RBP leaves libunwind with a wrong RSP, but it knows where it read the address. */
+static uint64_t slot_of_ip(unw_cursor_t *cursor, bool was_guessed)
 {
-	for (size_t i = 0, j = callers->count; i + 1 < j; i++, j--) {
-		struct caller swapped = callers->at[i];
+	unw_save_loc_t location = { 0 };
+	unw_word_t sp;
 
-		callers->at[i] = callers->at[j - 1];
-		callers->at[j - 1] = swapped;
-	}
+	if (was_guessed && unw_get_save_loc(cursor, UNW_REG_IP, &location) == 0)
+		return location.u.addr;
+	unw_get_reg(cursor, UNW_REG_SP, &sp);
+	return sp - 8;
 }
 
-bool live_unwind(struct task *task)
+/* An interpreter that is made at run time may push its return addresses by hand. */
+static bool is_jit_code(const struct space *space, uint64_t address)
+{
+	const struct mapping *mapping = space_find(space, address);
+
+	return mapping && mapping_is_code(mapping) && !mapping->eh_frame_hdr && !mapping->inode;
+}
+
+static bool find_callers(struct task *task)
 {
 	struct attempt attempt = { .task = task };
 	struct callers *callers = &task->callers;
 	bool was_interrupted = is_signal_trampoline(task->space, task->registers.rip);
 	unw_cursor_t cursor;
-	unw_word_t ip, sp;
+	unw_word_t ip;
 	int more;
 
-	callers->count = 0;
-	space_drop_cache(task->space);
 	if (unw_init_remote(&cursor, unwinder_for(task->space), &attempt) != 0)
 		return false;
 	while ((more = unw_step(&cursor)) > 0) {
-		if (attempt.lacks_cfi || callers->count == DEEPEST_STACK / 2)
+		/* A caller without CFI is taken to keep a frame pointer. A leaf may not have yet.
+		 */
+		if ((attempt.lacks_cfi && !callers->count) || callers->count == DEEPEST_STACK / 2)
 			return false;
 		unw_get_reg(&cursor, UNW_REG_IP, &ip);
-		unw_get_reg(&cursor, UNW_REG_SP, &sp);
 		bool is_trampoline = is_signal_trampoline(task->space, ip);
 		bool is_call = !was_interrupted && !is_trampoline;
 
-		if (is_call && !instruction_follows_call(task->space, ip))
-			return false;
-		callers->at[callers->count++] = (struct caller){ ip - is_call, sp - 8 };
+		callers_add(callers, ip - is_call, slot_of_ip(&cursor, attempt.lacks_cfi));
+		if (is_call && !is_jit_code(task->space, ip) &&
+		    !instruction_follows_call(task->space, ip))
+			return instruction_starts_context(task->space, ip);
 		was_interrupted = is_trampoline;
+		attempt.lacks_cfi = false;
 	}
-	reverse(callers);
 	return more == 0 && !attempt.lacks_cfi && callers->count > 0;
+}
+
+bool live_unwind(struct task *task)
+{
+	struct callers *callers = &task->callers;
+
+	callers->count = 0;
+	space_drop_cache(task->space);
+	/* CFI is most often stale at a ret. */
+	if (!find_callers(task) || (task->instruction.kind == INSTRUCTION_RETURN &&
+				    callers->at[0].slot != task->registers.rsp))
+		return false;
+	callers_reverse(callers);
+	return true;
 }

@@ -21,7 +21,9 @@ static const char usage[] =
 	"  -i, --interval US     let it run about this long between samples (300)\n"
 	"  -g, --gap N           instead step through all of it, leaving about N instructions\n"
 	"                        between samples: repeatable, and needs no CFI\n"
-	"  -k, --skip N          with --gap, take no sample in the first N instructions\n"
+	"  -f, --from ADDRESS    with --gap, take no sample before this instruction has run\n"
+	"  -k, --skip N          nor in the first N instructions\n"
+	"  -u, --unscored        also record samples whose true stack cannot be found\n"
 	"  -m, --moved PERCENT   samples that move on to the next call or return (7)\n"
 	"  -s, --seed N          (1)\n"
 	"  -b, --buildid-dir DIR save the vdso in this build-id cache\n";
@@ -29,7 +31,7 @@ static const char usage[] =
 static unsigned parse_number(const char *text)
 {
 	char *end;
-	unsigned long number = strtoul(text, &end, 10);
+	unsigned long number = strtoul(text, &end, 0);
 
 	if (end == text || *end || number > UINT32_MAX)
 		die("%s is not a number", text);
@@ -45,7 +47,9 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 		{ "repeat", no_argument, NULL, 'r' },
 		{ "interval", required_argument, NULL, 'i' },
 		{ "gap", required_argument, NULL, 'g' },
+		{ "from", required_argument, NULL, 'f' },
 		{ "skip", required_argument, NULL, 'k' },
+		{ "unscored", no_argument, NULL, 'u' },
 		{ "moved", required_argument, NULL, 'm' },
 		{ "seed", required_argument, NULL, 's' },
 		{ "buildid-dir", required_argument, NULL, 'b' },
@@ -56,7 +60,7 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 	struct spec spec;
 	int option;
 
-	while ((option = getopt_long(argc, argv, "+o:n:ri:g:k:m:s:b:h", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "+o:n:ri:g:f:k:um:s:b:h", options, NULL)) != -1) {
 		switch (option) {
 		case 'o':
 			spec = spec_parse(optarg);
@@ -73,6 +77,12 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 			break;
 		case 'g':
 			tracer->gap = parse_number(optarg);
+			break;
+		case 'f':
+			tracer->start = parse_number(optarg);
+			break;
+		case 'u':
+			tracer->keeps_unscored = true;
 			break;
 		case 'k':
 			tracer->skip = parse_number(optarg);

@@ -264,7 +264,7 @@ void record_sample(struct recordings *all, struct capture *capture)
 		struct sample sample = plan_sample(r, capture);
 
 		put_sample(container_ring(r->container, sample.cpu), &sample);
-		if (r->truth && sample.mode == SAMPLE_USER)
+		if (r->truth && capture->has_truth && sample.mode == SAMPLE_USER)
 			truth_write_sample(r->truth, &sample);
 		memcpy(r->stale, sample.registers->stack, sample.registers->stack_size);
 		if (r->samples % (1 + SAMPLES_PER_ROUND / r->spec.cpus) == 0)

@@ -65,14 +65,17 @@ static unsigned one_step_length(const struct task *task)
 	return instruction_at(task->space, &next).kind == INSTRUCTION_CONDITIONAL_JUMP ? 2 : 1;
 }
 
+bool skid_choose_instruction(struct skid_plan *plan, struct task *task)
+{
+	if (random_unit(&plan->random) < plan->moved_share && !move_to_call_or_return(task))
+		return false;
+	return !task_is_at_syscall(task);
+}
+
 bool skid_capture(struct skid_plan *plan, struct task *task, struct capture *ret)
 {
 	unsigned due[SKID_MODELS] = { 0 }, last = 0;
 
-	if (random_unit(&plan->random) < plan->moved_share && !move_to_call_or_return(task))
-		return false;
-	if (task_is_at_syscall(task))
-		return false;
 	ret->pid = task->space->pid;
 	ret->tid = task->tid;
 	ret->instruction = task->instruction;

@@ -31,6 +31,7 @@ struct moment {
 struct capture {
 	pid_t pid, tid;
 	uint64_t time;
+	bool has_truth; /* the callers of the sampled instruction are known */
 	struct instruction instruction;
 	struct moment at[SKID_MODELS];
 	/* The stack from the SP of SKID_ONE_STEP, as it is at SKID_LONG. */
@@ -44,7 +45,8 @@ struct skid_plan {
 	struct random random;
 };
 
-/* Samples the next instruction of a stopped thread. False if a syscall or surprise prevents it. */
+/* Both step a stopped thread, and return false if a syscall or a surprise prevents the sample. */
+bool skid_choose_instruction(struct skid_plan *plan, struct task *task);
 bool skid_capture(struct skid_plan *plan, struct task *task, struct capture *ret);
 
 #endif

@@ -69,7 +69,7 @@ size_t space_read(struct space *space, uint64_t address, void *data, size_t size
 	return done;
 }
 
-const struct mapping *space_find(const struct space *space, uint64_t address)
+struct mapping *space_find(const struct space *space, uint64_t address)
 {
 	for (size_t i = 0; i < space->mapping_count; i++)
 		if (space->mappings[i].start <= address && address < space->mappings[i].end)

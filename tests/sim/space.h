@@ -24,6 +24,9 @@ struct mapping {
 	uint8_t build_id[BUILD_ID_BYTES];
 	uint8_t build_id_size;
 	uint64_t eh_frame_hdr;
+	/* Filled in by go_unwind.c, when it first needs to. */
+	bool knows_go_table;
+	int64_t to_go_table;
 	/* Set for one that space_refresh() has just found. */
 	bool is_new;
 	/* The loader maps a whole object before it overlays the segments: this is that first end.
@@ -48,7 +51,7 @@ struct space *space_create(pid_t pid, const struct space *parent);
 void space_destroy(struct space *space);
 /* Reads the mappings again; false if nothing changed. */
 bool space_refresh(struct space *space);
-const struct mapping *space_find(const struct space *space, uint64_t address);
+struct mapping *space_find(const struct space *space, uint64_t address);
 
 void space_drop_cache(struct space *space);
 /* Both return how many bytes could be read. */

@@ -82,11 +82,21 @@ static bool run_repeated(struct task *task)
 	return ok;
 }
 
-static void push_caller(struct task *task, uint64_t address, uint64_t slot)
+void callers_add(struct callers *callers, uint64_t address, uint64_t slot)
 {
-	if (task->callers.count == DEEPEST_STACK)
-		die("thread %d is more than %d calls deep", task->tid, DEEPEST_STACK);
-	task->callers.at[task->callers.count++] = (struct caller){ address, slot };
+	if (callers->count == DEEPEST_STACK)
+		die("a thread is more than %d calls deep", DEEPEST_STACK);
+	callers->at[callers->count++] = (struct caller){ address, slot };
+}
+
+void callers_reverse(struct callers *callers)
+{
+	for (size_t i = 0, j = callers->count; i + 1 < j; i++, j--) {
+		struct caller swapped = callers->at[i];
+
+		callers->at[i] = callers->at[j - 1];
+		callers->at[j - 1] = swapped;
+	}
 }
 
 void task_drop_finished_callers(struct task *task)
@@ -117,8 +127,9 @@ bool task_step(struct task *task)
 		return run_repeated(task);
 	if (!run_until_trap(task, PTRACE_SINGLESTEP, 0))
 		return false;
-	if (ran.kind == INSTRUCTION_CALL)
-		push_caller(task, next - 1, task->registers.rsp);
+	if (ran.makes_frame)
+		callers_add(&task->callers, next - 1, task->registers.rsp);
+	task->may_have_switched |= ran.loads_rsp;
 	/* A jump ends frames in longjmp() and when an exception is caught. */
 	if (ran.kind == INSTRUCTION_RETURN || ran.kind == INSTRUCTION_JUMP)
 		task_drop_finished_callers(task);
@@ -138,7 +149,7 @@ bool task_enter_handler(struct task *task, int signal)
 	if (!run_until_trap(task, PTRACE_SINGLESTEP, signal))
 		return false;
 	space_read_uncached(task->space, task->registers.rsp, &trampoline, sizeof(trampoline));
-	push_caller(task, interrupted.rip, interrupted.rsp - 8);
-	push_caller(task, trampoline, task->registers.rsp);
+	callers_add(&task->callers, interrupted.rip, interrupted.rsp - 8);
+	callers_add(&task->callers, trampoline, task->registers.rsp);
 	return true;
 }

@@ -2,7 +2,7 @@
  * One traced thread, and single-stepping it.
  *
  * While a thread is stepped, a shadow stack follows its calls and returns. That is the truth about
- * its callers, and it owes nothing to CFI. It does not follow a switch to another stack.
+ * its callers, and it owes nothing to CFI. After a switch to another stack it must be seeded anew.
  */
 #ifndef SIM_TASK_H
 #define SIM_TASK_H
@@ -24,6 +24,10 @@ struct callers {
 	struct caller at[DEEPEST_STACK]; /* outermost first */
 };
 
+void callers_add(struct callers *callers, uint64_t address, uint64_t slot);
+/* For an unwinder, which finds the innermost first. */
+void callers_reverse(struct callers *callers);
+
 struct branches {
 	size_t count;
 	struct {
@@ -40,6 +44,7 @@ struct task {
 	struct user_regs_struct registers;
 	struct instruction instruction; /* the next to run */
 	struct callers callers;
+	bool may_have_switched; /* stacks, since `callers` were seeded */
 	struct branches branches;
 	int surprise; /* the wait status that ended a step, or 0 */
 

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "go_unwind.h"
 #include "live_unwind.h"
 #include "procfs.h"
 
@@ -69,10 +70,34 @@ static bool step_many(struct task *task, unsigned count)
 	return true;
 }
 
+static bool seed_callers(const struct tracer *tracer, struct task *task)
+{
+	record_mappings(tracer->recordings, task);
+	task->may_have_switched = !(go_is_running(task) ? go_unwind(task) : live_unwind(task));
+	return !task->may_have_switched;
+}
+
+/* Stepping uses no CFI, so it notices a switch of stacks only in Go. */
+static bool confirm_callers(const struct tracer *tracer, struct task *task)
+{
+	if (!tracer->needs_callers || !task->may_have_switched)
+		return true;
+	record_mappings(tracer->recordings, task);
+	if (!tracer->gap || go_is_running(task))
+		return seed_callers(tracer, task);
+	go_end_callers_at_switch(task);
+	return true;
+}
+
 static bool take_sample(struct tracer *tracer, struct task *task, unsigned steps_before)
 {
 	if (!step_many(task, tracer->lead_in + steps_before) ||
-	    !skid_capture(&tracer->plan, task, tracer->capture))
+	    !skid_choose_instruction(&tracer->plan, task))
+		return false;
+	tracer->capture->has_truth = confirm_callers(tracer, task);
+	if (!tracer->capture->has_truth && !tracer->keeps_unscored)
+		return true;
+	if (!skid_capture(&tracer->plan, task, tracer->capture))
 		return false;
 	record_mappings(tracer->recordings, task);
 	record_sample(tracer->recordings, tracer->capture);
@@ -80,26 +105,26 @@ static bool take_sample(struct tracer *tracer, struct task *task, unsigned steps
 	return true;
 }
 
-static bool seed_callers(const struct tracer *tracer, struct task *task)
+/* False if the thread cannot be stepped on. */
+static bool step_until_seeded(const struct tracer *tracer, struct task *task)
 {
 	task->callers.count = 0;
-	if (!tracer->needs_callers)
-		return true;
-	record_mappings(tracer->recordings, task);
-	for (unsigned attempt = 0; attempt < MOST_SEED_ATTEMPTS; attempt++) {
-		if (live_unwind(task))
-			return true;
-		if (!task_step(task))
+	for (unsigned attempt = 0; tracer->needs_callers && attempt < MOST_SEED_ATTEMPTS;
+	     attempt++) {
+		if (seed_callers(tracer, task))
 			break;
+		task->callers.count = 0;
+		if (!task_step(task))
+			return false;
 	}
-	return false;
+	return true;
 }
 
 static void sample_interrupted(struct tracer *tracer, struct task *task)
 {
 	bool in_user_code = task_inspect(task) && (int64_t)task->registers.orig_rax < 0;
 
-	if (in_user_code && seed_callers(tracer, task))
+	if (in_user_code && step_until_seeded(tracer, task))
 		take_sample(tracer, task, random_below(&tracer->plan.random, MOST_SETTLING_STEPS));
 	task->sampled_run_time = procfs_run_time(task->tid);
 	if (!task->surprise)
@@ -261,6 +286,10 @@ static void advance_by_timer(struct tracer *tracer)
 
 static bool step_onwards(struct tracer *tracer, struct task *task)
 {
+	if (task->registers.rip == tracer->start)
+		tracer->start = 0;
+	if (tracer->start)
+		return task_step(task);
 	if (!tracer->skip)
 		return take_sample(tracer, task,
 				   random_below(&tracer->plan.random, 2 * tracer->gap));

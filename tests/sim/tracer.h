@@ -2,9 +2,9 @@
  * Runs a command under ptrace, follows its threads and children, and samples them in one of two
  * ways:
  *
- * - By timer. The program runs at full speed and is interrupted now and then. libunwind seeds the
- *   shadow stack, and a few more steps lead to the sampled instruction, which may therefore be one
- *   whose CFI is wrong or missing.
+ * - By timer. The program runs at full speed and is interrupted now and then. libunwind (or Go's
+ * own table) seeds the shadow stack, and a few more steps lead to the sampled instruction, which
+ * may therefore be one whose CFI is wrong or missing.
  * - By stepping through all of it, from its entry point. This covers far less of a program, but
  *   needs no CFI at all, and for a single thread the seed alone decides the samples.
  */
@@ -19,9 +19,11 @@ struct tracer {
 	unsigned samples_wanted;
 	unsigned interval_us; /* by timer */
 	unsigned gap;	      /* by stepping: mean instructions between samples, or else 0 */
-	unsigned skip;	      /* by stepping: instructions left before sampling starts */
+	uint64_t start;	      /* by stepping: an address that is yet to be reached, or 0 */
+	unsigned skip;	      /* by stepping: instructions left from there until sampling starts */
 	unsigned lead_in;     /* instructions to step before each sample, for its branch stack */
 	bool needs_callers;
+	bool keeps_unscored; /* samples whose callers cannot be found */
 
 	unsigned samples_taken;
 	struct task *tasks;
