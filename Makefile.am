@@ -34,6 +34,7 @@ libpebsfixup_a_SOURCES += \
 	src/code/flow_graph.c \
 	src/code/frame_state.c \
 	include/code/function.h src/code/function.c \
+	include/code/go.h src/code/go.c \
 	include/code/instruction.h src/code/instruction.c \
 	src/code/jump_table.c \
 	include/code/object.h src/code/object.c \
@@ -42,6 +43,7 @@ libpebsfixup_a_SOURCES += \
 	include/code/references.h src/code/references.c \
 	include/code/register.h src/code/register.c \
 	include/code/shapes.h src/code/shapes.c \
+	include/code/thunk.h src/code/thunk.c \
 	include/process/link.h src/process/link.c \
 	include/process/space.h \
 	include/unwind/capture.h \
@@ -49,8 +51,13 @@ libpebsfixup_a_SOURCES += \
 	include/unwind/step.h src/unwind/step.c \
 	include/unwind/unwind.h src/unwind/unwind.c \
 	include/repair/anchors.h src/repair/anchors.c \
+	include/repair/audit.h src/repair/audit.c \
+	include/repair/balance.h src/repair/balance.c \
+	include/repair/ballot.h src/repair/ballot.c \
+	include/repair/build.h src/repair/build.c \
 	include/repair/callers.h src/repair/callers.c \
 	include/repair/capture_fit.h src/repair/capture_fit.c \
+	include/repair/chain.h src/repair/chain.c \
 	include/repair/classes.h src/repair/classes.c \
 	include/repair/climb.h src/repair/climb.c \
 	include/repair/confidence.h src/repair/confidence.c \
@@ -70,6 +77,7 @@ libpebsfixup_a_SOURCES += \
 	include/repair/paths.h src/repair/paths.c \
 	include/repair/prior.h src/repair/prior.c \
 	include/repair/profile.h src/repair/profile.c \
+	include/repair/recorded.h \
 	include/repair/regime.h src/repair/regime.c \
 	include/repair/skid.h src/repair/skid.c \
 	include/repair/stack.h \
@@ -215,7 +223,7 @@ libpebsfixup_a_SOURCES += \
 	include/report/text.h src/report/text.c \
 	include/report/verification.h src/report/verification.c \
 	include/report/flamegraph.h src/report/flamegraph.c src/report/flamegraph_assets.c \
-	include/report/outcome.h src/report/json.c src/report/summary.c \
+	include/report/outcome.h src/report/gates.c src/report/json.c src/report/summary.c \
 	include/report/report.h src/report/report.c \
 	include/report/results.h src/report/advice.c \
 	include/report/sample.h
@@ -286,7 +294,10 @@ EXTRA_DIST += \
 repair_tests = \
 	tests/cli/alderlake.sh \
 	tests/cli/broken-policies.sh \
+	tests/cli/expected-right.sh \
+	tests/cli/guards.sh \
 	tests/cli/hard-frames.sh \
+	tests/cli/held-out.sh \
 	tests/cli/hidden-callers.sh \
 	tests/cli/layouts.sh \
 	tests/cli/leave-alone.sh \
@@ -294,8 +305,10 @@ repair_tests = \
 	tests/cli/linking.sh \
 	tests/cli/look-alikes.sh \
 	tests/cli/regimes.sh \
+	tests/cli/runtimes.sh \
 	tests/cli/same-accuracy.sh \
-	tests/cli/simulator.sh
+	tests/cli/simulator.sh \
+	tests/cli/thunks.sh
 TESTS += $(repair_tests)
 
 SET = held-out

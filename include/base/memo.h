@@ -83,6 +83,14 @@ void pf_memo_clear(struct pf_memo *memo);
  */
 void *pf_memo_add(struct pf_memo *memo, const void *entry, size_t size);
 
+/* The entry with the blank one's key, which is added if there is none. NULL if out of memory. */
+static inline void *pf_memo_need(struct pf_memo *memo, const void *blank, size_t size)
+{
+	void *entry = pf_memo_find(memo, *(const struct pf_key *)blank);
+
+	return entry ? entry : pf_memo_add(memo, blank, size);
+}
+
 /* Walks the entries, in no set order, from *cursor = 0 until NULL. Nothing may be added meanwhile.
  */
 void *pf_memo_next(const struct pf_memo *memo, size_t *cursor);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "report/outcome.h"
 #include "run/run.h"
 
 /* The files that describe a run, as opposed to the repaired recording. */
@@ -30,7 +31,8 @@ struct pf_options {
 	size_t buildid_dir_count;
 	const char *explain; /* or NULL */
 	struct pf_selector selector;
-	double max_broken; /* negative if there is no gate */
+	struct pf_gates gates;
+	bool has_broken_policy;
 	bool dry_run, verify, debuginfod, quiet, verbose, progress, no_progress, help, version;
 	struct pf_run_options run; /* but for the names of its files */
 };

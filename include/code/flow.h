@@ -12,6 +12,7 @@
 #include "code/cfi.h"
 #include "code/function.h"
 #include "code/instruction.h"
+#include "code/thunk.h"
 
 /* Larger functions are not analysed, and count as undecodable. */
 #define PF_MAX_FUNCTION_SIZE (UINT32_C(1) << 21)
@@ -24,10 +25,12 @@
 
 #define PF_RBP_CALLERS 0
 #define PF_RBP_OTHER (-1)
+/* It is the frame pointer, and the CFA is pushed a little below it. */
+#define PF_RBP_REALIGNED (-2)
 
 struct pf_frame_state {
 	int32_t depth; /* CFA - RSP, or PF_DEPTH_UNKNOWN */
-	int32_t rbp;   /* CFA - RBP if positive, else PF_RBP_CALLERS or PF_RBP_OTHER */
+	int32_t rbp;   /* CFA - RBP if positive, else one of the PF_RBP_ values */
 };
 
 /* A large program has millions, so the fields are no wider than the largest function needs. */
@@ -55,6 +58,7 @@ struct pf_call {
 struct pf_departure {
 	struct pf_target target;
 	uint32_t block;
+	int32_t depth; /* on arrival */
 };
 
 struct pf_flow {
@@ -64,7 +68,8 @@ struct pf_flow {
 	uint32_t edge_count;
 	uint32_t call_count;
 	uint32_t departure_count;
-	int32_t rbp_slot; /* CFA - the address where RBP is pushed, or 0 */
+	int32_t rbp_slot;    /* CFA - the address where RBP is pushed, or 0 */
+	enum pf_thunk thunk; /* if that is all that the function is */
 	const struct pf_flow_block *blocks;
 	/* A block, or block_count + a departure. A branch's fall-through comes first. */
 	const uint32_t *edges;
@@ -75,6 +80,13 @@ struct pf_flow {
 
 /* Never NULL, but empty if the function cannot be analysed. */
 const struct pf_flow *pf_function_flow(struct pf_function *function);
+
+/* Cheap: it decodes no function that is too large to be one. */
+static inline enum pf_thunk pf_function_thunk(struct pf_function *function)
+{
+	return function->size <= PF_MAX_THUNK_SIZE ? pf_function_flow(function)->thunk
+						   : PF_THUNK_NONE;
+}
 
 static inline bool pf_flow_starts_at(const struct pf_flow *flow, uint64_t offset)
 {
@@ -87,6 +99,9 @@ const struct pf_flow_block *pf_block_at(struct pf_function *function, uint64_t v
 /* How many instructions of the block come before vaddr. */
 uint32_t pf_block_position(struct pf_function *function, const struct pf_flow_block *block,
 			   uint64_t vaddr);
+
+/* As pf_insn_at(), but a thunk's call and ret are jumps. */
+bool pf_function_insn_at(struct pf_function *function, uint64_t vaddr, struct pf_insn *ret);
 
 /* The call whose last byte is at the point, or NULL. */
 const struct pf_call *pf_point_call(struct pf_point *point);

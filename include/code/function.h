@@ -1,6 +1,6 @@
 /*
- * A function is what one FDE covers, or one PLT stub. So a cold part is a function of its own, as
- * it is in a profile, and stripped objects need no symbols.
+ * A function is what one FDE covers, or one PLT stub or thunk. So a cold part is a function of its
+ * own, as it is in a profile, and stripped objects need no symbols.
  */
 #ifndef PF_CODE_FUNCTION_H
 #define PF_CODE_FUNCTION_H
@@ -17,7 +17,8 @@ struct pf_function {
 	uint64_t start;
 	uint32_t size;
 	bool is_stub;
-	bool is_signal_return;		      /* the trampoline to which a signal handler returns */
+	bool is_bare_thunk;    /* it has no CFI, so readers take RBP for its frame pointer */
+	bool is_signal_return; /* the trampoline to which a signal handler returns */
 	_Atomic(const struct pf_flow *) flow; /* read it through pf_function_flow() */
 };
 

@@ -116,4 +116,7 @@ bool pf_insn_decode(const uint8_t *code, size_t len, uint64_t vaddr, struct pf_i
 bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum pf_reg *ret_base,
 			  int64_t *ret_offset);
 
+/* "mov %reg,(%rsp)". */
+bool pf_insn_overwrites_top(const struct pf_object *object, uint64_t vaddr);
+
 #endif

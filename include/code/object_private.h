@@ -43,6 +43,7 @@ struct pf_object {
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf;
 	Dwarf_CFI *debug_frame;
+	bool has_go; /* what only .debug_frame covers is Go's; C linked with it has .eh_frame */
 
 	struct pf_lazy lazy_bindings;
 	struct pf_bindings *bindings;

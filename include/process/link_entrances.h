@@ -19,6 +19,7 @@ struct pf_entrance {
 struct pf_entrances {
 	struct pf_key key;
 	bool is_address_taken; /* any of them: an indirect call may end up in the function too */
+	bool is_by_any_call;   /* a return thunk has too many entrances to list */
 	size_t count;
 	struct pf_entrance items[];
 };

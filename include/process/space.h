@@ -20,6 +20,8 @@ struct pf_region {
 	uint64_t end;
 	uint64_t bias; /* address - vaddr, if there is an object */
 	enum pf_region_kind kind;
+	/* The file is there, is no binary, and has no recorded build-id: a runtime's image, say. */
+	bool is_foreign;
 	struct pf_object *object; /* NULL if anonymous, not found, or not the recorded one */
 	struct pf_binary *binary; /* what the recording calls it; NULL if anonymous */
 };

@@ -9,7 +9,8 @@
 #define PF_REPAIR_ANCHORS_H
 
 #include "repair/model.h"
-#include "unwind/capture.h"
+#include "repair/observation.h"
+#include "repair/recorded.h"
 
 #define PF_MAX_ANCHORS 192
 #define PF_NO_ANCHOR (-1)
@@ -55,9 +56,10 @@ struct pf_anchors {
 /* Classifies one word. False if it cannot be a return address. */
 bool pf_anchor_from_word(const struct pf_space *space, uint64_t word, struct pf_anchor *ret);
 
-/* Reads the dump until `sure_chain` anchors have chained up. */
-void pf_find_anchors(const struct pf_model *model, const struct pf_space *space,
-		     const struct pf_capture *capture, unsigned sure_chain, struct pf_anchors *ret);
+/* Reads the dump until `sure_chain` anchors have chained up, and no other chain is under way. */
+void pf_find_anchors(const struct pf_model *model, const struct pf_observation *observation,
+		     const struct pf_recorded *recorded, unsigned sure_chain,
+		     struct pf_anchors *ret);
 
 /* P(the frame was made at the anchor | the function runs in it). */
 float pf_anchor_prior(const struct pf_model *model, const struct pf_anchor *anchor,

@@ -1,8 +1,8 @@
 /*
  * The model's probability for its best stack is too high where callers may be missing from the
- * search. A logistic regression corrects it, from the model's own log odds, whether any frame
- * returned, how often the lost functions show new callers, and the count of the stack's rarest
- * call.
+ * search. A logistic regression corrects it, from the model's own log odds, how many frames
+ * returned, how often the lost functions show new callers, the count of the stack's rarest call,
+ * and how well the dump is explained.
  */
 #ifndef PF_REPAIR_CONFIDENCE_H
 #define PF_REPAIR_CONFIDENCE_H

@@ -17,6 +17,7 @@
 #define PF_REPAIR_ENGINE_H
 
 #include "base/error.h"
+#include "code/function.h"
 #include "repair/observation.h"
 #include "repair/stack.h"
 #include "repair/verdict.h"
@@ -30,9 +31,9 @@
 #define PF_DEFAULT_MIN_CONFIDENCE (-1.0) /* one of those two */
 
 enum pf_broken_policy {
+	PF_BROKEN_GUESS,
 	PF_BROKEN_CUT,
 	PF_BROKEN_KEEP,
-	PF_BROKEN_GUESS,
 };
 
 struct pf_engine_options {
@@ -58,11 +59,16 @@ struct pf_judgement {
 	enum pf_reason reason;
 	bool inferred;	   /* weighed against other stacks, rather than deduced */
 	double confidence; /* that the best stack's functions are right; 1 if deduced */
-	/* Unless NONE, the sample is to be rewritten to `stack`, and marked so. */
+	/* That the stack is right, as recorded and as written; 0 if it is unchecked. */
+	double chance_before;
+	double chance_after;
+	bool stops_early; /* it is sound as far as it goes, but not for want of dump */
+	/* Unless NONE, the sample is to be marked so, and rewritten if `stack` has frames. */
 	enum pf_mark mark;
 	struct pf_stack stack;
-	struct pf_binary *missing; /* PF_REASON_MISSING_OBJECT: which */
-	uint64_t dump_wanted;	   /* PF_REASON_DUMP_TOO_SMALL: the size that adds a frame */
+	struct pf_binary *missing;	      /* PF_REASON_MISSING_OBJECT: which */
+	const struct pf_function *distrusted; /* PF_REASON_DISTRUSTED: whose share would move */
+	uint64_t dump_wanted; /* PF_REASON_DUMP_TOO_SMALL: the size that adds a frame */
 };
 
 #define PF_HYPOTHESES_SHOWN 8
@@ -101,7 +107,8 @@ struct pf_event_findings pf_engine_findings(const struct pf_engine *engine, uint
 /* "none", "one_step", "late_stack", "long_skid" or "fixed_ibs". */
 const char *pf_regime_name(enum pf_regime regime);
 
-void pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation);
+struct pf_error *pf_worker_study(struct pf_worker *worker,
+				 const struct pf_observation *observation);
 
 /* ret_hypotheses may be NULL. */
 void pf_worker_judge(struct pf_worker *worker, const struct pf_observation *observation,

@@ -63,6 +63,7 @@ struct pf_inference {
 	const struct pf_observation *observation;
 	const struct pf_leaf *leaf;
 	const struct pf_clues *clues;
+	const struct pf_recorded *recorded;
 	const struct pf_climb *climb;
 	float typical; /* the weight of the dump under a stack about which nothing is known */
 	pf_lanes total;
@@ -75,7 +76,7 @@ struct pf_inference {
 	struct pf_anchors anchors;
 };
 
-/* The first four fields of *inference are the question. */
+/* The first five fields of *inference are the question. */
 void pf_infer(struct pf_inference *inference);
 
 /* Weighs the stacks that were found once more, after the clues have been given traces. */

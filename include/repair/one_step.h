@@ -8,6 +8,7 @@
 
 #include "process/link.h"
 #include "repair/leaf.h"
+#include "unwind/unwind.h"
 
 enum pf_fit {
 	PF_FIT_NO_REGISTER,
@@ -40,6 +41,10 @@ bool pf_deduce_signal_return(const struct pf_observation *observation, struct pf
 
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
 			     uint64_t address, struct pf_function *callee);
+
+/* See struct pf_recorded. */
+bool pf_is_coherent(const struct pf_scope *scope, const struct pf_space *space,
+		    const struct pf_backtrace *backtrace);
 
 /* Whether the instruction may change where its row finds the frame. */
 bool pf_leaf_moves_frame(const struct pf_leaf *leaf);

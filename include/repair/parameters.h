@@ -1,6 +1,7 @@
 /*
- * The constants of the probability model, fitted on the `tune` programs of `make accuracy` alone.
- * They stand for what one recording is too small to teach.
+ * The constants of the probability model, fitted on the `tune` programs of `make accuracy`; the
+ * calibration also on the first two rounds of the survey. They stand for what one recording is too
+ * small to teach.
  */
 #ifndef PF_REPAIR_PARAMETERS_H
 #define PF_REPAIR_PARAMETERS_H
@@ -58,6 +59,8 @@
 #define PF_UNKNOWN_STOP 0.017F
 #define PF_UNKNOWN_CALL 0.05F
 #define PF_RBP_MATCH 3.0F
+/* For a frame of variable size: with no stale anchors in its holes, and at most. */
+#define PF_RBP_MATCH_VARIABLE 1.0F
 #define PF_RBP_MATCH_ALONE 100.0F
 #define PF_RBP_MISMATCH 0.001F
 /* The odds that a trace (code/traces.h) gives to an instruction: if it is there, if not, and in
@@ -79,6 +82,10 @@
 /* Nor for a stack with less of the weight than this, or a frame less likely to be the innermost. */
 #define PF_LEAST_RETRIED 0.0003F
 #define PF_LEAST_TRACED 0.01F
+/* After a computed goto: that the skid ends in the frame, makes one given call, or returns. */
+#define PF_ROAM_STAYS 0.6F
+#define PF_ROAM_CALLS 0.03F
+#define PF_ROAM_RETURNS 0.1F
 /* Paths that the control-flow graph lacks or that were dropped. */
 #define PF_MISSED_STOP 8e-05F
 #define PF_MISSED_CALL 0.0001F
@@ -91,9 +98,8 @@
 /* For so many of the heaviest, every call of a function in the dump is tried. */
 #define PF_NARROW_SEARCHED 2U
 #define PF_WIDE_SEARCHED 4U
-/* A chain of anchors this long is live, and the rest of the dump is not read. */
+/* A narrow search takes a chain of anchors this long as live, and reads no more of the dump. */
 #define PF_NARROW_CHAIN 8U
-#define PF_WIDE_CHAIN 18U
 /* A narrow search takes no unseen callers of a function seen this often. */
 #define PF_WELL_SEEN 2.0F
 /* A wide search follows if the narrow one explains the dump less well than this. */
@@ -113,18 +119,33 @@
 /* A stack this much lighter than those found so far is not worked out. */
 #define PF_SEARCH_CUTOFF 0.002F
 
+/* The prior of a recorded caller that the code gives no way to the sampled function. */
+#define PF_UNEXPLAINED_RECORDED 1e-6F
+
 /* That the true stack is none of those proposed. */
 #define PF_NONE_OF_THESE 0.00001F
 /* The weight of each feature (repair/confidence.h) in the log odds of the best stack. */
-#define PF_BY_CONSTANT (-0.48F)
-#define PF_BY_LOG_ODDS 0.58F
-#define PF_BY_NEAR_LOG_ODDS 0.34F
-#define PF_BY_HAS_LOST (-0.16F)
-#define PF_BY_NOVELTY (-0.53F)
-#define PF_BY_RAREST_CALL 0.21F
+#define PF_BY_CONSTANT (-0.76F)
+#define PF_BY_LOG_ODDS 0.56F
+#define PF_BY_NEAR_LOG_ODDS 0.31F
+#define PF_BY_HAS_LOST (-0.33F)
+#define PF_BY_EACH_LOST 0.27F
+#define PF_BY_NOVELTY (-0.92F)
+#define PF_BY_RAREST_CALL 0.24F
+#define PF_BY_LOG_EXPLAINED 0.07F
 
 /* A recorded stack at least this likely is kept; the frames of a cut are at least this likely. */
 #define PF_KEEP_RECORDED 0.5F
 #define PF_CERTAIN 0.98F
+/* Spoiling a stack that was right costs so many misses, or more if too many are expected. */
+#define PF_LEAST_HARM_PRICE 2.0F
+#define PF_MOST_HARM_PRICE 100.0F
+#define PF_HARM_BUDGET 0.0025F /* of the inferred samples */
+/* Harm counts for more where only a depth of recursion changes, which moves no share. */
+#define PF_RECURSION_HARM 2.5F
+/* What is left of a stack's probability if the sample's data address does not fit it. */
+#define PF_AGAINST_ADDRESS 0.2F
+/* No stack less likely than this, next to the best, is chosen for the sake of totals. */
+#define PF_CLOSE_RATIO 0.15F
 
 #endif

@@ -20,10 +20,12 @@ struct pf_outlook {
 
 /* What the capture shows of the frame in which the skid ended. */
 struct pf_ending {
-	int64_t depth; /* CFA - RSP */
-	int64_t rbp;   /* CFA - RBP */
+	int64_t depth;	    /* CFA - RSP */
+	int64_t rbp;	    /* CFA - RBP */
+	float variable_fit; /* of a frame of variable size that RBP points to */
 	bool has_rbp;
-	bool is_at_least; /* the CFA is past the dump: `depth` is a lower bound */
+	bool is_cfa_under_rbp; /* as in a realigned frame */
+	bool is_at_least;      /* the CFA is past the dump: `depth` is a lower bound */
 	/* If they are to be looked at: the registers, or else the very instruction. */
 	struct pf_trace_odds *traces;
 	const struct pf_flow_block *block;

@@ -4,14 +4,17 @@
 
 #include <stdatomic.h>
 
-#include "code/function.h"
 #include "repair/engine.h"
+#include "repair/leaf.h"
 #include "repair/skid.h"
 
 struct pf_trials {
 	atomic_uint_fast64_t count;
 	atomic_uint_fast64_t misfits;
-	atomic_uint_fast64_t misfit_places; /* a bit for a hash of each function that had one */
+	atomic_uint_fast64_t misfit_insns; /* how many different ones */
+	/* A bit for a hash of each function in which one has both fitted and not. */
+	atomic_uint_fast64_t wavering_insns;
+	atomic_uint_fast64_t wavering_blocks;
 };
 
 /* Workers add to the counts at once; the rest changes only between rounds. */
@@ -22,7 +25,7 @@ struct pf_event_regime {
 	struct pf_trials all;	 /* of the one-step deduction */
 	struct pf_trials movers; /* those whose instruction moves RSP down */
 	struct pf_trials framed; /* whether RSP is where the frame that RBP points to has it */
-	atomic_bool has_two_ips;
+	struct pf_trials one_ip; /* whether the user registers hold the sampled IP */
 	atomic_uint_fast64_t lane_shares[PF_LANES];
 };
 
@@ -33,7 +36,21 @@ static inline bool pf_source_is_ibs(enum pf_source source)
 	return source == PF_SOURCE_IBS_OP || source == PF_SOURCE_IBS_FETCH;
 }
 
-void pf_trials_add(struct pf_trials *trials, const struct pf_function *leaf, bool fits);
+static inline void pf_trials_add(struct pf_trials *trials, bool fits)
+{
+	trials->count++;
+	trials->misfits += !fits;
+}
+
+enum pf_trial_kind {
+	PF_TRIAL_DEDUCTION,
+	PF_TRIAL_FRAME,
+};
+
+/* `outcomes` remembers those of each instruction and block. */
+struct pf_error *pf_regime_add_trial(struct pf_event_regime *event, struct pf_memo *outcomes,
+				     uint32_t number, const struct pf_leaf *leaf,
+				     enum pf_trial_kind kind, bool fits);
 
 /* The weight of a sample's stacks in each lane. */
 void pf_regime_add_skid(struct pf_event_regime *event, pf_lanes weights);

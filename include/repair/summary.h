@@ -7,10 +7,14 @@
 /* How many calls and tail calls deep a summary looks. */
 #define PF_SUMMARY_LEVELS 3
 
-/* How a frame is left: by a return, or by a jump to a function that the code does not name. */
+/*
+ * Where paths end: at a return, or at a jump whose target the code does not name. With the frame
+ * gone, that escapes to another function; with it still there, it roams within this one.
+ */
 struct pf_exits {
 	pf_lanes returns;
 	pf_lanes escapes;
+	pf_lanes roams;
 };
 
 struct pf_summary {
@@ -31,7 +35,8 @@ static inline const uint64_t *pf_summary_ids(const struct pf_summary *summary)
 
 static inline uint64_t pf_state_id(struct pf_frame_state state)
 {
-	return (uint64_t)(uint32_t)state.depth << 32 | (uint32_t)(state.rbp > 0 ? state.rbp : 0);
+	return (uint64_t)(uint32_t)state.depth << 32 |
+	       (uint32_t)(state.rbp == PF_RBP_OTHER ? PF_RBP_CALLERS : state.rbp);
 }
 
 static inline struct pf_frame_state pf_state_of_id(uint64_t id)

@@ -2,7 +2,7 @@
 #ifndef PF_REPAIR_WORKER_H
 #define PF_REPAIR_WORKER_H
 
-#include "repair/inference.h"
+#include "repair/balance.h"
 #include "repair/regime.h"
 #include "unwind/unwind.h"
 
@@ -21,6 +21,15 @@ struct pf_engine {
 	struct pf_memo derived;
 	struct pf_memo derived_bulk;
 	pthread_rwlock_t derived_lock;
+
+	struct pf_memo outcomes; /* see repair/regime.h */
+
+	/* A lesson's last round leaves the model as it is, and looks at what it would write. */
+	struct {
+		bool is_on;
+		struct pf_balance balance;
+		struct pf_memo shares;
+	} review;
 
 	unsigned round;
 	atomic_size_t lesson_size;
@@ -48,10 +57,13 @@ struct pf_worker {
 	struct pf_clues clues;
 	struct pf_trace_odds traces;
 	bool is_studying;
+	bool is_learning; /* studying, but not in the review */
 	bool holds_derived;
 	bool has_inference;
 	struct pf_inference inference;
+	struct pf_ballot ballot;
 	struct pf_backtrace recorded;
+	struct pf_recorded assessed;
 	struct pf_backtrace deduced;
 };
 

@@ -16,6 +16,9 @@ struct pf_counts {
 	uint64_t with_dump;
 	uint64_t with_user_chain; /* and no dump */
 	uint64_t precise;
+	uint64_t with_data_address;		  /* of the precise */
+	uint64_t right_millionths[PF_SIDE_COUNT]; /* the sums of their chances */
+	uint64_t stop_early;
 	uint64_t reasons[PF_REASON_COUNT];
 	uint64_t inferred;	      /* of the repaired */
 	uint64_t inferred_millionths; /* the sum of their confidences */
@@ -31,6 +34,9 @@ void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_resul
 void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other);
 
 uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdict);
+
+/* The percentage of precise samples whose stack is expected to be right. */
+double pf_counts_expected_right(const struct pf_counts *counts, enum pf_side side);
 
 /* Of the inferred repairs. */
 double pf_counts_mean_confidence(const struct pf_counts *counts);

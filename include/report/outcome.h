@@ -9,15 +9,21 @@
 
 #define PF_PROGRAM "pebs-fixup"
 
+/* In percent of the precise samples; negative where there is no gate. */
+struct pf_gates {
+	double max_broken;
+	double min_right;
+};
+
 struct pf_outcome {
 	const char *input;
 	const char *output;		/* NULL if none was written */
 	const struct pf_error *error;	/* if not NULL, there is no report */
 	const struct pf_report *report; /* finished */
-	double max_broken;		/* percent; negative if there is no gate */
+	struct pf_gates gates;
 };
 
-/* Too many samples are broken or unchecked, or there are no user stacks at all. */
+/* A share is past its gate, or there is a gate and no user stacks at all. */
 bool pf_outcome_fails_gate(const struct pf_outcome *outcome);
 /* libunwind disagrees with a repair. */
 bool pf_outcome_fails_verify(const struct pf_outcome *outcome);

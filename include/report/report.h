@@ -99,6 +99,7 @@ struct pf_log_entry {
 	enum pf_reason reason;
 	bool inferred;
 	double confidence;
+	double chance_right;
 };
 
 bool pf_report_wants_log(const struct pf_report *report);

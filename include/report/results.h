@@ -22,6 +22,8 @@ struct pf_tally {
 	size_t event_count, event_capacity;
 	struct pf_binary_counts *binaries; /* by index */
 	size_t binary_count, binary_capacity;
+	const struct pf_function
+		*distrusted; /* the first in pf_function_compare()'s order, or NULL */
 	struct pf_sites sites;
 	struct pf_stacks stacks;
 	struct pf_verification verification;

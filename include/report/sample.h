@@ -10,6 +10,13 @@
 #include "repair/engine.h"
 #include "unwind/capture.h"
 
+/* A sample as recorded, and as written. */
+enum pf_side {
+	PF_BEFORE,
+	PF_AFTER,
+	PF_SIDE_COUNT,
+};
+
 struct pf_sample_id {
 	uint64_t offset; /* of the record, as --explain takes it */
 	uint64_t time;	 /* ns, or 0 */
@@ -29,6 +36,7 @@ struct pf_sample_result {
 	uint64_t ip;
 	bool in_kernel;
 	bool has_dump; /* as recorded, dyn_size is not 0 */
+	bool has_data_address;
 	enum pf_resolution resolution;
 	struct pf_binary *resolution_needs; /* PF_RESOLUTION_KEPT_DUMP: which, or NULL */
 

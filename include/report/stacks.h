@@ -12,12 +12,6 @@
 #include "report/sample.h"
 #include "unwind/unwind.h"
 
-enum pf_side {
-	PF_BEFORE,
-	PF_AFTER,
-	PF_SIDE_COUNT,
-};
-
 struct pf_named_stack {
 	/* Samples that are not precise count as consistent. */
 	uint64_t samples[PF_SIDE_COUNT][PF_VERDICT_COUNT];

@@ -21,10 +21,11 @@ struct pf_frame {
 enum pf_unwind_end {
 	PF_END_ROOT, /* the outermost frame of a thread or a context */
 	PF_END_DUMP, /* the next return address lies past the dump, or PF_MAX_FRAMES is reached */
-	PF_END_MISSING,	 /* the last frame is in an object that is not available */
-	PF_END_NO_CFI,	 /* the last frame is in code without CFI, and RBP leads nowhere */
-	PF_END_REGISTER, /* the CFI needs a register that is not recorded, or is saved below RSP */
-	PF_END_BROKEN,	 /* the next return address is not in code */
+	PF_END_MISSING,	  /* the last frame is in an object that is not available */
+	PF_END_NO_CFI,	  /* the last frame is in code without CFI, and RBP leads nowhere */
+	PF_END_REGISTER,  /* the CFI needs a register that is not recorded, or is saved below RSP */
+	PF_END_ELSEWHERE, /* the last frame has moved RSP freely, and RBP leads to another stack */
+	PF_END_BROKEN,	  /* the next return address is not in code */
 };
 
 struct pf_backtrace {
@@ -35,6 +36,13 @@ struct pf_backtrace {
 	bool is_context; /* PF_END_ROOT: the root is makecontext()'s */
 	struct pf_frame frames[PF_MAX_FRAMES];
 };
+
+/* It goes as far as the dump allows. */
+static inline bool pf_backtrace_is_complete(const struct pf_backtrace *backtrace)
+{
+	return backtrace->end == PF_END_ROOT || backtrace->end == PF_END_DUMP ||
+	       backtrace->end == PF_END_ELSEWHERE;
+}
 
 /* Thread-safe. RIP and RSP must be known. Every frame but the leaf lies in a region. */
 void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,

@@ -159,7 +159,7 @@ static void print_next_steps(const struct batch *batch, const struct job *job)
 
 	if (picture && !pf_is_standard_stream(picture))
 		pf_print_line(stderr, "  next: open %s in a browser", picture);
-	if (!pf_counts_verdict(&job->report->total, PF_REPAIRED))
+	if (!pf_counts_verdict(&job->report->total, PF_REPAIRED) && !job->report->total.guessed)
 		return;
 	if (!output)
 		pf_print_line(stderr, "  next: write the repaired recording, with -o FILE%s",
@@ -217,7 +217,7 @@ static enum pf_exit run_job(struct batch *batch, size_t index)
 	struct job job = { .index = index,
 			   .outcome = { .input = batch->options->inputs[index],
 					.output = batch->plan.outputs[index],
-					.max_broken = batch->options->max_broken } };
+					.gates = batch->options->gates } };
 	struct pf_error *err = process(batch, &job);
 
 	job.outcome.error = err;

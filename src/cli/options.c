@@ -125,10 +125,10 @@ static struct pf_error *set_min_confidence(struct pf_options *options, const str
 	return bad_value(row, value, "a probability from 0 to 1");
 }
 
-static struct pf_error *set_max_broken(struct pf_options *options, const struct option_row *row,
+static struct pf_error *set_percentage(struct pf_options *options, const struct option_row *row,
 				       const char *value)
 {
-	if (parse_real(value, 100, "%", &options->max_broken))
+	if (parse_real(value, 100, "%", (double *)((char *)options + row->field)))
 		return NULL;
 	return bad_value(row, value, "a percentage from 0 to 100");
 }
@@ -143,6 +143,7 @@ static struct pf_error *set_broken(struct pf_options *options, const struct opti
 	for (enum pf_broken_policy policy = 0; policy < PF_ARRAY_SIZE(policies); policy++) {
 		if (strcmp(value, policies[policy]) == 0) {
 			options->run.engine.broken = policy;
+			options->has_broken_policy = true;
 			return NULL;
 		}
 	}
@@ -164,6 +165,7 @@ static struct pf_error *set_explain(struct pf_options *options, const struct opt
 #define FLAG(member) NULL, set_flag, offsetof(struct pf_options, member)
 #define PATH(value, member) value, set_path, offsetof(struct pf_options, member)
 #define REPORT(which) PATH("FILE", report_files[which])
+#define GATE(member) "PCT", set_percentage, offsetof(struct pf_options, gates.member)
 #define CALL(value, handler) value, handler, 0
 
 static const struct option_row rows[] = {
@@ -190,12 +192,15 @@ static const struct option_row rows[] = {
 	{ "min-confidence", 0, CALL("P", set_min_confidence),
 	  "the least probability of a repair (default\n" VALUE_TEXT(PF_LONG_SKID_CONFIDENCE) " for a long skid, else " VALUE_TEXT(PF_ONE_STEP_CONFIDENCE) ")" },
 	{ "broken", 0, CALL("POLICY", set_broken),
-	  "below it: cut to the certain frames (default),\nkeep as recorded, or guess" },
+	  "below it: guess (the default), keep as recorded, or\ncut to the certain frames (implied by the above)" },
 	{ "realign", 0, FLAG(run.engine.realign),
 	  "on kernels with the IBS fix, rebuild each stack\nfor the sampled IP" },
 
 	HEADING("Checks and reports (FILE may be -)"),
-	{ "max-broken", 0, CALL("PCT", set_max_broken),
+	{ "min-right", 0, GATE(min_right),
+	  "exit 1 if under PCT% of precise samples are expected\n"
+	  "to have the right stack, or there are no user stacks" },
+	{ "max-broken", 0, GATE(max_broken),
 	  "exit 1 if over PCT% of precise samples are broken\n"
 	  "or unchecked, or there are no user stacks" },
 	{ "verify", 0, FLAG(verify),
@@ -233,8 +238,18 @@ static const struct option_row *row_of(int code)
 	return NULL;
 }
 
+/* Abbreviations that a later option would have made ambiguous. Scripts may use them. */
+static const struct {
+	const char *abbreviation;
+	const char *name;
+} kept_abbreviations[] = {
+	{ "mi", "min-confidence" },
+	{ "min", "min-confidence" },
+	{ "min-", "min-confidence" },
+};
+
 struct getopt_tables {
-	struct option longs[PF_ARRAY_SIZE(rows) + 1];
+	struct option longs[PF_ARRAY_SIZE(rows) + PF_ARRAY_SIZE(kept_abbreviations) + 1];
 	char letters[3 * PF_ARRAY_SIZE(rows) + 3];
 };
 
@@ -253,6 +268,10 @@ static void fill_getopt_tables(struct getopt_tables *ret)
 		if (row->value)
 			has_arg = row->value[0] == '[' ? optional_argument : required_argument;
 		*option++ = (struct option){ row->name, has_arg, NULL, code_of(row) };
+		for (size_t i = 0; i < PF_ARRAY_SIZE(kept_abbreviations); i++)
+			if (strcmp(kept_abbreviations[i].name, row->name) == 0)
+				*option++ = (struct option){ kept_abbreviations[i].abbreviation,
+							     has_arg, NULL, code_of(row) };
 		if (!row->letter)
 			continue;
 		*letter++ = row->letter;
@@ -292,7 +311,7 @@ struct pf_error *pf_options_parse(int argc, char **argv, struct pf_options *ret)
 	*ret = (struct pf_options){
 		.inputs = calloc((size_t)argc + 1, sizeof(*ret->inputs)),
 		.buildid_dirs = calloc((size_t)argc + 1, sizeof(*ret->buildid_dirs)),
-		.max_broken = -1,
+		.gates = { -1, -1 },
 		.run = { .jobs = usable_cores(),
 			 .engine = { .min_confidence = PF_DEFAULT_MIN_CONFIDENCE } },
 	};
@@ -309,6 +328,8 @@ struct pf_error *pf_options_parse(int argc, char **argv, struct pf_options *ret)
 	}
 	while (optind < argc)
 		ret->inputs[ret->input_count++] = argv[optind++];
+	if (ret->run.engine.min_confidence >= 0 && !ret->has_broken_policy)
+		ret->run.engine.broken = PF_BROKEN_CUT;
 	return NULL;
 }
 
@@ -349,7 +370,7 @@ void pf_options_print_help(FILE *out)
 	fputs("\nExamples:\n"
 	      "  " PF_PROGRAM " perf.data -o fixed.data && perf report -i fixed.data\n"
 	      "  " PF_PROGRAM " perf.data --flamegraph before-and-after.svg\n"
-	      "  " PF_PROGRAM " -n --max-broken 1 --json report.json runs/*/perf.data\n"
+	      "  " PF_PROGRAM " -n --min-right 80 --json report.json runs/*/perf.data\n"
 	      "\nExit status: 0 done, 1 a check failed, 2 a usage, I/O or format error.\n"
 	      "The manual is 'man " PF_PROGRAM "'.\n",
 	      out);

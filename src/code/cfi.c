@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "code/go.h"
 #include "code/object_private.h"
 
 /* A row while it is read: its expressions are not yet kept. The last one is the CFA's. */
@@ -19,6 +20,24 @@ static const struct pf_row stub_row = {
 	.cfa_offset = 8,
 	.changed = PF_REG_BIT(PF_RIP),
 	.rules[PF_RIP] = { PF_RULE_SAVED, -8, NULL },
+};
+
+/* What readers do where there is no CFI. */
+static const struct pf_row frame_pointer_row = {
+	.cfa_kind = PF_CFA_OFFSET,
+	.cfa_reg = PF_RBP,
+	.cfa_offset = 16,
+	.changed = PF_REG_BIT(PF_RIP) | PF_REG_BIT(PF_RBP),
+	.rules = { [PF_RIP] = { PF_RULE_SAVED, -8, NULL },
+		   [PF_RBP] = { PF_RULE_SAVED, -16, NULL } },
+};
+
+static const struct pf_row root_row = {
+	.cfa_kind = PF_CFA_OFFSET,
+	.cfa_reg = PF_RSP,
+	.cfa_offset = 8,
+	.changed = PF_REG_BIT(PF_RIP),
+	.rules[PF_RIP].kind = PF_RULE_UNDEFINED,
 };
 
 static bool fits_offset(Dwarf_Word value)
@@ -176,12 +195,16 @@ static const struct pf_row *load_row(const struct pf_function *function, uint64_
 
 	pthread_mutex_lock(&object->elf_lock);
 
-	bool found = read_row(object->eh_frame, vaddr, &draft) ||
-		     read_row(object->debug_frame, vaddr, &draft);
+	bool in_eh_frame = read_row(object->eh_frame, vaddr, &draft);
+	bool in_debug_frame = !in_eh_frame && read_row(object->debug_frame, vaddr, &draft);
 
 	pthread_mutex_unlock(&object->elf_lock);
-	if (found)
+	if (in_debug_frame && object->has_go && pf_go_is_root(function, vaddr))
+		return &root_row;
+	if (in_eh_frame || in_debug_frame)
 		return intern(&object->rows, &draft.row);
+	if (function->is_bare_thunk)
+		return &frame_pointer_row;
 	return function->is_stub ? &stub_row : NULL;
 }
 

@@ -54,6 +54,36 @@ struct pf_draft_insn *pf_draft_insn_at(const struct pf_flow_draft *draft, uint64
 	return first->offset == offset ? first : NULL;
 }
 
+static bool is_local_call(const struct pf_function *function, const struct pf_insn *insn)
+{
+	return insn->transfer == PF_TRANSFER_CALL && insn->target.kind == PF_TARGET_DIRECT &&
+	       insn->target.vaddr != function->start &&
+	       pf_function_covers(function, insn->target.vaddr);
+}
+
+static void see_through_thunks(struct pf_flow_draft *draft)
+{
+	for (size_t i = 0; i < draft->insn_count; i++) {
+		struct pf_insn *call = &draft->insns[i].insn;
+		uint64_t ret_vaddr;
+
+		if (!is_local_call(draft->function, call))
+			continue;
+
+		enum pf_thunk thunk =
+			pf_thunk_ending_at(draft->function->object, call->target.vaddr, &ret_vaddr);
+		struct pf_draft_insn *ret = thunk ? pf_draft_insn_at(draft, ret_vaddr) : NULL;
+
+		if (!ret)
+			continue;
+		pf_thunk_as_jump(call);
+		if (thunk == PF_THUNK_INDIRECT && ret->insn.transfer == PF_TRANSFER_RETURN)
+			pf_thunk_as_jump(&ret->insn);
+		if (i == 0 && ret == &draft->insns[draft->insn_count - 1])
+			draft->flow.thunk = thunk;
+	}
+}
+
 static const struct pf_flow *keep(struct pf_flow_draft *draft)
 {
 	struct pf_memo *memo = &draft->function->object->points;
@@ -75,10 +105,12 @@ static const struct pf_flow *analyse(struct pf_function *function)
 	struct pf_flow_draft draft = { .function = function };
 	const struct pf_flow *flow = NULL;
 
-	if (function->size <= PF_MAX_FUNCTION_SIZE && decode(&draft) &&
-	    pf_draft_find_tables(&draft) && pf_draft_build_graph(&draft) &&
-	    pf_draft_track_frame(&draft))
-		flow = keep(&draft);
+	if (function->size <= PF_MAX_FUNCTION_SIZE && decode(&draft)) {
+		see_through_thunks(&draft);
+		if (pf_draft_find_tables(&draft) && pf_draft_build_graph(&draft) &&
+		    pf_draft_track_frame(&draft))
+			flow = keep(&draft);
+	}
 	free(draft.insns);
 	free(draft.tables.items);
 	free(draft.tables.targets);
@@ -126,6 +158,19 @@ uint32_t pf_block_position(struct pf_function *function, const struct pf_flow_bl
 	for (uint64_t offset = block->offset + 1; offset <= vaddr - function->start; offset++)
 		position += pf_flow_starts_at(flow, offset);
 	return position;
+}
+
+bool pf_function_insn_at(struct pf_function *function, uint64_t vaddr, struct pf_insn *ret)
+{
+	if (!pf_insn_at(function->object, vaddr, ret))
+		return false;
+	if (ret->transfer == PF_TRANSFER_RETURN || is_local_call(function, ret)) {
+		const struct pf_flow_block *block = pf_block_at(function, vaddr);
+
+		if (block && block->transfer == PF_TRANSFER_JUMP)
+			pf_thunk_as_jump(ret);
+	}
+	return true;
 }
 
 static const struct pf_call *find_call(const struct pf_point *point)

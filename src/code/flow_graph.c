@@ -66,7 +66,8 @@ static bool add_departure(struct pf_flow_draft *draft, uint32_t from, struct pf_
 {
 	struct pf_flow *flow = &draft->flow;
 
-	draft->departures[flow->departure_count] = (struct pf_departure){ target, from };
+	draft->departures[flow->departure_count] =
+		(struct pf_departure){ .target = target, .block = from };
 	return add_edge(draft, from, flow->block_count + flow->departure_count++);
 }
 

@@ -3,16 +3,19 @@
  *
  * Two kinds of edge may not exist: the one after a call that never returns, and those through a
  * jump table. They are followed only when no sure edge is left, only into blocks that have no state
- * yet, and only if the CFI there does not contradict them.
+ * yet, and only if the CFI there does not contradict them. But a frame that may have grown by a
+ * variable size is variable wherever it may lead.
  */
 #include <stdlib.h>
 
 #include "code/flow_draft.h"
+#include "code/references.h"
 
 #define MAX_DEPTH (1 << 29)
 
 struct tracker {
 	struct pf_flow_draft *draft;
+	bool is_variable; /* some instruction moves RSP by an unknown amount */
 	bool *reached;
 	bool *queued;
 	uint32_t *queue;
@@ -28,6 +31,14 @@ static int32_t deepen(int32_t depth, int32_t by)
 	return depth + by;
 }
 
+/* The return address itself may be popped for a while, as in vfork(). */
+static int32_t move_rsp(int32_t depth, int32_t by)
+{
+	if (depth >= 0 && depth + by == 0)
+		return 0;
+	return depth == 0 && by > 0 ? by : deepen(depth, by);
+}
+
 static struct pf_frame_state apply(struct pf_frame_state state, const struct pf_insn *insn)
 {
 	switch (insn->effect) {
@@ -36,7 +47,7 @@ static struct pf_frame_state apply(struct pf_frame_state state, const struct pf_
 	case PF_EFFECT_PUSH_POP:
 	case PF_EFFECT_PUSH_RBP:
 	case PF_EFFECT_RSP_ADD:
-		return (struct pf_frame_state){ deepen(state.depth, -insn->amount), state.rbp };
+		return (struct pf_frame_state){ move_rsp(state.depth, -insn->amount), state.rbp };
 	case PF_EFFECT_POP_RBP:
 		return (struct pf_frame_state){ deepen(state.depth, -8), PF_RBP_CALLERS };
 	case PF_EFFECT_RSP_FROM_RBP:
@@ -72,6 +83,8 @@ static struct pf_frame_state state_from_cfi(const struct tracker *t, uint32_t bl
 
 	if (block >= t->draft->flow.code_block_count)
 		return state;
+	if (function->is_bare_thunk)
+		return (struct pf_frame_state){ PF_ENTRY_DEPTH, PF_RBP_CALLERS };
 
 	const struct pf_row *row =
 		pf_row_at(function->object, function->start + t->draft->blocks[block].offset);
@@ -152,6 +165,13 @@ static bool is_padding(const struct pf_flow_draft *draft, uint32_t block)
 	return true;
 }
 
+static void spread_variable_size(struct tracker *t, uint32_t block, struct pf_frame_state state)
+{
+	if (state.depth == PF_DEPTH_UNKNOWN && state.rbp > 0 &&
+	    t->draft->blocks[block].state.rbp == state.rbp)
+		merge(t, block, state);
+}
+
 static void follow_sure_edges(struct tracker *t)
 {
 	struct pf_flow_draft *draft = t->draft;
@@ -160,17 +180,20 @@ static void follow_sure_edges(struct tracker *t)
 		uint32_t from = t->queue[--t->queue_len];
 		const struct pf_flow_block *block = &draft->blocks[from];
 		struct pf_frame_state state = state_after(t, from);
+		bool is_doubtful = has_doubtful_edges(t, from);
 
 		t->queued[from] = false;
-		for (uint32_t i = 0; !has_doubtful_edges(t, from) && i < block->edge_count; i++) {
+		for (uint32_t i = 0; i < block->edge_count; i++) {
 			uint32_t to = draft->edges[block->first_edge + i];
 
 			if (to >= draft->flow.block_count)
 				continue;
-			if (!t->reached[to])
-				reach(t, to, state);
-			else if (!is_padding(draft, from))
+			if (is_doubtful || (t->reached[to] && is_padding(draft, from)))
+				spread_variable_size(t, to, state);
+			else if (t->reached[to])
 				merge(t, to, state);
+			else
+				reach(t, to, state);
 		}
 	}
 }
@@ -192,8 +215,12 @@ static void follow_doubtful_edges(struct tracker *t, uint32_t from)
 	for (uint32_t i = 0; i < block->edge_count; i++) {
 		uint32_t to = draft->edges[block->first_edge + i];
 
-		if (to >= draft->flow.block_count || t->reached[to])
+		if (to >= draft->flow.block_count)
 			continue;
+		if (t->reached[to]) {
+			spread_variable_size(t, to, state);
+			continue;
+		}
 
 		uint32_t real =
 			to + (is_padding(draft, to) && to + 1 < draft->flow.code_block_count);
@@ -213,6 +240,14 @@ static void propagate(struct tracker *t)
 		follow_doubtful_edges(t, t->doubtful[--t->doubtful_len]);
 		follow_sure_edges(t);
 	}
+}
+
+static bool has_variable_size(const struct pf_flow_draft *draft)
+{
+	for (size_t i = 0; i < draft->insn_count; i++)
+		if (draft->insns[i].insn.effect == PF_EFFECT_RSP_OTHER)
+			return true;
+	return false;
 }
 
 /* Landing pads, and where a cold part comes back, are in the function's body like its calls. */
@@ -242,10 +277,31 @@ static void track(struct tracker *t)
 
 		struct pf_frame_state state = state_from_cfi(t, i);
 
-		if (state.rbp > 0)
+		/* Only a cold part may start deeper. __morestack's CFI skips its caller on purpose.
+		 */
+		if (i == 0 && state.depth > PF_ENTRY_DEPTH && !draft->function->is_stub &&
+		    pf_function_referrers(draft->function, PF_BY_CALL).count)
+			state.depth = PF_ENTRY_DEPTH;
+		if (state.rbp > 0 && !t->is_variable)
 			state.depth = body_depth(t, state.rbp);
 		reach(t, i, state);
 		propagate(t);
+	}
+}
+
+static void mark_realigned(struct pf_flow_draft *draft)
+{
+	for (uint32_t i = 0; i < draft->flow.code_block_count; i++) {
+		struct pf_frame_state *state = &draft->blocks[i].state;
+
+		if (state->depth != PF_DEPTH_UNKNOWN || state->rbp != PF_RBP_OTHER)
+			continue;
+
+		const struct pf_row *row = pf_row_at(
+			draft->function->object, draft->function->start + draft->blocks[i].offset);
+
+		if (row && row->cfa_kind == PF_CFA_LOADED && row->cfa_reg == PF_RBP)
+			state->rbp = PF_RBP_REALIGNED;
 	}
 }
 
@@ -253,6 +309,8 @@ static void finish(const struct tracker *t)
 {
 	struct pf_flow_draft *draft = t->draft;
 
+	for (uint32_t i = 0; i < draft->flow.departure_count; i++)
+		draft->departures[i].depth = state_after(t, draft->departures[i].block).depth;
 	for (uint32_t i = 0; i < draft->flow.code_block_count; i++) {
 		struct pf_flow_block *block = &draft->blocks[i];
 		enum pf_effect effect = pf_draft_last_insn(draft, i)->insn.effect;
@@ -276,6 +334,7 @@ bool pf_draft_track_frame(struct pf_flow_draft *draft)
 	size_t count = draft->flow.block_count;
 	struct tracker t = {
 		.draft = draft,
+		.is_variable = has_variable_size(draft),
 		.reached = calloc(count, sizeof(*t.reached)),
 		.queued = calloc(count, sizeof(*t.queued)),
 		.queue = calloc(count, sizeof(*t.queue)),
@@ -285,6 +344,8 @@ bool pf_draft_track_frame(struct pf_flow_draft *draft)
 
 	if (ok) {
 		track(&t);
+		if (t.is_variable)
+			mark_realigned(draft);
 		finish(&t);
 	}
 	free(t.reached);

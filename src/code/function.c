@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "code/object_private.h"
 #include "code/shapes.h"
+#include "code/thunk.h"
 
 #define FORMAT_MASK 0x0f
 #define APPLICATION_MASK 0x70
@@ -31,6 +32,7 @@ struct cfi_section {
 enum role {
 	ORDINARY,
 	PLT_STUB,
+	BARE_THUNK,
 	SIGNAL_RETURN,
 };
 
@@ -47,6 +49,7 @@ static void collect(struct collection *all, uint64_t start, uint64_t size, enum 
 		.start = start,
 		.size = (uint32_t)size,
 		.is_stub = role == PLT_STUB,
+		.is_bare_thunk = role == BARE_THUNK,
 		.is_signal_return = role == SIGNAL_RETURN,
 	};
 }
@@ -208,13 +211,46 @@ static int by_start(const void *left, const void *right)
 	return a->is_stub != b->is_stub ? b->is_stub - a->is_stub : PF_COMPARE(a->size, b->size);
 }
 
+static void make_disjoint(struct collection *all)
+{
+	size_t count = 0;
+	uint64_t end = 0;
+
+	pf_array_sort(all->items, all->count, sizeof(*all->items), by_start);
+	for (size_t i = 0; i < all->count; i++) {
+		if (all->items[i].start < end)
+			continue;
+		end = all->items[i].start + all->items[i].size;
+		memmove(&all->items[count++], &all->items[i], sizeof(*all->items));
+	}
+	all->count = count;
+}
+
+/* In the gaps between the functions, which must be disjoint. True if there are any. */
+static bool collect_bare_thunks(struct collection *all)
+{
+	size_t count = all->count;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t from = all->items[i].start + all->items[i].size;
+		uint64_t to = i + 1 < count ? all->items[i + 1].start : UINT64_MAX;
+		uint64_t start;
+
+		while (to - from >= PF_MIN_THUNK_SIZE &&
+		       pf_thunk_find(all->object, from, to, &start, &from))
+			collect(all, start, from - start, BARE_THUNK);
+	}
+	return all->count > count;
+}
+
 static void build_functions(struct pf_object *object)
 {
 	static const char *const stub_sections[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
 	struct collection all = { .object = object };
-	uint64_t end = 0;
+	GElf_Shdr header;
 
 	pthread_mutex_lock(&object->elf_lock);
+	object->has_go = pf_object_section(object, ".go.buildinfo", &header);
 	collect_eh_frame(&all);
 	collect_debug_frame(&all, object);
 	collect_debug_frame(&all, object->debug);
@@ -222,14 +258,11 @@ static void build_functions(struct pf_object *object)
 		collect_stubs(&all, stub_sections[i]);
 	pthread_mutex_unlock(&object->elf_lock);
 
-	pf_array_sort(all.items, all.count, sizeof(*all.items), by_start);
+	make_disjoint(&all);
+	if (collect_bare_thunks(&all))
+		make_disjoint(&all);
 	object->functions = all.items;
-	for (size_t i = 0; i < all.count; i++) {
-		if (all.items[i].start < end)
-			continue;
-		end = all.items[i].start + all.items[i].size;
-		memmove(&all.items[object->function_count++], &all.items[i], sizeof(*all.items));
-	}
+	object->function_count = all.count;
 }
 
 struct pf_function *pf_object_functions(struct pf_object *object, size_t *ret_count)

@@ -261,6 +261,16 @@ bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum p
 	return true;
 }
 
+bool pf_insn_overwrites_top(const struct pf_object *object, uint64_t vaddr)
+{
+	struct decoded d;
+	const ZydisDecodedOperand *to = &d.operands[0];
+
+	return decode_fully_at(object, vaddr, &d) && d.insn.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	       to->type == ZYDIS_OPERAND_TYPE_MEMORY && to->mem.base == ZYDIS_REGISTER_RSP &&
+	       to->mem.index == ZYDIS_REGISTER_NONE && to->mem.disp.value == 0;
+}
+
 bool pf_object_describe_instruction(struct pf_object *object, uint64_t vaddr, char *ret,
 				    size_t size)
 {

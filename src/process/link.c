@@ -155,8 +155,7 @@ static void reach_departures(const struct pf_scope *scope, struct reach_draft *d
 			PF_MAX(draft->reach->open_share, from.share * COLD_SHARE);
 	for (uint32_t i = 0; i < flow->departure_count; i++) {
 		const struct pf_departure *departure = &flow->departures[i];
-		int32_t depth = flow->blocks[departure->block].state.depth;
-		bool keeps_frame = depth != PF_ENTRY_DEPTH && !is_stub;
+		bool keeps_frame = departure->depth != PF_ENTRY_DEPTH && !is_stub;
 
 		/* The rest of a stub is lazy binding, which runs once. */
 		if (is_stub && i > 0)

@@ -116,6 +116,8 @@ const struct pf_entrances *pf_link_entrances(const struct pf_scope *scope,
 	} new = { .all.key = key };
 	struct draft draft = { .entrances = &new.all };
 
+	new.all.is_by_any_call = pf_function_thunk(function) == PF_THUNK_RETURN;
+	new.all.is_address_taken = new.all.is_by_any_call;
 	add(&draft, (struct pf_entrance){ function->object, function->start, function }, 0);
 	for (size_t i = 0; i < new.all.count; i++)
 		expand(scope, &draft, i);

@@ -59,9 +59,11 @@ static struct pf_region region_of(const struct pf_piece *piece)
 
 	if (!piece->binary)
 		return region;
-	bool is_vdso = strcmp(pf_binary_info(piece->binary)->path, "[vdso]") == 0;
+	const struct pf_binary_info *info = pf_binary_info(piece->binary);
 	struct pf_object *object = pf_binary_object(piece->binary);
-	region.kind = is_vdso ? PF_REGION_VDSO : PF_REGION_FILE;
+	region.kind = strcmp(info->path, "[vdso]") == 0 ? PF_REGION_VDSO : PF_REGION_FILE;
+	region.is_foreign =
+		!object && info->finding.status == PF_BINARY_UNREADABLE && !info->build_id.len;
 	if (object && pf_object_bias(object, piece->start, piece->end - piece->start, piece->pgoff,
 				     &region.bias))
 		region.object = object;

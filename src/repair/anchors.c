@@ -18,10 +18,20 @@
 struct finder {
 	const struct pf_model *model;
 	const struct pf_capture *capture;
+	const struct pf_recorded *recorded;
 	struct pf_anchors *anchors;
 	uint64_t scan_end;
 	uint64_t dump_end;
 };
+
+/* A return address that the kernel, makecontext() or Go's runtime has put there. */
+static bool is_start(const struct pf_region *region, const struct pf_point *point, uint64_t word)
+{
+	if (point && (point->row->is_signal || (pf_row_is_root(point->row) &&
+						pf_point_vaddr(point) == point->function->start)))
+		return true;
+	return pf_point_is_at_edge(point) && pf_is_context_root(region, word);
+}
 
 bool pf_anchor_from_word(const struct pf_space *space, uint64_t word, struct pf_anchor *ret)
 {
@@ -37,8 +47,7 @@ bool pf_anchor_from_word(const struct pf_space *space, uint64_t word, struct pf_
 
 	if (call)
 		kind = PF_ANCHOR_CALL;
-	else if ((point && point->row->is_signal) ||
-		 (pf_point_is_at_edge(point) && pf_is_context_root(region, word)))
+	else if (is_start(region, point, word))
 		kind = PF_ANCHOR_START;
 	else if (point ? !pf_block_at(point->function, pf_point_vaddr(point))
 		       : !region->object || !pf_function_at(region->object, word - region->bias))
@@ -110,6 +119,42 @@ static uint8_t chain_length(const struct finder *f, const uint8_t *lengths)
 	return 1;
 }
 
+/* A frame that realigns RSP without a frame pointer keeps its CFA in a slot of its own. */
+static uint64_t parent_slot_by_rsp(const struct finder *f, const struct pf_anchor *anchor)
+{
+	struct pf_registers regs = { 0 };
+
+	pf_set_reg(&regs, PF_RSP, anchor->slot + PF_WORD);
+	pf_set_reg(&regs, PF_RIP, anchor->address);
+	if (pf_step(anchor->row, f->capture, PF_POPPED_IS_LOST, &regs) != PF_STEP_OK ||
+	    regs.value[PF_RSP] - anchor->slot > MAX_FRAME_SIZE)
+		return 0;
+	return regs.value[PF_RSP] - PF_WORD > anchor->slot ? regs.value[PF_RSP] - PF_WORD : 0;
+}
+
+/* Where the recorded stack has the parent of this anchor, or 0. */
+static uint64_t recorded_parent_slot(const struct finder *f, const struct pf_anchor *anchor)
+{
+	size_t frame = 0;
+
+	if (!f->recorded->is_coherent)
+		return 0;
+	while (pf_recorded_slot(f->recorded, frame) &&
+	       pf_recorded_slot(f->recorded, frame) < anchor->slot)
+		frame++;
+	return pf_recorded_slot(f->recorded, frame) == anchor->slot
+		       ? pf_recorded_slot(f->recorded, frame + 1)
+		       : 0;
+}
+
+/* Whole chains survive in the holes of a large frame, so the scan must get to its far side. */
+static uint64_t end_of_frame(const struct pf_anchor *anchor)
+{
+	bool is_variable = anchor->call && !anchor->parent_slot && anchor->row->cfa_reg != PF_RSP;
+
+	return is_variable ? UINT64_MAX : anchor->parent_slot;
+}
+
 static void scan(struct finder *f, const struct pf_space *space, unsigned sure_chain)
 {
 	struct pf_anchors *anchors = f->anchors;
@@ -118,6 +163,7 @@ static void scan(struct finder *f, const struct pf_space *space, unsigned sure_c
 	uint32_t offset = (uint32_t)(-sp % PF_WORD);
 	uint64_t low = space->count ? space->regions[0].start : 0;
 	uint64_t span = space->count ? space->regions[space->count - 1].end - low : 0;
+	uint64_t far_side = f->recorded->is_coherent ? pf_recorded_slot(f->recorded, 0) : 0;
 	bool is_sure = false;
 
 	for (; offset + PF_WORD <= f->capture->dump_len && anchors->count < PF_MAX_ANCHORS &&
@@ -133,8 +179,15 @@ static void scan(struct finder *f, const struct pf_space *space, unsigned sure_c
 		anchor->slot = sp + offset;
 		if (frame_size(anchor) > 0)
 			anchor->parent_slot = anchor->slot + (uint64_t)frame_size(anchor);
+		else if (anchor->call && anchor->row->cfa_reg == PF_RSP)
+			anchor->parent_slot = parent_slot_by_rsp(f, anchor);
+		else if (anchor->call && anchor->row->cfa_kind == PF_CFA_OFFSET)
+			anchor->parent_slot = recorded_parent_slot(f, anchor);
 		lengths[anchors->count] = chain_length(f, lengths);
-		is_sure = lengths[anchors->count++] == sure_chain;
+		/* Up to a frame that saves or uses RBP, one further up may need it as it was. */
+		is_sure = lengths[anchors->count++] >= sure_chain && anchor->slot >= far_side &&
+			  anchor->row && anchor->row->changed & PF_REG_BIT(PF_RBP);
+		far_side = PF_MAX(far_side, end_of_frame(anchor));
 	}
 	f->scan_end = sp + offset;
 	f->dump_end = sp + f->capture->dump_len;
@@ -153,9 +206,18 @@ static uint64_t parent_slot_for(const struct finder *f, const struct pf_anchor *
 	return cfa - PF_WORD > anchor->slot ? cfa - PF_WORD : 0;
 }
 
+static bool may_have_parent_at(const struct finder *f, int index, uint64_t slot)
+{
+	int parent = anchor_at(f->anchors, index, slot);
+
+	return parent == PF_NO_ANCHOR ? slot >= f->scan_end
+				      : may_call(f, &f->anchors->items[parent],
+						 f->anchors->items[index].call->function);
+}
+
 /*
  * The register that locates a frame of variable size is still live, or a callee has saved it below
- * the anchor. The nearest fitting parent wins; else one past what was read.
+ * the anchor. The fitting parent with the most support wins; one past what was read has none.
  */
 static void locate_variable_frame(const struct finder *f, int index)
 {
@@ -164,15 +226,17 @@ static void locate_variable_frame(const struct finder *f, int index)
 	uint64_t base =
 		pf_has_reg(regs, anchor->row->cfa_reg) ? regs->value[anchor->row->cfa_reg] : 0;
 	uint64_t from = anchor->slot;
+	float most_support = -INFINITY;
 
 	for (int tried = 0; tried < MAX_BASES_TRIED;) {
 		uint64_t slot = parent_slot_for(f, anchor, base);
 		int parent = slot ? anchor_at(f->anchors, index, slot) : PF_NO_ANCHOR;
-		bool fits = parent != PF_NO_ANCHOR ? may_call(f, &f->anchors->items[parent],
-							      anchor->call->function)
-						   : slot >= f->scan_end;
+		bool fits = may_have_parent_at(f, index, slot);
+		float support = parent != PF_NO_ANCHOR ? f->anchors->items[parent].support : 0;
 
-		if (fits && (!anchor->parent_slot || slot < anchor->parent_slot)) {
+		if (fits && (support > most_support ||
+			     (support == most_support && slot < anchor->parent_slot))) {
+			most_support = support;
 			anchor->parent_slot = slot;
 			anchor->base_value = base;
 		}
@@ -244,24 +308,29 @@ static float odds_under(const struct finder *f, struct pf_anchor *anchor,
 	return as_callee > 0 && anchor->link > as_callee ? odds * anchor->link / as_callee : odds;
 }
 
-static void attach(const struct finder *f, int index)
+static void attach(const struct finder *f, int index, float best_above)
 {
 	struct pf_anchors *anchors = f->anchors;
 	struct pf_anchor *anchor = &anchors->items[index];
 
 	anchor->chain = (uintptr_t)anchor->call->function;
 	if (pf_row_is_root(anchor->row)) {
-		anchor->support = logf(PF_ROOT_GAIN);
+		/* Other stacks, or the remains of this one's start, may lie above a root. */
+		anchor->support = PF_MAX(logf(PF_ROOT_GAIN), best_above + logf(1 / PF_STALE));
 		return;
 	}
-	if (!anchor->parent_slot && anchor->row->cfa_reg != PF_RSP)
+	if (anchor->row->cfa_reg != PF_RSP && !may_have_parent_at(f, index, anchor->parent_slot))
 		locate_variable_frame(f, index);
 	if (anchor->parent_slot + PF_WORD > f->dump_end)
 		anchor->parent = anchors->count;
 	else if (anchor->parent_slot)
 		anchor->parent = anchor_at(anchors, index, anchor->parent_slot);
 	if (anchor->parent == PF_NO_ANCHOR) {
-		anchor->support = anchor->parent_slot >= f->scan_end ? 0 : logf(PF_DEAD_END);
+		/* A frame that only a register locates may lie on another stack. */
+		bool is_unread = anchor->parent_slot ? anchor->parent_slot >= f->scan_end
+						     : anchor->row->cfa_reg != PF_RSP;
+
+		anchor->support = is_unread ? 0 : logf(PF_DEAD_END);
 		if (anchor->parent_slot)
 			find_base(anchor, NULL);
 		return;
@@ -276,6 +345,27 @@ static void attach(const struct finder *f, int index)
 	find_base(anchor, parent);
 }
 
+/*
+ * Readers go on through code without CFI by RBP. Its value there is still live, or saved below the
+ * anchor; it points just under the nearest return address. With none, 0 makes readers stop.
+ */
+static void guess_frame_pointer(const struct finder *f, int index)
+{
+	struct pf_anchor *anchor = &f->anchors->items[index];
+	uint64_t base = f->capture->regs.value[PF_RBP];
+	uint64_t from = anchor->slot;
+
+	anchor->has_base = true;
+	anchor->base_reg = PF_RBP;
+	for (int tried = 0; tried < MAX_BASES_TRIED; tried++) {
+		if (base > anchor->slot && (!anchor->base_value || base < anchor->base_value) &&
+		    anchor_at(f->anchors, index, base + PF_WORD) != PF_NO_ANCHOR)
+			anchor->base_value = base;
+		if (!pf_capture_read(f->capture, from -= PF_WORD, &base))
+			break;
+	}
+}
+
 static void weigh(const struct finder *f)
 {
 	struct pf_anchors *anchors = f->anchors;
@@ -285,13 +375,15 @@ static void weigh(const struct finder *f)
 		struct pf_anchor *anchor = &anchors->items[i];
 
 		if (anchor->kind == PF_ANCHOR_CALL) {
-			attach(f, i);
+			attach(f, i, best_above);
 			best_above = PF_MAX(best_above, anchor->support);
 			continue;
 		}
 		/* Its frame cannot be measured, so it may link up with anything above. */
 		anchor->chain = anchor->address;
 		anchor->support = best_above;
+		if (anchor->kind == PF_ANCHOR_OPAQUE && !anchor->row)
+			guess_frame_pointer(f, i);
 		if (anchor->kind == PF_ANCHOR_START)
 			anchor->support += logf(1 / PF_STALE);
 		else if (anchor->region->object)
@@ -319,13 +411,17 @@ static void find_best(struct pf_anchors *anchors)
 	}
 }
 
-void pf_find_anchors(const struct pf_model *model, const struct pf_space *space,
-		     const struct pf_capture *capture, unsigned sure_chain, struct pf_anchors *ret)
+void pf_find_anchors(const struct pf_model *model, const struct pf_observation *observation,
+		     const struct pf_recorded *recorded, unsigned sure_chain,
+		     struct pf_anchors *ret)
 {
-	struct finder f = { .model = model, .capture = capture, .anchors = ret };
+	struct finder f = { .model = model,
+			    .capture = &observation->capture,
+			    .recorded = recorded,
+			    .anchors = ret };
 
 	ret->count = 0;
-	scan(&f, space, sure_chain);
+	scan(&f, observation->space, sure_chain);
 	ret->items[ret->count] = (struct pf_anchor){
 		.kind = PF_ANCHOR_BEYOND,
 		.slot = f.dump_end,

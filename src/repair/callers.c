@@ -58,6 +58,10 @@ static void add_static_sites(const struct pf_model *model, struct pf_sites *site
 	const struct pf_entrances *entrances = pf_link_entrances(model->scope, callee);
 	struct pf_pairs calls = pf_link_calls_by_target(model->scope, caller);
 
+	if (entrances->is_by_any_call) {
+		add_calls_to(model, sites, caller, calls, callee);
+		return;
+	}
 	for (size_t i = 0; i < entrances->count; i++)
 		if (entrances->items[i].object == caller->object)
 			add_calls_to(model, sites, caller,
@@ -205,7 +209,7 @@ const struct pf_caller_filter *pf_caller_filter_of(const struct pf_model *model,
 	for (size_t i = 0; i < entrances->count; i++) {
 		struct pf_referrers referrers = callers_at(&entrances->items[i]);
 
-		if (referrers.count > PF_CALLER_FILTER_BITS)
+		if (referrers.count > PF_CALLER_FILTER_BITS || entrances->is_by_any_call)
 			memset(filter.bits, UINT8_MAX, sizeof(filter.bits));
 		else
 			for (size_t j = 0; j < referrers.count; j++)

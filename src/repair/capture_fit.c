@@ -10,6 +10,19 @@
 
 #define LEAST_WEIGHT 1e-12F
 #define MAX_ESCAPE_TARGETS 8
+#define MAX_PUSHES 6
+
+/* A realigned frame pushes it among the registers that it saves. */
+static bool is_under_rbp(const struct pf_capture *capture, uint64_t cfa)
+{
+	uint64_t slot = capture->regs.value[PF_RBP];
+	uint64_t word;
+
+	for (int i = 0; i < MAX_PUSHES && pf_capture_read(capture, slot -= PF_WORD, &word); i++)
+		if (word == cfa)
+			return true;
+	return false;
+}
 
 static struct pf_ending ending_at(const struct pf_inference *inference,
 				  const struct pf_anchor *anchor)
@@ -20,7 +33,12 @@ static struct pf_ending ending_at(const struct pf_inference *inference,
 	struct pf_ending ending = {
 		.depth = (int64_t)(cfa - regs->value[PF_RSP]),
 		.rbp = (int64_t)(cfa - regs->value[PF_RBP]),
+		/* Such a frame has holes, in which whole chains of stale anchors survive. */
+		.variable_fit =
+			fminf(PF_RBP_MATCH_VARIABLE * expf(anchor->best_support - anchor->support),
+			      PF_RBP_MATCH_ALONE),
 		.has_rbp = pf_has_reg(regs, PF_RBP),
+		.is_cfa_under_rbp = is_under_rbp(&inference->observation->capture, cfa),
 		.traces = inference->clues->traces,
 		.is_at_least = anchor->kind == PF_ANCHOR_BEYOND,
 	};

@@ -9,10 +9,20 @@
 #define NEAR_LOG_ODDS 2.5F
 #define OFTEN_SEEN 20.0F
 #define NEVER_SEEN 0.1F
+#define MANY_LOST 4
+#define LEAST_LOG_EXPLAINED (-10.0F)
 
 static float clamp(float value, float limit)
 {
 	return PF_MIN(PF_MAX(value, -limit), limit);
+}
+
+/* 0 if the stacks explain the dump at least as well as one about which nothing is known. */
+static float log_explained(const struct pf_inference *inference)
+{
+	float weight = pf_lanes_sum(inference->total * inference->clues->mixture);
+
+	return fmaxf(fminf(logf(weight / inference->typical), 0), LEAST_LOG_EXPLAINED);
 }
 
 static float calibrated_log_odds(const struct pf_inference *inference)
@@ -38,7 +48,9 @@ static float calibrated_log_odds(const struct pf_inference *inference)
 	}
 	return PF_BY_CONSTANT + PF_BY_LOG_ODDS * clamp(log_odds, MOST_LOG_ODDS) +
 	       PF_BY_NEAR_LOG_ODDS * clamp(log_odds, NEAR_LOG_ODDS) + (lost ? PF_BY_HAS_LOST : 0) +
-	       PF_BY_NOVELTY * log1pf(novelty) + PF_BY_RAREST_CALL * logf(rarest + NEVER_SEEN);
+	       PF_BY_EACH_LOST * (float)PF_MIN(lost, MANY_LOST) + PF_BY_NOVELTY * log1pf(novelty) +
+	       PF_BY_RAREST_CALL * logf(rarest + NEVER_SEEN) +
+	       PF_BY_LOG_EXPLAINED * log_explained(inference);
 }
 
 void pf_calibrate(struct pf_inference *inference)

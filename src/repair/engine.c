@@ -5,6 +5,7 @@
 #include "repair/worker.h"
 
 #define MAX_DERIVED_BYTES ((size_t)54 << 20) /* in each of the two tables */
+#define TIGHT_SAMPLES_PER_BLOCK 50
 
 struct pf_error *pf_engine_create(const struct pf_engine_options *options, struct pf_engine **ret)
 {
@@ -20,6 +21,9 @@ struct pf_error *pf_engine_create(const struct pf_engine_options *options, struc
 		.open = &engine->stores[2],
 	};
 	pf_memo_init(&engine->links);
+	pf_memo_init(&engine->outcomes);
+	pf_memo_init(&engine->review.shares);
+	pf_balance_init(&engine->review.balance);
 	pf_memo_init(&engine->derived);
 	pf_memo_init(&engine->derived_bulk);
 	for (size_t i = 0; i < PF_ARRAY_SIZE(engine->stores); i++)
@@ -44,6 +48,9 @@ void pf_engine_destroy(struct pf_engine *engine)
 	pf_memo_deinit(&engine->derived);
 	pf_memo_deinit(&engine->derived_bulk);
 	pf_memo_deinit(&engine->links);
+	pf_memo_deinit(&engine->outcomes);
+	pf_memo_deinit(&engine->review.shares);
+	pf_balance_deinit(&engine->review.balance);
 	free(engine->events);
 	free(engine);
 }
@@ -79,6 +86,8 @@ void pf_engine_begin_lesson(struct pf_engine *engine)
 {
 	engine->round = 0;
 	engine->lesson_size = 0;
+	pf_balance_clear(&engine->review.balance);
+	pf_memo_clear(&engine->review.shares);
 	pf_evidence_clear(engine->earlier);
 	pf_evidence_merge(engine->earlier, engine->sealed);
 }
@@ -87,7 +96,14 @@ static unsigned rounds_for(const struct pf_engine *engine, enum pf_regime regime
 {
 	if (regime == PF_REGIME_NONE || (regime == PF_REGIME_FIXED_IBS && !engine->options.realign))
 		return 0;
-	return regime != PF_REGIME_ONE_STEP && engine->lesson_size <= PF_SMALL_LESSON ? 2 : 1;
+	if (regime == PF_REGIME_ONE_STEP)
+		return 1;
+
+	/* In a tight program, each sample's guess leans on the others', and a round costs little.
+	 */
+	bool is_tight = engine->sealed->hits.count * TIGHT_SAMPLES_PER_BLOCK <= engine->lesson_size;
+
+	return (engine->lesson_size <= PF_SMALL_LESSON ? 2 : 1) + (is_tight ? 2 : 0);
 }
 
 bool pf_engine_end_round(struct pf_engine *engine)
@@ -95,6 +111,11 @@ bool pf_engine_end_round(struct pf_engine *engine)
 	struct pf_evidence *studied = engine->open;
 	unsigned rounds = 0;
 
+	if (engine->review.is_on) {
+		engine->review.is_on = false;
+		pf_balance_settle(&engine->review.balance);
+		return false;
+	}
 	pf_evidence_merge(studied, engine->earlier);
 	pf_evidence_seal(studied);
 	pf_memo_clear(&engine->derived);
@@ -106,7 +127,8 @@ bool pf_engine_end_round(struct pf_engine *engine)
 		pf_regime_settle(&engine->events[i]);
 		rounds = PF_MAX(rounds, rounds_for(engine, engine->events[i].regime));
 	}
-	return engine->round++ < rounds;
+	engine->review.is_on = rounds > 0 && engine->round++ >= rounds;
+	return rounds > 0;
 }
 
 struct pf_event_findings pf_engine_findings(const struct pf_engine *engine, uint32_t event)

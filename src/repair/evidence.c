@@ -45,17 +45,10 @@ void pf_evidence_clear(struct pf_evidence *evidence)
 	for_each_memo(evidence, pf_memo_clear);
 }
 
-static void *find_or_add(struct pf_memo *memo, const void *blank, size_t size)
-{
-	void *entry = pf_memo_find(memo, *(const struct pf_key *)blank);
-
-	return entry ? entry : pf_memo_add(memo, blank, size);
-}
-
 static void add_hits(struct pf_evidence *evidence, struct pf_key key, struct pf_function *function,
 		     uint64_t count)
 {
-	struct hit *hit = find_or_add(
+	struct hit *hit = pf_memo_need(
 		&evidence->hits, &(struct hit){ .key = key, .function = function }, sizeof(*hit));
 
 	if (hit)
@@ -65,12 +58,12 @@ static void add_hits(struct pf_evidence *evidence, struct pf_key key, struct pf_
 static void add_edge(struct pf_evidence *evidence, const struct pf_call *call,
 		     struct pf_function *callee, uint64_t seen, uint64_t inferred, uint64_t largest)
 {
-	struct pf_edge *edge = find_or_add(&evidence->edges,
-					   &(struct pf_edge){ .key = PF_KEY(call, callee),
-							      .call = call,
-							      .caller = call->function,
-							      .callee = callee },
-					   sizeof(*edge));
+	struct pf_edge *edge = pf_memo_need(&evidence->edges,
+					    &(struct pf_edge){ .key = PF_KEY(call, callee),
+							       .call = call,
+							       .caller = call->function,
+							       .callee = callee },
+					    sizeof(*edge));
 
 	if (!edge)
 		return;
@@ -129,7 +122,7 @@ void pf_evidence_add_inferred(struct pf_evidence *evidence, const struct pf_call
 
 void pf_evidence_add_marked(struct pf_evidence *evidence, const void *owner)
 {
-	find_or_add(&evidence->marked, &PF_KEY(owner, 0), sizeof(struct pf_key));
+	pf_memo_need(&evidence->marked, &PF_KEY(owner, 0), sizeof(struct pf_key));
 }
 
 static int by_frequency(const struct pf_edge *a, const struct pf_edge *b)
@@ -179,8 +172,8 @@ static void add_activity(struct pf_evidence *evidence, const struct pf_function 
 			 float count)
 {
 	struct activity *activity =
-		find_or_add(&evidence->activity, &(struct activity){ PF_KEY(function, 0), 0 },
-			    sizeof(*activity));
+		pf_memo_need(&evidence->activity, &(struct activity){ PF_KEY(function, 0), 0 },
+			     sizeof(*activity));
 
 	if (activity)
 		activity->units += (uint64_t)(UNIT * count);

@@ -1,5 +1,6 @@
 #include "repair/inference.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "base/array.h"
@@ -38,7 +39,11 @@ uint64_t pf_lost_frame_size(const struct pf_call *call)
 	int32_t depth = row && pf_row_is_based_on(row, PF_RSP) ? row->cfa_offset
 							       : pf_call_state(call).depth;
 
-	return depth > 0 ? (uint64_t)depth : NOMINAL_FRAME_SIZE;
+	if (depth > 0)
+		return (uint64_t)depth;
+	/* A row that loads the CFA needs room for that slot too. */
+	return NOMINAL_FRAME_SIZE +
+	       (row && row->cfa_reg == PF_RSP ? (uint64_t)PF_MAX(row->cfa_offset, 0) : 0);
 }
 
 static float weight_of(const struct pf_inference *inference, pf_lanes lanes)
@@ -254,7 +259,10 @@ static void search_at(struct junction *j)
 
 	j->most = inference->clues->is_end_unseen ? MOST_ODDS_BY_CLUES
 						  : pf_fit_most(inference, j->index);
-	if (is_negligible(j, scale, j->most)) {
+
+	bool is_recorded = j->anchor->slot == pf_recorded_slot(inference->recorded, 0);
+
+	if (!is_recorded && is_negligible(j, scale, j->most)) {
 		/* Nor, then, can a skid from a frame further up have made this one. */
 		inference->fits[j->index].share = 0;
 		return;
@@ -262,7 +270,9 @@ static void search_at(struct junction *j)
 	if (!inference->clues->leaf_returned) {
 		float prior = pf_anchor_prior(model, j->anchor, leaf);
 
-		if (prior > 0 && !is_negligible(j, scale, most_for(j, leaf)))
+		if (is_recorded)
+			prior = PF_MAX(prior, PF_UNEXPLAINED_RECORDED);
+		if (is_recorded || (prior > 0 && !is_negligible(j, scale, most_for(j, leaf))))
 			try_stack(j, (struct pf_bridge){ 0 }, scale * prior);
 	}
 	if (is_negligible(j, scale * j->leaf_returns, j->most))
@@ -281,7 +291,7 @@ static void search_at(struct junction *j)
 static unsigned sure_chain(const struct pf_model *model, enum pf_breadth breadth)
 {
 	if (breadth == PF_WIDE)
-		return PF_WIDE_CHAIN;
+		return UINT_MAX;
 	return model->kind == PF_SKID_ONE_STEP ? ONE_STEP_CHAIN : PF_NARROW_CHAIN;
 }
 
@@ -291,16 +301,18 @@ static float scale_of(const struct pf_inference *inference, const struct pf_anch
 	float lead = (inference->clues->is_end_unseen ? anchor->support : anchor->best_support) -
 		     inference->anchors.items[inference->anchors.best].support;
 
+	if (inference->recorded->is_coherent &&
+	    anchor->slot == pf_recorded_slot(inference->recorded, 0))
+		lead = PF_MAX(lead, LEAST_LEAD);
 	return lead < LEAST_LEAD ? 0 : expf(PF_MIN(lead, -LEAST_LEAD));
 }
 
 /* Returns the typical weight. */
 static float survey_anchors(struct pf_inference *inference, enum pf_breadth breadth)
 {
-	const struct pf_observation *observation = inference->observation;
 	float typical = 0;
 
-	pf_find_anchors(inference->model, observation->space, &observation->capture,
+	pf_find_anchors(inference->model, inference->observation, inference->recorded,
 			sure_chain(inference->model, breadth), &inference->anchors);
 	for (int i = 0; i < inference->anchors.count; i++) {
 		const struct pf_anchor *anchor = &inference->anchors.items[i];

@@ -41,12 +41,43 @@ static bool is_left_alone(const struct pf_worker *worker, const struct pf_observ
 	return !observation->exact_ip && is_ibs;
 }
 
+/* The registers and the dump agree, so the stack is right if they are of the sampled function. */
+static bool is_in_sampled_function(const struct pf_observation *observation)
+{
+	uint64_t rip = observation->capture.regs.value[PF_RIP];
+	const struct pf_region *region = pf_space_find(observation->space, rip);
+	const struct pf_function *function =
+		region && region->object ? pf_function_at(region->object, rip - region->bias)
+					 : NULL;
+
+	return function && pf_function_covers(function, observation->ip - region->bias);
+}
+
+/* Of a sample that is left alone. A mark does not say how likely a guess was. */
+static double chance_of_consistent(const struct pf_observation *observation, enum pf_reason reason)
+{
+	return reason == PF_REASON_ALREADY_REPAIRED ||
+	       (pf_reason_verdict(reason) == PF_CONSISTENT && is_in_sampled_function(observation));
+}
+
+/* Only a run that had every binary of a program marks samples broken, so nothing is left to do. */
+static void judge_leftover(const struct pf_worker *worker, struct pf_judgement *ret)
+{
+	if (worker->recorded.end == PF_END_BROKEN)
+		*ret = (struct pf_judgement){ .reason = PF_REASON_NO_EXPLANATION };
+	else
+		pf_judge_sound(&worker->recorded, ret);
+}
+
 void pf_judge(struct pf_worker *worker, const struct pf_observation *observation,
 	      struct pf_judgement *ret)
 {
 	worker->recorded.count = 0;
-	if (is_left_alone(worker, observation, &ret->reason))
+	if (is_left_alone(worker, observation, &ret->reason)) {
+		ret->chance_before = ret->chance_after =
+			chance_of_consistent(observation, ret->reason);
 		return;
+	}
 	if (pf_leaf_find(observation, &worker->leaf) != PF_REASON_SOUND) {
 		pf_judge_unreadable(worker->leaf.region, ret);
 		return;
@@ -54,10 +85,8 @@ void pf_judge(struct pf_worker *worker, const struct pf_observation *observation
 	ret->reason = PF_REASON_SOUND;
 	worker->clues = (struct pf_clues){ 0 };
 	pf_unwind(observation->space, &observation->capture, &worker->recorded);
-	/* Only a run that had every binary of a program cuts its samples, so nothing is left to do.
-	 */
 	if (pf_evidence_is_marked(worker->model.evidence, worker->model.scope))
-		pf_judge_sound(&worker->recorded, ret);
+		judge_leftover(worker, ret);
 	else if (observation->capture.regs.value[PF_RIP] != observation->ip)
 		pf_judge_realigned(worker, observation, ret);
 	else if (worker->event->regime == PF_REGIME_LONG_SKID)
@@ -72,7 +101,7 @@ void pf_worker_judge(struct pf_worker *worker, const struct pf_observation *obse
 		     struct pf_judgement *ret, struct pf_hypotheses *ret_hypotheses)
 {
 	*ret = (struct pf_judgement){ .reason = PF_REASON_NO_MAPPING, .confidence = 1 };
-	worker->is_studying = false;
+	worker->is_studying = worker->is_learning = false;
 	if (pf_worker_begin(worker, observation))
 		pf_judge(worker, observation, ret);
 	if (ret_hypotheses) {

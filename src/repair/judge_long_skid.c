@@ -11,12 +11,25 @@
 #define MAX_BRANCHES_READ 32
 #define MAX_STACK_DISTANCE (UINT64_C(1) << 20)
 
+/* After a ret, the recorded stack can only agree with itself by chance. */
+static const struct pf_recorded *assess_recorded(struct pf_worker *worker,
+						 const struct pf_observation *observation)
+{
+	worker->assessed = (struct pf_recorded){
+		&worker->recorded,
+		!worker->clues.leaf_returned &&
+			pf_is_coherent(worker->model.scope, observation->space, &worker->recorded)
+	};
+	return &worker->assessed;
+}
+
 void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation *observation,
 			   enum pf_skid_kind kind, struct pf_judgement *ret)
 {
 	struct pf_inference *inference = &worker->inference;
 	bool is_long = kind != PF_SKID_ONE_STEP && !worker->clues.is_end_unseen;
-	bool has_time = !worker->is_studying || worker->engine->lesson_size <= PF_SMALL_LESSON;
+	bool has_time = !worker->is_learning || worker->engine->lesson_size <= PF_SMALL_LESSON;
+	struct pf_engine *engine = worker->engine;
 
 	pf_worker_need_derived(worker);
 	worker->model.kind = kind;
@@ -26,6 +39,7 @@ void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation
 	inference->observation = observation;
 	inference->leaf = &worker->leaf;
 	inference->clues = &worker->clues;
+	inference->recorded = assess_recorded(worker, observation);
 	/* PEBS takes the flags from its record, even when the registers are from the interrupt. */
 	pf_trace_odds_init(&worker->traces, observation,
 			   pf_source_is_ibs(worker->event->traits.source) ? observation->rflags
@@ -33,20 +47,41 @@ void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation
 	if (kind == PF_SKID_ONE_STEP)
 		worker->clues.traces = &worker->traces;
 	pf_infer(inference);
+
+	/* The true stack was not found. The nearest one still has most of its callers. */
+	bool is_against_address = is_long && !worker->is_learning && !inference->class_count &&
+				  worker->clues.leaf_cfa;
+
+	if (is_against_address) {
+		worker->clues.leaf_cfa = 0;
+		pf_infer(inference);
+	}
 	if (is_long && !worker->clues.end && has_time && inference->class_count > 1 &&
 	    inference->classes[0].probability < PF_TRACE_BELOW) {
 		worker->clues.traces = &worker->traces;
 		pf_infer_again(inference);
 	}
-	if (is_long && !worker->is_studying && inference->class_count)
+	if (is_long && !worker->is_learning && inference->class_count)
 		pf_calibrate(inference);
-	struct pf_engine_options options = worker->engine->options;
+	for (size_t i = 0; is_against_address && i < inference->class_count; i++)
+		inference->classes[i].probability *= PF_AGAINST_ADDRESS;
 
-	if (options.min_confidence < 0)
-		options.min_confidence = is_long ? PF_LONG_SKID_CONFIDENCE : PF_ONE_STEP_CONFIDENCE;
-	pf_decide(inference,
-		  &(struct pf_stakes){ &options, &worker->recorded, pf_worker_was_passed(worker) },
-		  ret);
+	struct pf_policy policy = {
+		.min_confidence = engine->options.min_confidence,
+		.broken = engine->options.broken,
+		.was_passed = pf_worker_was_passed(worker),
+		.balance = &engine->review.balance,
+		.shares = &engine->review.shares,
+	};
+
+	if (policy.min_confidence < 0)
+		policy.min_confidence = is_long ? PF_LONG_SKID_CONFIDENCE : PF_ONE_STEP_CONFIDENCE;
+	pf_ballot_of(inference, policy.min_confidence, &worker->ballot);
+	/* The lesson wants the probabilities, and what a verdict reads is still being counted. */
+	if (worker->is_studying)
+		ret->reason = PF_REASON_AMBIGUOUS;
+	else
+		pf_decide(inference, &worker->ballot, &policy, ret);
 }
 
 uint64_t pf_branch_target(const struct pf_observation *observation)
@@ -88,8 +123,9 @@ void pf_judge_long_skid(struct pf_worker *worker, const struct pf_observation *o
 	}
 	/* These frames have no return address to look for. */
 	if (pf_row_is_root(leaf->row) || leaf->row->is_signal) {
-		ret->reason =
-			pf_row_is_root(leaf->row) ? PF_REASON_SOUND : PF_REASON_NO_EXPLANATION;
+		ret->reason = PF_REASON_NO_EXPLANATION;
+		if (pf_row_is_root(leaf->row))
+			pf_judge_sound(&worker->recorded, ret);
 		return;
 	}
 	if (source == PF_SOURCE_IBS_OP)

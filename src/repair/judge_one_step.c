@@ -49,6 +49,7 @@ static void apply_deduction(struct pf_worker *worker, const struct pf_observatio
 		ret->reason = pf_deduction_reason(&worker->leaf, deduction,
 						  is_same_frame(recorded, &deduction->caller));
 		ret->mark = PF_MARK_REPAIRED;
+		ret->chance_after = 1;
 		ret->stack = (struct pf_stack){
 			.count = 1,
 			.frames[0] = { observation->ip, deduction->caller.value[PF_RSP] },
@@ -117,6 +118,7 @@ static void judge_late_stack(struct pf_worker *worker, const struct pf_observati
 		     worker->inference.classes[0].likeliest->bridge.call))
 			return;
 		*ret = (struct pf_judgement){ .confidence = 1 };
+		worker->ballot.count = 0;
 	}
 	apply_deduction(worker, observation, deduction, ret);
 }
@@ -130,10 +132,19 @@ static void judge_misfit(struct pf_worker *worker, const struct pf_observation *
 {
 	if (worker->recorded.count == 1)
 		pf_judge_long_skid(worker, observation, ret);
-	if (ret->mark != PF_MARK_REPAIRED && pf_reason_verdict(ret->reason) != PF_UNCHECKED) {
+	if ((ret->mark == PF_MARK_NONE || ret->stack.is_cut) &&
+	    pf_reason_verdict(ret->reason) != PF_UNCHECKED) {
 		ret->reason = PF_REASON_NO_EXPLANATION;
 		ret->mark = PF_MARK_NONE;
+		ret->chance_before = ret->chance_after = 0;
 	}
+}
+
+/* The CFI takes no notice of the new RSP, and the dump is of another stack than the sample's. */
+static bool switches_stack(const struct pf_leaf *leaf)
+{
+	return leaf->insn.effect == PF_EFFECT_RSP_OTHER && pf_row_is_based_on(leaf->row, PF_RSP) &&
+	       leaf->row == pf_row_at(leaf->function->object, leaf->vaddr + leaf->insn.len);
 }
 
 void pf_judge_one_step(struct pf_worker *worker, const struct pf_observation *observation,
@@ -163,7 +174,16 @@ void pf_judge_one_step(struct pf_worker *worker, const struct pf_observation *ob
 	}
 	pf_deduce_after(worker->model.scope, observation, leaf, &after);
 	if (after.fit == PF_FIT_NO_REGISTER) {
-		ret->reason = PF_REASON_MISSING_REGISTER;
+		/* With its register at hand, the row must want a slot below RSP. */
+		if (pf_has_reg(&observation->capture.regs, leaf->row->cfa_reg) &&
+		    leaf->row->cfa_kind != PF_CFA_OFFSET)
+			judge_misfit(worker, observation, ret);
+		else
+			ret->reason = PF_REASON_MISSING_REGISTER;
+		return;
+	}
+	if (switches_stack(leaf) && !after.is_root && !after.is_stale) {
+		ret->reason = PF_REASON_NO_EXPLANATION;
 		return;
 	}
 	if (is_stack_late) {

@@ -1,7 +1,5 @@
 #include "repair/leaf.h"
 
-#include "code/shapes.h"
-
 enum pf_reason pf_reason_unreadable(const struct pf_region *region)
 {
 	if (!region)
@@ -27,7 +25,7 @@ enum pf_reason pf_leaf_find(const struct pf_observation *observation, struct pf_
 	ret->function = point->function;
 	ret->row = point->row;
 
-	if (!pf_insn_at(region->object, ret->vaddr, &ret->insn))
+	if (!pf_function_insn_at(ret->function, ret->vaddr, &ret->insn))
 		ret->insn = (struct pf_insn){ 0 };
 	return PF_REASON_SOUND;
 }

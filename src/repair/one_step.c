@@ -47,6 +47,21 @@ enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space
 								 : PF_FIT_OTHER_CALL;
 }
 
+bool pf_is_coherent(const struct pf_scope *scope, const struct pf_space *space,
+		    const struct pf_backtrace *backtrace)
+{
+	const struct pf_frame *frames = backtrace->frames;
+
+	if (backtrace->count < 2 || !pf_backtrace_is_complete(backtrace))
+		return false;
+	for (size_t i = 1; i < backtrace->count; i++)
+		if (frames[i - 1].point && frames[i].is_return &&
+		    pf_fit_of_return(scope, space, frames[i].pc, frames[i - 1].point->function) <
+			    PF_FIT_UNTESTED)
+			return false;
+	return true;
+}
+
 static void apply_row(const struct pf_scope *scope, const struct pf_observation *observation,
 		      struct pf_function *function, const struct pf_row *row,
 		      struct pf_deduction *deduction)
@@ -100,6 +115,18 @@ static bool correct_row(struct pf_function *function, const struct pf_row *row,
 	return true;
 }
 
+/* Whatever the row finds there: at a ret, the return address is on top. */
+static bool is_surely_stale(const struct pf_leaf *leaf, const struct pf_row *row, uint64_t vaddr)
+{
+	struct pf_insn insn = leaf->insn;
+
+	if (leaf->function->is_bare_thunk)
+		return true;
+	return row->cfa_offset != PF_ENTRY_DEPTH &&
+	       (vaddr == leaf->vaddr || pf_function_insn_at(leaf->function, vaddr, &insn)) &&
+	       insn.transfer == PF_TRANSFER_RETURN;
+}
+
 static void deduce_at(const struct pf_scope *scope, const struct pf_observation *observation,
 		      const struct pf_leaf *leaf, uint64_t vaddr, struct pf_registers regs,
 		      struct pf_deduction *ret)
@@ -113,8 +140,12 @@ static void deduce_at(const struct pf_scope *scope, const struct pf_observation 
 	if (!row)
 		return;
 	apply_row(scope, observation, leaf->function, row, ret);
-	/* A stale row based on RBP finds the caller's caller, but one on RSP finds no such call. */
-	if (ret->fit == PF_FIT_CERTAIN && pf_row_is_based_on(row, PF_RSP))
+
+	bool is_stale = is_surely_stale(leaf, row, vaddr);
+
+	/* A stale row based on RBP finds the caller's caller, but one on RSP seldom finds a call.
+	 */
+	if (!is_stale && ret->fit == PF_FIT_CERTAIN && pf_row_is_based_on(row, PF_RSP))
 		return;
 
 	const struct pf_flow_block *block = pf_block_at(leaf->function, vaddr);
@@ -125,7 +156,7 @@ static void deduce_at(const struct pf_scope *scope, const struct pf_observation 
 	struct pf_deduction by_code = { .caller = regs, .is_stale = true };
 
 	apply_row(scope, observation, leaf->function, &corrected, &by_code);
-	if (by_code.fit >= ret->fit && by_code.fit >= PF_FIT_UNTESTED)
+	if (is_stale || (by_code.fit >= ret->fit && by_code.fit >= PF_FIT_UNTESTED))
 		*ret = by_code;
 }
 
@@ -134,7 +165,7 @@ bool pf_leaf_moves_frame(const struct pf_leaf *leaf)
 	const struct pf_insn *insn = &leaf->insn;
 
 	if (insn->transfer != PF_TRANSFER_NONE)
-		return insn->transfer == PF_TRANSFER_CALL || insn->transfer == PF_TRANSFER_RETURN;
+		return pf_leaf_net_calls(leaf) || insn->effect != PF_EFFECT_NONE;
 	return insn->effect != PF_EFFECT_NONE ||
 	       (leaf->row->cfa_reg != PF_RSP && leaf->row->cfa_reg != PF_RBP);
 }
@@ -153,6 +184,9 @@ void pf_deduce_after(const struct pf_scope *scope, const struct pf_observation *
 
 	if (leaf->insn.transfer == PF_TRANSFER_CALL) {
 		regs.value[PF_RSP] += PF_WORD;
+		next = leaf->vaddr;
+	} else if (leaf->insn.transfer == PF_TRANSFER_JUMP) {
+		regs.value[PF_RSP] -= (uint64_t)(int64_t)leaf->insn.amount;
 		next = leaf->vaddr;
 	} else if (!pf_leaf_moves_frame(leaf) || !pf_function_covers(leaf->function, next)) {
 		next = leaf->vaddr;

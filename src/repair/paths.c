@@ -88,9 +88,11 @@ pf_lanes pf_outlook_calls(const struct pf_model *model, const struct pf_outlook 
 {
 	const struct pf_summary *summary = outlook->beyond;
 	const uint64_t *ids = pf_summary_ids(summary);
-	pf_lanes missed =
-		if_anything_runs(model, call->function == outlook->function ? PF_MISSED_CALL : 0);
+	pf_lanes missed = pf_lanes_of(0);
 
+	if (call->function == outlook->function)
+		missed = if_anything_runs(model, PF_MISSED_CALL) +
+			 outlook->to_block_end * summary->exits.roams * PF_ROAM_CALLS;
 	for (uint32_t i = summary->stop_count; i < summary->stop_count + summary->call_count; i++)
 		if (ids[i] == (uintptr_t)call)
 			return outlook->to_block_end * pf_lanes_widen(summary->weights[i]) + missed;
@@ -122,14 +124,15 @@ static float fit_of(struct pf_frame_state state, const struct pf_ending *ending)
 
 	float fit = is_variable ? PF_UNKNOWN_STOP : 1;
 
+	if (state.rbp == PF_RBP_REALIGNED && ending->has_rbp && !ending->is_at_least)
+		return ending->is_cfa_under_rbp ? ending->variable_fit : fit * PF_RBP_MISMATCH;
 	if (state.rbp <= 0 || !ending->has_rbp)
 		return fit;
 	if (ending->is_at_least)
 		return ending->rbp <= state.rbp ? fit : fit * PF_RBP_MISMATCH;
 	if (ending->rbp != state.rbp)
 		return fit * PF_RBP_MISMATCH;
-	/* A frame of variable size has holes, in which whole chains of stale anchors survive. */
-	return is_variable ? PF_RBP_MATCH_ALONE : PF_RBP_MATCH;
+	return is_variable ? ending->variable_fit : PF_RBP_MATCH;
 }
 
 /* That the skid gets to the start of a block, once it has left the outlook's own. */

@@ -30,10 +30,13 @@ static float unseen_link(const struct pf_model *model, const struct pf_call *cal
 
 	if (open_share == 0)
 		return 0;
+
+	const struct pf_entrances *entrances = pf_link_entrances(model->scope, callee);
+
+	if (entrances->is_by_any_call)
+		return open_share;
 	return open_share * novelty(pf_evidence_callees(model->evidence, call)) *
-	       (pf_link_entrances(model->scope, callee)->is_address_taken
-			? PF_NEW_TARGET
-			: PF_NEW_TARGET_NOT_TAKEN);
+	       (entrances->is_address_taken ? PF_NEW_TARGET : PF_NEW_TARGET_NOT_TAKEN);
 }
 
 /* From about 0 for a call in a cold block of a function never seen, to about 1. */
@@ -159,8 +162,10 @@ static const struct pf_callees *named_callees(const struct pf_model *model,
 const struct pf_callees *pf_prior_callees(const struct pf_model *model, const struct pf_call *call)
 {
 	const struct pf_callees *named = named_callees(model, call);
+	bool is_indirect = !named->count ||
+			   pf_function_thunk(named->items[0].entry.function) == PF_THUNK_INDIRECT;
 
-	if (named->count || !pf_evidence_callees(model->evidence, call)->count)
+	if (!is_indirect || !pf_evidence_callees(model->evidence, call)->count)
 		return named;
 
 	struct pf_key key = pf_model_key(model, PF_DERIVED_CALLEES, call, 0);

@@ -85,7 +85,7 @@ static bool is_forward(const struct fit *fit, uint32_t from, uint32_t to)
 static bool leads_to_doom(const struct fit *fit, uint32_t from, uint32_t to)
 {
 	if (to >= fit->flow->block_count)
-		return fit->flow->blocks[from].state.depth != PF_ENTRY_DEPTH;
+		return fit->flow->departures[to - fit->flow->block_count].depth != PF_ENTRY_DEPTH;
 	return is_forward(fit, from, to) && fit->blocks[to].is_doomed;
 }
 

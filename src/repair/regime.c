@@ -8,13 +8,23 @@
  * follow. With frame pointers such samples still unwind, but their RSP and RBP no longer agree.
  */
 #define FEWEST_MISFITS 4
-/* Skid spoils many functions. Misfits in one or two are tricks that their code plays. */
+/*
+ * Skid varies, so in many functions it spoils some samples of an instruction and spares others.
+ * Code that is not understood fails at the same places every time, however many there are.
+ */
 #define FEWEST_PLACES 3
 #define LATE_STACK_MISFITS 0.004
 #define LONG_SKID_MISFITS 0.2
 #define LONG_SKID_MOVER_MISFITS 0.3
 #define LONG_SKID_FRAME_MISFITS 0.05
 #define FEWEST_MOVERS 6
+/* With the interrupt's own IP, the two are equal only by chance, in a short loop. */
+#define FIXED_IBS_MISFITS 0.2
+
+struct outcomes {
+	struct pf_key key;
+	atomic_bool has_had[2]; /* a misfit, and a fit */
+};
 
 #define SHARE_UNIT 65536.0F
 /* How many samples the mixture that an event starts with is worth. */
@@ -41,13 +51,34 @@ void pf_regime_init(struct pf_event_regime *event, const struct pf_event_traits 
 	pf_regime_settle(event);
 }
 
-void pf_trials_add(struct pf_trials *trials, const struct pf_function *leaf, bool fits)
+static struct outcomes *outcomes_at(struct pf_memo *outcomes, const struct pf_leaf *leaf,
+				    uint64_t vaddr, uint64_t kind)
 {
-	trials->count++;
-	if (fits)
-		return;
-	trials->misfits++;
-	trials->misfit_places |= UINT64_C(1) << pf_hash_mix(0, leaf->start) % 64;
+	return pf_memo_need(
+		outcomes,
+		&(struct outcomes){ .key = PF_KEY(leaf->block, pf_hash_mix(kind, vaddr)) },
+		sizeof(struct outcomes));
+}
+
+struct pf_error *pf_regime_add_trial(struct pf_event_regime *event, struct pf_memo *outcomes,
+				     uint32_t number, const struct pf_leaf *leaf,
+				     enum pf_trial_kind kind, bool fits)
+{
+	struct pf_trials *trials = kind == PF_TRIAL_FRAME ? &event->framed : &event->all;
+	uint64_t series = (uint64_t)number << 1 | kind;
+	uint64_t function = UINT64_C(1) << pf_hash_mix(0, leaf->function->start) % 64;
+	struct outcomes *block = outcomes_at(outcomes, leaf, UINT64_MAX, series);
+	struct outcomes *insn = outcomes_at(outcomes, leaf, leaf->vaddr, series);
+
+	if (!block || !insn)
+		return pf_error_no_memory();
+	pf_trials_add(trials, fits);
+	block->has_had[fits] = true;
+	if (!atomic_exchange(&insn->has_had[fits], true) && !fits)
+		trials->misfit_insns++;
+	trials->wavering_blocks |= block->has_had[!fits] ? function : 0;
+	trials->wavering_insns |= insn->has_had[!fits] ? function : 0;
+	return NULL;
 }
 
 void pf_regime_add_skid(struct pf_event_regime *event, pf_lanes weights)
@@ -66,9 +97,12 @@ static bool exceeds(const struct pf_trials *trials, double share)
 
 static bool shows_skid(const struct pf_trials *trials, double share)
 {
-	return trials->misfits >= FEWEST_MISFITS &&
-	       __builtin_popcountll(trials->misfit_places) >= FEWEST_PLACES &&
-	       exceeds(trials, share);
+	/* In a large program no instruction is sampled twice, and its block must stand for it. */
+	bool is_sparse = 2 * trials->misfit_insns > trials->misfits;
+
+	return trials->misfits >= FEWEST_MISFITS && exceeds(trials, share) &&
+	       __builtin_popcountll(is_sparse ? trials->wavering_blocks : trials->wavering_insns) >=
+		       FEWEST_PLACES;
 }
 
 static enum pf_regime regime_of(const struct pf_event_regime *event)
@@ -77,7 +111,8 @@ static enum pf_regime regime_of(const struct pf_event_regime *event)
 
 	if (source == PF_SOURCE_NONE)
 		return PF_REGIME_NONE;
-	if (event->has_two_ips && (pf_source_is_ibs(source) || source == PF_SOURCE_UNKNOWN_VENDOR))
+	if (exceeds(&event->one_ip, FIXED_IBS_MISFITS) &&
+	    (pf_source_is_ibs(source) || source == PF_SOURCE_UNKNOWN_VENDOR))
 		return PF_REGIME_FIXED_IBS;
 	if (pf_source_is_ibs(source))
 		return PF_REGIME_LONG_SKID;

@@ -1,6 +1,7 @@
 /* What one sample of a lesson adds to the evidence and to its event's regime. */
 #include "base/array.h"
 #include "process/link_entrances.h"
+#include "repair/audit.h"
 #include "repair/judge.h"
 #include "repair/one_step.h"
 #include "repair/parameters.h"
@@ -90,26 +91,31 @@ static bool moves_rsp_down(const struct pf_insn *insn)
 		insn->amount < 0);
 }
 
-static void add_trial(struct pf_worker *worker, const struct pf_observation *observation, bool fits)
+static struct pf_error *add_trials(struct pf_worker *worker,
+				   const struct pf_observation *observation, bool fits)
 {
 	const struct pf_registers *regs = &observation->capture.regs;
 	const struct pf_leaf *leaf = &worker->leaf;
+	struct pf_frame_state state = leaf->block->state;
+	struct pf_memo *outcomes = &worker->engine->outcomes;
 	bool has_called = observation->exact_ip && leaf->insn.transfer == PF_TRANSFER_CALL;
+	struct pf_error *err = pf_regime_add_trial(worker->event, outcomes, observation->event,
+						   leaf, PF_TRIAL_DEDUCTION, fits);
 
-	pf_trials_add(&worker->event->all, leaf->function, fits);
 	if (moves_rsp_down(&leaf->insn))
-		pf_trials_add(&worker->event->movers, leaf->function, fits);
-	if (leaf->block && leaf->block->state.depth > 0 && leaf->block->state.rbp > 0 &&
-	    leaf->insn.effect == PF_EFFECT_NONE && pf_has_reg(regs, PF_RBP))
-		pf_trials_add(&worker->event->framed, leaf->function,
-			      regs->value[PF_RBP] - regs->value[PF_RSP] ==
-				      (uint64_t)leaf->block->state.depth -
-					      (uint64_t)leaf->block->state.rbp +
-					      (has_called ? PF_WORD : 0));
+		pf_trials_add(&worker->event->movers, fits);
+	if (err || state.depth <= 0 || state.rbp <= 0 || leaf->insn.effect != PF_EFFECT_NONE ||
+	    !pf_has_reg(regs, PF_RBP))
+		return err;
+	return pf_regime_add_trial(
+		worker->event, outcomes, observation->event, leaf, PF_TRIAL_FRAME,
+		regs->value[PF_RBP] - regs->value[PF_RSP] ==
+			(uint64_t)state.depth - (uint64_t)state.rbp + (has_called ? PF_WORD : 0));
 }
 
-static void add_deduction(struct pf_worker *worker, const struct pf_observation *observation,
-			  bool is_trial)
+/* False if the sample does not test the deduction. */
+static bool add_deduction(struct pf_worker *worker, const struct pf_observation *observation,
+			  bool *ret_fits)
 {
 	const struct pf_leaf *leaf = &worker->leaf;
 	struct pf_backtrace *callers = &worker->deduced;
@@ -117,58 +123,68 @@ static void add_deduction(struct pf_worker *worker, const struct pf_observation 
 
 	if (leaf->insn.len == 0 ||
 	    (observation->exact_ip && leaf->insn.transfer == PF_TRANSFER_RETURN))
-		return;
+		return false;
 	if (observation->exact_ip)
 		pf_deduce_after(worker->model.scope, observation, leaf, &deduction);
 	else
 		pf_deduce_before(worker->model.scope, observation, leaf, &deduction);
 	if (deduction.fit == PF_FIT_NO_REGISTER || deduction.fit == PF_FIT_UNTESTED)
-		return;
-
-	bool fits = deduction.fit >= PF_FIT_POSSIBLE;
-
-	if (fits) {
+		return false;
+	*ret_fits = deduction.fit >= PF_FIT_POSSIBLE;
+	if (*ret_fits) {
 		pf_unwind_from(observation->space, &observation->capture, &deduction.caller,
 			       callers);
-		fits = add_callers(worker, leaf->function, callers->frames, callers->count) ||
-		       deduction.fit == PF_FIT_CERTAIN;
+		*ret_fits = add_callers(worker, leaf->function, callers->frames, callers->count) ||
+			    deduction.fit == PF_FIT_CERTAIN;
 	}
-	if (is_trial)
-		add_trial(worker, observation, fits);
+	return true;
 }
 
 /* Round 0 looks only at what needs no model. */
-static void survey(struct pf_worker *worker, const struct pf_observation *observation)
+static struct pf_error *survey(struct pf_worker *worker, const struct pf_observation *observation)
 {
+	bool fits;
+
 	if (observation->capture.regs.value[PF_RIP] != observation->ip) {
 		add_recorded(worker, observation);
 	} else if (pf_source_is_ibs(worker->event->traits.source)) {
 		pf_worker_need_derived(worker);
 		worker->model.kind = PF_SKID_LONG;
-		pf_find_anchors(&worker->model, observation->space, &observation->capture,
+		pf_find_anchors(&worker->model, observation, &(struct pf_recorded){ 0 },
 				PF_NARROW_CHAIN, &worker->inference.anchors);
 		add_anchors(worker, &worker->inference.anchors);
 	} else if (observation->exact_ip && worker->leaf.insn.transfer == PF_TRANSFER_RETURN) {
 		/* This indexes the object's calls, which later every thread would wait for. */
 		pf_link_entrances(worker->model.scope, worker->leaf.function);
-	} else {
-		add_deduction(worker, observation, true);
+	} else if (add_deduction(worker, observation, &fits) && worker->leaf.block) {
+		return add_trials(worker, observation, fits);
 	}
+	return NULL;
 }
 
-static void study(struct pf_worker *worker, const struct pf_observation *observation)
+/* Infers the sample's stack, if its judgement would. Needs the worker's leaf. */
+static bool infer(struct pf_worker *worker, const struct pf_observation *observation)
+{
+	struct pf_judgement judgement = { 0 };
+
+	if (worker->event->regime != PF_REGIME_ONE_STEP ||
+	    worker->leaf.insn.transfer == PF_TRANSFER_RETURN)
+		pf_judge(worker, observation, &judgement);
+	return worker->has_inference;
+}
+
+static struct pf_error *learn(struct pf_worker *worker, const struct pf_observation *observation)
 {
 	struct pf_evidence *evidence = worker->engine->open;
-	struct pf_judgement judgement = { 0 };
 	struct pf_leaf *leaf = &worker->leaf;
+	bool fits;
 
-	if (!pf_has_stack(observation, &judgement.reason))
-		return;
-	if (observation->mark == PF_MARK_NONE && observation->exact_ip &&
-	    observation->capture.regs.value[PF_RIP] != observation->ip)
-		worker->event->has_two_ips = true;
+	if (worker->engine->round == 0 && observation->mark == PF_MARK_NONE &&
+	    observation->exact_ip)
+		pf_trials_add(&worker->event->one_ip,
+			      observation->capture.regs.value[PF_RIP] == observation->ip);
 	if (pf_leaf_find(observation, leaf) != PF_REASON_SOUND)
-		return;
+		return NULL;
 	if (pf_leaf_find_block(leaf))
 		pf_evidence_add_hit(evidence, leaf->function, leaf->block);
 	if (observation->mark != PF_MARK_NONE) {
@@ -176,27 +192,53 @@ static void study(struct pf_worker *worker, const struct pf_observation *observa
 		if (observation->mark == PF_MARK_BROKEN)
 			pf_evidence_add_marked(evidence, worker->model.scope);
 		add_recorded(worker, observation);
-		return;
+		return NULL;
 	}
-	if (worker->engine->round == 0) {
-		survey(worker, observation);
-		return;
-	}
-	if (worker->event->regime != PF_REGIME_ONE_STEP ||
-	    leaf->insn.transfer == PF_TRANSFER_RETURN)
-		pf_judge(worker, observation, &judgement);
-	if (worker->has_inference)
+	if (worker->engine->round == 0)
+		return survey(worker, observation);
+	if (infer(worker, observation))
 		add_inference(worker);
 	else if (worker->event->regime <= PF_REGIME_LATE_STACK)
-		add_deduction(worker, observation, false);
+		add_deduction(worker, observation, &fits);
+	return NULL;
 }
 
-void pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation)
+static struct pf_error *review(struct pf_worker *worker, const struct pf_observation *observation)
 {
+	struct pf_engine *engine = worker->engine;
+	struct pf_chain captured;
+	struct pf_chain repaired;
+
+	if (pf_leaf_find(observation, &worker->leaf) != PF_REASON_SOUND ||
+	    !infer(worker, observation) || !worker->ballot.count)
+		return NULL;
+
+	struct pf_error *err =
+		pf_balance_add(&engine->review.balance, observation->event, &worker->ballot);
+
+	/* Where only some samples are inferred, they are no fair draw of either moment. */
+	if (err || worker->event->regime < PF_REGIME_LONG_SKID)
+		return err;
+	pf_chain_of_capture(&worker->inference, &captured);
+	pf_chain_of_class(&worker->inference, worker->ballot.options[0].class, &repaired);
+	return pf_audit_add(&engine->review.shares, observation->event, &captured, &repaired);
+}
+
+struct pf_error *pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation)
+{
+	struct pf_engine *engine = worker->engine;
+	struct pf_error *err = NULL;
+	enum pf_reason lack;
+
 	worker->is_studying = true;
-	if (worker->engine->round == 0)
-		worker->engine->lesson_size++;
-	if (pf_worker_begin(worker, observation))
-		study(worker, observation);
+	worker->is_learning = !engine->review.is_on;
+	if (engine->round == 0)
+		engine->lesson_size++;
+	if (!pf_worker_begin(worker, observation))
+		return pf_error_no_memory();
+	if (pf_has_stack(observation, &lack))
+		err = worker->is_learning ? learn(worker, observation)
+					  : review(worker, observation);
 	pf_worker_end(worker);
+	return err;
 }

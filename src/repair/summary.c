@@ -188,10 +188,29 @@ static void continue_in(const struct leg *leg, struct pf_destination entry, pf_l
 	sums->exits.escapes += weight * exits->escapes;
 }
 
+/* A computed goto, as in an interpreter's dispatch. */
+static void roam(const struct leg *leg, const struct pf_departure *departure, pf_lanes weight)
+{
+	struct sums *sums = leg->sums;
+	struct pf_frame_state state =
+		pf_function_flow(leg->function)->blocks[departure->block].state;
+
+	sums->exits.roams += weight;
+	sums->exits.returns += weight * PF_ROAM_RETURNS * pf_unknown_returns();
+	if (sums->detail == PF_DERIVED_SUMMARY)
+		add_entry(&sums->stops, pf_state_id(state), weight * PF_ROAM_STAYS);
+	if (sums->detail == PF_DERIVED_PLACES && pf_state_id(state) == sums->state_id)
+		sums->in_state += weight * PF_ROAM_STAYS;
+}
+
 static void depart(const struct leg *leg, const struct pf_departure *departure, pf_lanes weight)
 {
 	struct pf_callees callees;
 
+	if (departure->target.kind == PF_TARGET_INDIRECT && departure->depth > PF_ENTRY_DEPTH) {
+		roam(leg, departure, weight);
+		return;
+	}
 	callees.unknown = 1;
 	callees.count = 0;
 	if (leg->level > 0 && pf_lanes_longest(weight) >= PF_CALLEE_CUTOFF)
@@ -257,7 +276,8 @@ static struct sums *start_sums(const struct pf_model *model, enum pf_derived det
 
 static struct pf_exits flushed(struct pf_exits exits)
 {
-	return (struct pf_exits){ pf_lanes_flush(exits.returns), pf_lanes_flush(exits.escapes) };
+	return (struct pf_exits){ pf_lanes_flush(exits.returns), pf_lanes_flush(exits.escapes),
+				  pf_lanes_flush(exits.roams) };
 }
 
 static const struct pf_exits *exits_at(const struct pf_model *model, struct pf_function *function,

@@ -48,6 +48,8 @@ static const struct {
 	       "the task is not 64-bit x86, or the sample's layout is not known"),
 	REASON(HOLD_BACK_LIMIT, UNCHECKED, "hold_back_limit",
 	       "the pipe could not be held back until the sample's mappings were certain"),
+	REASON(DISTRUSTED, UNCHECKED, "distrusted",
+	       "the repair would take a caller's share far from its share at the interrupts"),
 #undef REASON
 };
 

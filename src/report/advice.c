@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "code/symbols.h"
 #include "report/results.h"
 #include "report/text.h"
 
@@ -322,19 +323,67 @@ static void advise_on_broken(struct adviser *adviser)
 
 	if (unsure)
 		advise(adviser, NOTE, "broken_samples",
-		       SAMPLES
-		       " had no stack likely enough (%" PRIu64 " cut to the certain frames, "
-		       "%" PRIu64 " guessed, %" PRIu64
-		       " left as recorded): choose with --broken and "
-		       "--min-confidence, or record with -e cycles, which avoids the problem",
-		       COUNT(unsure), total->cut, total->guessed,
+		       SAMPLES " had no stack likely enough to count as repaired (%" PRIu64
+			       " given a likely one, %" PRIu64
+			       " cut to the certain frames, %" PRIu64
+			       " left as recorded); recording with -e cycles avoids the doubt",
+		       COUNT(unsure), total->guessed, total->cut,
 		       unsure - total->cut - total->guessed);
+	if (total->cut)
+		advise(adviser, WARNING, "biased_shares",
+		       "Children shares are biased, as " SAMPLES " (%.1f%%) lost callers to a cut, "
+		       "mostly in short, recursive and virtual functions: for a true profile, use "
+		       "--broken=guess, which is the default",
+		       COUNT(total->cut), pf_percent(total->cut, total->precise));
+	if (total->stop_early * 20 > total->precise)
+		advise(adviser, NOTE, "stacks_stop_early",
+		       "the stacks of " SAMPLES " (%.1f%%) stop early for another cause than skid, "
+		       "such as a caller without CFI, and do not count as right",
+		       COUNT(total->stop_early), pf_percent(total->stop_early, total->precise));
 	if (total->reasons[PF_REASON_NO_STACK] * 20 > total->precise)
 		advise(adviser, WARNING, "no_stack",
 		       SAMPLES
 		       " came with no user stack, as when the interrupt arrives in the kernel; "
 		       "record with -I or with -e cycles to keep them",
 		       COUNT(total->reasons[PF_REASON_NO_STACK]));
+}
+
+static void advise_on_data_addresses(struct adviser *adviser)
+{
+	const struct pf_report *report = adviser->report;
+
+	for (size_t i = 0; i < report->event_count; i++) {
+		const struct pf_counts *counts = &report->merged.events[i];
+
+		if (report->events[i].info.source != PF_SOURCE_IBS_OP ||
+		    counts->with_data_address ||
+		    !(counts->inferred + counts->guessed + counts->cut))
+			continue;
+		advise(adviser, NOTE, "no_data_addresses",
+		       "%s has no data addresses, which settle many doubtful stacks: add -d to "
+		       "perf "
+		       "record",
+		       report->events[i].name);
+		return;
+	}
+}
+
+static void advise_on_distrust(struct adviser *adviser)
+{
+	const struct pf_report *report = adviser->report;
+	const struct pf_function *function = report->merged.distrusted;
+	struct pf_symbol symbol;
+
+	if (!function)
+		return;
+	if (!report->options.symbols ||
+	    !pf_symbols_find(report->options.symbols, function->object, function->start, &symbol))
+		symbol.name = "a function without a name";
+	advise(adviser, WARNING, "distrusted",
+	       SAMPLES " left as recorded, since repairing them would take the share of a caller "
+		       "(%s, for one) far from its share at the interrupts; record with -e cycles "
+		       "to compare",
+	       COUNT(adviser->total->reasons[PF_REASON_DISTRUSTED]), symbol.name);
 }
 
 static void advise_on_reasons(struct adviser *adviser)
@@ -356,7 +405,9 @@ static void advise_on_reasons(struct adviser *adviser)
 			advise(adviser, reason_advice[i].severity, pf_reason_name(reason),
 			       SAMPLES " %s", COUNT(total->reasons[reason]), reason_advice[i].text);
 	}
+	advise_on_distrust(adviser);
 	advise_on_broken(adviser);
+	advise_on_data_addresses(adviser);
 	if (total->kept_dump)
 		advise(adviser, WARNING, "kept_dump",
 		       "the stack dump was kept in " SAMPLES ", so the output still holds stack "

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "base/array.h"
+#include "report/text.h"
 
 #define MILLION 1e6
 /* A few deep stacks are normal: the dynamic loader's start-up has them. */
@@ -34,6 +35,9 @@ static void add_judgement(struct pf_counts *counts, const struct pf_judgement *j
 {
 	counts->precise++;
 	counts->reasons[judgement->reason]++;
+	counts->right_millionths[PF_BEFORE] += (uint64_t)(judgement->chance_before * MILLION);
+	counts->right_millionths[PF_AFTER] += (uint64_t)(judgement->chance_after * MILLION);
+	counts->stop_early += judgement->stops_early;
 	if (judgement->reason == PF_REASON_DUMP_TOO_SMALL)
 		counts->dumps_wanted[PF_MIN(judgement->dump_wanted / PF_DUMP_CLASS_BYTES,
 					    PF_DUMP_CLASSES - 1)]++;
@@ -55,7 +59,8 @@ void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_resul
 	if (!sample->judgement)
 		return;
 	add_judgement(counts, sample->judgement);
-	if (sample->after && sample->judgement->mark == PF_MARK_BROKEN) {
+	counts->with_data_address += sample->has_data_address;
+	if (sample->judgement->mark == PF_MARK_BROKEN) {
 		counts->cut += sample->judgement->stack.is_cut;
 		counts->guessed += !sample->judgement->stack.is_cut;
 	}
@@ -67,6 +72,10 @@ void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
 	counts->with_dump += other->with_dump;
 	counts->with_user_chain += other->with_user_chain;
 	counts->precise += other->precise;
+	counts->with_data_address += other->with_data_address;
+	counts->right_millionths[PF_BEFORE] += other->right_millionths[PF_BEFORE];
+	counts->right_millionths[PF_AFTER] += other->right_millionths[PF_AFTER];
+	counts->stop_early += other->stop_early;
 	counts->inferred += other->inferred;
 	counts->inferred_millionths += other->inferred_millionths;
 	counts->cut += other->cut;
@@ -86,6 +95,11 @@ uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdi
 	for (enum pf_reason reason = 0; reason < PF_REASON_COUNT; reason++)
 		sum += pf_reason_verdict(reason) == verdict ? counts->reasons[reason] : 0;
 	return sum;
+}
+
+double pf_counts_expected_right(const struct pf_counts *counts, enum pf_side side)
+{
+	return pf_percent(counts->right_millionths[side], counts->precise) / MILLION;
 }
 
 double pf_counts_mean_confidence(const struct pf_counts *counts)

@@ -114,6 +114,7 @@ static void print_stack(const struct page *page, const char *title,
 		[PF_END_MISSING] = "stops: that binary is not available",
 		[PF_END_NO_CFI] = "stops: that code has no CFI",
 		[PF_END_REGISTER] = "stops: the CFI needs a register that the sample does not hold",
+		[PF_END_ELSEWHERE] = "stops: RBP leads to another stack",
 		[PF_END_BROKEN] = "stops: the next return address is not in code",
 	};
 	struct pf_backtrace trace;

@@ -154,11 +154,19 @@ static bool charge(struct pf_tally *tally, const struct pf_binary *binary,
 	return !binary || count_binary(tally, pf_binary_info(binary)->index, more);
 }
 
+static void note_distrusted(struct pf_tally *tally, const struct pf_function *function)
+{
+	if (function &&
+	    (!tally->distrusted || pf_function_compare(function, tally->distrusted) < 0))
+		tally->distrusted = function;
+}
+
 static bool add_precise(struct pf_tally *tally, const struct pf_sample_result *sample)
 {
 	const struct pf_region *region =
 		sample->space ? pf_space_find(sample->space, sample->ip) : NULL;
 
+	note_distrusted(tally, sample->judgement->distrusted);
 	if (region && !charge(tally, region->binary, (struct pf_binary_counts){ .samples = 1 }))
 		return false;
 	if (sample->judgement->reason == PF_REASON_MISSING_OBJECT)
@@ -198,11 +206,11 @@ struct pf_error *pf_report_log(struct pf_report *report, const struct pf_log_ent
 	if (fprintf(report->options.sample_log,
 		    "{\"offset\":%" PRIu64 ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32
 		    ",\"time\":%" PRIu64 ",\"verdict\":\"%s\",\"reason\":\"%s\",\"inferred\":%s,"
-		    "\"confidence\":%.6g}\n",
+		    "\"confidence\":%.6g,\"chance_right\":%.6g}\n",
 		    entry->id.offset, entry->id.pid, entry->id.tid, entry->id.time,
 		    pf_verdict_name(pf_reason_verdict(entry->reason)),
 		    pf_reason_name(entry->reason), entry->inferred ? "true" : "false",
-		    entry->confidence) < 0)
+		    entry->confidence, entry->chance_right) < 0)
 		return pf_error_os(errno, NULL, "cannot write the sample log");
 	return NULL;
 }
@@ -217,6 +225,7 @@ static bool merge_tally(struct pf_tally *merged, struct pf_tally *tally)
 		if (!count_binary(merged, i, tally->binaries[i]))
 			return false;
 	}
+	note_distrusted(merged, tally->distrusted);
 	pf_verification_merge(&merged->verification, &tally->verification);
 	pf_explanations_merge(&merged->explanations, &tally->explanations);
 	return pf_sites_merge(&merged->sites, &tally->sites) &&

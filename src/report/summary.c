@@ -1,29 +1,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/location.h"
 #include "report/outcome.h"
 #include "report/results.h"
 #include "report/text.h"
-
-static uint64_t broken_or_unchecked(const struct pf_counts *counts)
-{
-	return pf_counts_verdict(counts, PF_BROKEN) + pf_counts_verdict(counts, PF_UNCHECKED);
-}
-
-bool pf_outcome_fails_gate(const struct pf_outcome *outcome)
-{
-	if (outcome->error || outcome->max_broken < 0)
-		return false;
-	const struct pf_counts *total = &outcome->report->total;
-	return !pf_report_has_user_stacks(outcome->report) ||
-	       pf_percent(broken_or_unchecked(total), total->precise) > outcome->max_broken;
-}
-
-bool pf_outcome_fails_verify(const struct pf_outcome *outcome)
-{
-	return !outcome->error && outcome->report->merged.verification.disagreed;
-}
 
 const char *pf_skid_text(const struct pf_event_report *event, char ret[PF_SKID_TEXT_SIZE])
 {
@@ -165,12 +145,21 @@ static void print_binaries(const struct pf_report *report, FILE *out)
 	}
 }
 
+static void print_expected(const struct pf_counts *counts, const char *then, FILE *out)
+{
+	if (counts->precise)
+		fprintf(out, "expected right: %.1f%% of stacks before, %.1f%% after%s",
+			pf_counts_expected_right(counts, PF_BEFORE),
+			pf_counts_expected_right(counts, PF_AFTER), then);
+}
+
 void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FILE *out)
 {
 	const struct pf_report *report = outcome->report;
 	const struct pf_counts *total = &report->total;
 
 	print_names(outcome, out);
+	print_expected(total, "\n  ", out);
 	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " precise in user mode\n", total->samples,
 		pf_plural(total->samples), total->precise);
 	if (total->precise)
@@ -191,6 +180,7 @@ void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FI
 
 static void print_counts(const struct pf_counts *counts, FILE *out)
 {
+	print_expected(counts, "; ", out);
 	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " precise", counts->samples,
 		pf_plural(counts->samples), counts->precise);
 	for (enum pf_verdict verdict = 0; counts->precise && verdict < PF_VERDICT_COUNT; verdict++)
@@ -232,47 +222,6 @@ void pf_print_total(const char *files, const struct pf_counts *total, FILE *out)
 	fprintf(out, PF_PROGRAM ": total: %s; ", files);
 	print_counts(total, out);
 	fputc('\n', out);
-}
-
-static void print_gate_failure(const struct pf_outcome *outcome, FILE *out)
-{
-	const struct pf_counts *total = &outcome->report->total;
-	bool mostly_missing =
-		2 * total->reasons[PF_REASON_MISSING_OBJECT] > broken_or_unchecked(total);
-
-	if (!pf_report_has_user_stacks(outcome->report)) {
-		pf_print_line(out,
-			      PF_PROGRAM ": %s: gate failed: no user stacks; record with "
-					 "--call-graph dwarf",
-			      outcome->input);
-		return;
-	}
-	pf_print_line(out,
-		      PF_PROGRAM ": %s: gate failed: %.2f%% of precise samples are broken or "
-				 "unchecked, over --max-broken %g; %s",
-		      outcome->input, pf_percent(broken_or_unchecked(total), total->precise),
-		      outcome->max_broken,
-		      mostly_missing ? "give the missing binaries with --symfs or --buildid-dir"
-				     : "-v shows where, and recording with -e cycles avoids it");
-}
-
-void pf_outcome_print_failures(const struct pf_outcome *outcome, FILE *out)
-{
-	if (pf_outcome_fails_gate(outcome))
-		print_gate_failure(outcome, out);
-	if (!pf_outcome_fails_verify(outcome))
-		return;
-	const struct pf_verification *found = &outcome->report->merged.verification;
-	pf_print_line(out,
-		      PF_PROGRAM ": %s: verify failed: libunwind disagrees with %" PRIu64
-				 " repair%s; please report what this prints for the input:",
-		      outcome->input, found->disagreed, pf_plural(found->disagreed));
-	for (size_t i = 0; i < found->disagreement_count; i++) {
-		char selector[PF_SELECTOR_SIZE];
-
-		pf_print_line(out, "  --verify --explain %s",
-			      pf_selector_text(&found->disagreements[i], selector));
-	}
 }
 
 void pf_print_error(const struct pf_error *error, FILE *out)

@@ -4,6 +4,7 @@
  */
 #include "rewrite/rebuild.h"
 
+#include <dwarf.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -26,6 +27,7 @@ struct layout {
 	struct pf_function *function;
 	uint8_t *dump;
 	struct pf_capture *capture;
+	bool is_complete; /* by the last check */
 };
 
 static const struct pf_point *point_of_return(const struct pf_space *space, uint64_t pc)
@@ -35,11 +37,46 @@ static const struct pf_point *point_of_return(const struct pf_space *space, uint
 	return region && region->object ? pf_point_at(region->object, pc - 1 - region->bias) : NULL;
 }
 
+/*
+ * "*(RSP + offset + index * scale) + addend", as in assembly that realigns RSP. With the index at
+ * 0, the CFA is found through the slot at RSP + cfa_offset.
+ */
+static bool is_loaded_by_rsp(const struct pf_row *row, uint64_t *ret_addend)
+{
+	*ret_addend = 0;
+	if (row->cfa_reg != PF_RSP || row->cfa_offset < 0 || row->cfa_kind == PF_CFA_OFFSET)
+		return false;
+	if (row->cfa_kind == PF_CFA_LOADED)
+		return true;
+
+	const struct pf_operation *end =
+		row->cfa_expression->operations + row->cfa_expression->count;
+
+	if (row->cfa_expression->count < 3 || end[-2].atom != DW_OP_deref ||
+	    end[-1].atom != DW_OP_plus_uconst)
+		return false;
+	*ret_addend = end[-1].number;
+	return true;
+}
+
+static void clear_indexes(const struct pf_expression *expression, struct pf_registers *regs)
+{
+	for (size_t i = 1; expression && i < expression->count; i++) {
+		unsigned reg = expression->operations[i].atom - (unsigned)DW_OP_breg0;
+
+		if (reg < PF_RIP && reg != PF_RSP)
+			pf_set_reg(regs, (enum pf_reg)reg, 0);
+	}
+}
+
 /* CFA - RSP. The row is obeyed even where it is stale, since the reader will obey it. */
 static uint64_t depth_at(const struct pf_point *point, uint64_t pc, const struct pf_capture *any)
 {
 	const struct pf_row *row = point->row;
+	uint64_t addend;
 
+	if (is_loaded_by_rsp(row, &addend))
+		return (uint64_t)row->cfa_offset + NOMINAL_DEPTH;
 	if (pf_row_is_based_on(row, PF_RSP))
 		return (uint64_t)PF_MAX(row->cfa_offset, 0);
 	if (row->cfa_kind == PF_CFA_EXPRESSION) {
@@ -70,12 +107,16 @@ static void store(const struct layout *l, uint64_t address, uint64_t value)
 
 /* `regs` are the caller's, and become the frame's own but for RSP and RIP. */
 static void lay_out_frame(const struct layout *l, const struct pf_row *row, uint64_t cfa,
-			  struct pf_registers *regs)
+			  uint64_t sp, struct pf_registers *regs)
 {
 	struct pf_registers caller = *regs;
 	uint64_t offset = (uint64_t)(int64_t)row->cfa_offset;
+	uint64_t addend;
 
-	if (row->cfa_kind == PF_CFA_OFFSET) {
+	if (is_loaded_by_rsp(row, &addend)) {
+		store(l, sp + offset, cfa - addend);
+		clear_indexes(row->cfa_expression, regs);
+	} else if (row->cfa_kind == PF_CFA_OFFSET) {
 		pf_set_reg(regs, row->cfa_reg, cfa - offset);
 	} else if (row->cfa_kind == PF_CFA_LOADED) {
 		pf_set_reg(regs, row->cfa_reg, cfa - REALIGNED_BASE);
@@ -160,7 +201,8 @@ static bool lay_out(struct layout *l, uint64_t vaddr)
 
 		if (!point)
 			return false;
-		lay_out_frame(l, point->row, stack->frames[i].cfa, &regs);
+		lay_out_frame(l, point->row, stack->frames[i].cfa,
+			      i ? stack->frames[i - 1].cfa : sp, &regs);
 		pf_set_reg(&regs, PF_RIP, i ? stack->frames[i].pc : ip);
 	}
 	pf_set_reg(&regs, PF_RSP, sp);
@@ -182,24 +224,25 @@ enum outcome {
 	RIGHT,
 };
 
-static enum outcome check(const struct layout *l)
+static enum outcome check(struct layout *l)
 {
 	const struct pf_stack *stack = &l->stack;
 	bool has_caller = !stack->is_cut && pf_has_reg(&stack->caller, PF_RIP);
 	struct pf_backtrace result;
 
 	pf_unwind(l->space, l->capture, &result);
+	l->is_complete = pf_backtrace_is_complete(&result);
 	for (size_t i = 1; i < stack->count + has_caller; i++) {
 		uint64_t pc = i < stack->count ? stack->frames[i].pc : stack->caller.value[PF_RIP];
 
 		if (i == result.count)
-			return result.end == PF_END_DUMP ? RIGHT : WRONG;
+			return l->is_complete ? RIGHT : WRONG;
 		if (result.frames[i].pc != pc)
 			return WRONG;
 	}
 	if (stack->is_cut)
 		return result.count == stack->count ? RIGHT : WRONG;
-	if (result.end == PF_END_ROOT || result.end == PF_END_DUMP)
+	if (l->is_complete && result.end != PF_END_ELSEWHERE)
 		return RIGHT;
 	return result.has_rbp && result.end == PF_END_MISSING ? RIGHT : MAY_LACK_RBP;
 }
@@ -228,25 +271,33 @@ static bool previous_instruction(const struct layout *l, uint64_t *vaddr)
  * given the nearest earlier instruction at which it is still on the stack, or else the function's
  * entry.
  */
-bool pf_rebuild(const struct pf_space *space, const struct pf_capture *recorded,
-		const struct pf_stack *stack, uint8_t *ret_dump, struct pf_capture *ret)
+static bool lay_out_near(struct layout *l, uint64_t sampled)
 {
-	struct layout l = { space, recorded, *stack, pf_space_find(space, stack->frames[0].pc),
-			    NULL,  ret_dump, ret };
+	uint64_t vaddr = sampled;
+	enum outcome as_sampled = try_at(l, sampled);
+
+	l->function = pf_function_at(l->region->object, sampled);
+	if (as_sampled == RIGHT || !l->function)
+		return as_sampled == RIGHT;
+	for (int i = 0; i < MAX_STEPS_BACK && previous_instruction(l, &vaddr); i++)
+		if (try_at(l, vaddr) == RIGHT)
+			return true;
+	return try_at(l, l->function->start) > as_sampled || try_at(l, sampled) != WRONG;
+}
+
+enum pf_rebuilt pf_rebuild(const struct pf_space *space, const struct pf_capture *recorded,
+			   const struct pf_stack *stack, uint8_t *ret_dump, struct pf_capture *ret)
+{
+	struct layout l = { .space = space,
+			    .recorded = recorded,
+			    .stack = *stack,
+			    .region = pf_space_find(space, stack->frames[0].pc),
+			    .dump = ret_dump,
+			    .capture = ret };
 
 	if (!l.region || !l.region->object ||
-	    recorded->regs.value[PF_RSP] > UINT64_MAX - 2 * (uint64_t)PF_DUMP_MAX)
-		return false;
-
-	uint64_t sampled = stack->frames[0].pc - l.region->bias;
-	uint64_t vaddr = sampled;
-	enum outcome as_sampled = try_at(&l, sampled);
-
-	l.function = pf_function_at(l.region->object, sampled);
-	if (as_sampled == RIGHT || !l.function)
-		return as_sampled == RIGHT;
-	for (int i = 0; i < MAX_STEPS_BACK && previous_instruction(&l, &vaddr); i++)
-		if (try_at(&l, vaddr) == RIGHT)
-			return true;
-	return try_at(&l, l.function->start) > as_sampled || try_at(&l, sampled) != WRONG;
+	    recorded->regs.value[PF_RSP] > UINT64_MAX - 2 * (uint64_t)PF_DUMP_MAX ||
+	    !lay_out_near(&l, stack->frames[0].pc - l.region->bias))
+		return PF_REBUILT_NOT;
+	return l.is_complete ? PF_REBUILT_COMPLETE : PF_REBUILT_SHORT;
 }

@@ -1,5 +1,7 @@
 #include "run/registers.h"
 
+#include "base/memo.h"
+
 /* <asm/perf_regs.h> is the host's, which need not be x86. */
 enum {
 	X86_SP = 7,
@@ -51,6 +53,7 @@ void pf_registers_observe(const struct pf_record *record, const struct pf_sample
 
 	*ret = (struct pf_observation){
 		.event = record->event->index,
+		.identity = pf_hash_mix(pf_hash_mix(0, sample->tid), sample->time),
 		.ip = sample->ip,
 		.exact_ip = misc & PERF_RECORD_MISC_EXACT_IP,
 		.capture.dump = record->bytes + sample->dump_at,

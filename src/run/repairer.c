@@ -100,9 +100,7 @@ struct pf_error *pf_repairer_study(struct pf_repairer *repairer, const struct pf
 
 	struct pf_error *err = observe(repairer, record, sample);
 
-	if (!err)
-		pf_worker_study(repairer->worker, &repairer->observation);
-	return err;
+	return err ? err : pf_worker_study(repairer->worker, &repairer->observation);
 }
 
 static void judge(struct pf_repairer *repairer, bool space_is_certain)
@@ -124,13 +122,20 @@ static void judge(struct pf_repairer *repairer, bool space_is_certain)
 	}
 	pf_worker_judge(repairer->worker, observation, judgement,
 			explains ? &repairer->hypotheses : NULL);
-	if (judgement->mark == PF_MARK_NONE)
+	if (!judgement->stack.count)
 		return;
-	if (pf_rebuild(observation->space, &observation->capture, &judgement->stack, repairer->dump,
-		       &repairer->rebuilt))
-		result->after = &repairer->rebuilt;
-	else
+
+	enum pf_rebuilt rebuilt = pf_rebuild(observation->space, &observation->capture,
+					     &judgement->stack, repairer->dump, &repairer->rebuilt);
+
+	if (rebuilt == PF_REBUILT_NOT) {
 		*judgement = (struct pf_judgement){ .reason = PF_REASON_MISSING_REGISTER };
+		return;
+	}
+	result->after = &repairer->rebuilt;
+	judgement->stops_early = rebuilt == PF_REBUILT_SHORT && !judgement->stack.is_cut;
+	if (judgement->stops_early)
+		judgement->chance_after = 0;
 }
 
 /* False if the repair or the unwind needs a binary that is missing. */
@@ -192,6 +197,7 @@ static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_r
 		.in_kernel = pf_record_cpumode(record) != PERF_RECORD_MISC_USER &&
 			     pf_record_cpumode(record) != PERF_RECORD_MISC_GUEST_USER,
 		.has_dump = sample->dump_len != 0,
+		.has_data_address = sample->data_address != 0,
 		.callchain = sample->callchain_at ? record->bytes + sample->callchain_at : NULL,
 		.callchain_count = sample->callchain_count,
 	};
@@ -217,10 +223,8 @@ static struct pf_error *count(struct pf_repairer *repairer, struct pf_batch *bat
 		if (!PF_RESERVE(batch->log, batch->log_capacity, batch->log_count + 1))
 			return pf_error_no_memory();
 		batch->log[batch->log_count++] = (struct pf_log_entry){
-			repairer->result.id,
-			judgement->reason,
-			judgement->inferred,
-			judgement->confidence,
+			repairer->result.id,   judgement->reason,	judgement->inferred,
+			judgement->confidence, judgement->chance_after,
 		};
 	}
 	return pf_tally_add(repairer->tally, &repairer->result);
@@ -249,7 +253,7 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 
 	/* The report reads the recorded bytes, so they change last. */
 	err = count(repairer, batch);
-	if (repairer->result.after)
+	if (repairer->result.judgement && repairer->judgement.mark != PF_MARK_NONE)
 		pf_registers_mark(record, repairer->judgement.mark);
 	if (repairer->drops_dump)
 		pf_sample_resolve(record, sample, repairer->chain, repairer->chain_count);

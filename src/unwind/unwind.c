@@ -1,5 +1,6 @@
 #include "unwind/unwind.h"
 
+#include "code/flow.h"
 #include "code/shapes.h"
 #include "unwind/step.h"
 
@@ -78,6 +79,15 @@ static enum pf_unwind_end end_of(enum pf_step_result result, const struct pf_cap
 	return *ret_reach < MAX_STACK_SIZE ? PF_END_DUMP : PF_END_BROKEN;
 }
 
+/* As in split stacks, and in libraries that run a callback on a new one. */
+static bool may_have_switched(const struct pf_frame *frame)
+{
+	const struct pf_call *call = frame->is_return ? pf_point_call(frame->point) : NULL;
+
+	return call && pf_row_is_based_on(frame->point->row, PF_RBP) &&
+	       pf_call_state(call).depth == PF_DEPTH_UNKNOWN;
+}
+
 static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_capture *capture,
 			       struct pf_registers *regs, bool is_return, bool is_hasty,
 			       struct pf_backtrace *ret)
@@ -104,8 +114,16 @@ static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_cap
 
 		enum pf_step_result result = step(point, capture, is_hasty, regs);
 
-		if (result != PF_STEP_OK)
-			return point ? end_of(result, capture, regs, &ret->reach) : PF_END_NO_CFI;
+		if (result != PF_STEP_OK && !point)
+			return PF_END_NO_CFI;
+		if (result != PF_STEP_OK) {
+			enum pf_unwind_end end = end_of(result, capture, regs, &ret->reach);
+
+			return end == PF_END_BROKEN &&
+					       may_have_switched(&ret->frames[ret->count - 1])
+				       ? PF_END_ELSEWHERE
+				       : end;
+		}
 
 		uint64_t next = regs->value[PF_RIP];
 

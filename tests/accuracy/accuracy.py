@@ -15,18 +15,20 @@ from typing import Iterator
 import elf
 import grades
 import misses
+import survey
 import tables
 import workloads
-from readers import output_of, read_with_perf
+from readers import READERS, output_of
+from results import Comparison, Result
 from stacks import Key, Stack, Truth, read_truth
-from tables import Result
 
-DEFAULT_REGIMES = "one-step,long,late-bytes,ibs,ibs-pipe,ibs-address,ibs-new"
+SETS = {**workloads.SETS, "survey": survey.SURVEY}
 
 
 @dataclasses.dataclass
 class Job:
     options: argparse.Namespace
+    workload: workloads.Workload
     folder: str
     regime: str
 
@@ -34,8 +36,9 @@ class Job:
     def recording(self) -> str:
         return os.path.join(self.folder, f"{self.regime}.data")
 
-    def show(self, path: str, slot: str, truths: dict[Key, Truth]) -> dict[Key, Stack]:
-        """perf takes most of the time, so its answer is kept while the file stays the same."""
+    def show(self, path: str, slot: str, reader: str,
+             truths: dict[Key, Truth]) -> dict[Key, Stack]:
+        """The reader takes most of the time, so its answer is kept until the file changes."""
         with open(path, "rb") as file:
             digest = hashlib.sha1(file.read()).digest()
         cache = f"{self.recording}.{slot}"
@@ -44,53 +47,42 @@ class Job:
                 if file.read(len(digest)) == digest:
                     stacks: dict[Key, Stack] = pickle.load(file)
                     return stacks
-        stacks = read_with_perf(path, truths)
+        stacks = READERS[reader](path, truths)
         with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as new:
             new.write(digest + pickle.dumps(stacks))
         os.replace(new.name, cache)
         return stacks
 
-    def repair(self, slot: str, truths: dict[Key, Truth],
-               *extra: str) -> tuple[dict[Key, Stack], dict[Key, grades.Verdict]]:
-        realign = ["--realign"] * (self.regime == "ibs-new")
+    def repair(self,
+               truths: dict[Key, Truth]) -> tuple[dict[Key, Stack], dict[Key, grades.Verdict]]:
+        needed = (["--realign"] * (self.regime == "ibs-new")
+                  + ["--resolve"] * self.workload.needs_resolve)
         with tempfile.TemporaryDirectory() as scratch:
             output, log = os.path.join(scratch, "out.data"), os.path.join(scratch, "log")
-            arguments = [self.options.tool, "-q", "--sample-log", log, *realign,
-                         *self.options.tool_options, *extra]
+            arguments = [self.options.tool, "-q", "--sample-log", log, *needed,
+                         *self.options.tool_options]
             if self.regime.endswith("-pipe"):
                 # Through a real pipe, or the tool could seek.
                 output_of(["sh", "-c", 'in=$1 out=$2; shift 2; cat "$in" | "$@" - -o - >"$out"',
                            "sh", self.recording, output, *arguments])
             else:
                 output_of([*arguments, self.recording, "-o", output])
-            return self.show(output, slot, truths), grades.read_verdicts(log)
+            return self.show(output, "after", "perf", truths), grades.read_verdicts(log)
 
     def run(self) -> Result:
-        truths = read_truth(f"{self.recording}.truth")
-        recorded = self.show(self.recording, "before", truths)
-        before = grades.grade_all(recorded, truths)
-        shown, verdicts = (recorded, {}) if self.options.no_repair else self.repair("after", truths)
-        after = grades.grade_all(shown, truths)
-        result = Result(os.path.basename(self.folder), self.regime, grades.Tally.of(before),
-                        grades.Tally.of(after, before), grades.calibration(after, verdicts))
-        if self.options.list:
-            for key, truth in truths.items():
-                classes = misses.classes_of(before[key], after[key])
-                if set(classes) & set(self.options.list.split(",")):
-                    result.misses.append(misses.describe(
-                        key, classes, truth, shown.get(key, ()), verdicts.get(key),
-                        self.options.frames))
-        true = {key: truth.stack[:truth.reach] for key, truth in truths.items()}
-        result.entry_shares = [grades.entry_share(stacks, truths)
-                               for stacks in (true, recorded, shown)]
-        if self.regime == "ibs" and not (self.options.quick or self.options.no_repair):
-            guessed, _ = self.repair("guess", truths, "--broken=guess")
-            result.worst_share = grades.worst_share_error(guessed, truths)
-        return result
+        """In code without CFI only the few samples that were stepped into it have a truth. They
+        are no fair draw of it, so they go unscored like the rest."""
+        truths = {key: truth for key, truth in read_truth(f"{self.recording}.truth").items()
+                  if truth.has_cfi}
+        reader = "perfparser" if self.workload.needs_resolve else "perf"
+        recorded = self.show(self.recording, "before", reader, truths)
+        return Comparison(truths, recorded, *self.repair(truths)).result(
+            self.workload.name, self.regime, set(self.options.list.split(",")), self.options.frames)
 
 
 def run_jobs(jobs: list[Job]) -> list[Result]:
     """One program's jobs run in one process, which then reads its binaries once."""
+    os.environ["HOME"] = jobs[0].folder  # for the vdso in its .debug
     return [job.run() for job in jobs]
 
 
@@ -101,25 +93,28 @@ def parse_options() -> argparse.Namespace:
     add("--tool", default="./pebs-fixup")
     add("--simulator", default="./skidsim")
     add("--samples", type=int, default=1500, help="in each new recording")
-    add("-s", "--set", choices=workloads.SETS, default="held-out")
-    add("-r", "--regimes", default=DEFAULT_REGIMES, help="of " + ",".join(workloads.REGIMES))
+    add("-s", "--set", choices=SETS, default="held-out")
+    add("-r", "--regimes", default="", help="some of " + ",".join(workloads.REGIMES))
     add("-p", "--programs", default="", help="parts of their names, separated by commas")
-    add("-l", "--list", nargs="?", const="short,false", metavar="CLASSES",
+    add("-l", "--list", nargs="?", const="short,false", default="", metavar="CLASSES",
         help=f"list the samples that are not right, or those of {','.join(misses.CLASSES)}")
     add("--frames", type=int, default=6, help="of each listed stack; 0 for a line a sample")
-    add("-q", "--quick", action="store_true", help="skip the run with --broken=guess")
-    add("--no-repair", action="store_true", help="score the recordings as they are")
+    add("--round", type=int, help="only this round of the survey")
     add("-j", "--jobs", type=int, default=os.cpu_count())
     add("tool_options", nargs="*", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    for regime in options.regimes.split(","):
-        if regime not in workloads.REGIMES:
-            parser.error(f"there is no regime {regime}")
+    options.recorded = survey.REGIMES if options.set == "survey" else list(workloads.REGIMES)
+    options.regimes = options.regimes.split(",") if options.regimes else options.recorded
+    for regime in options.regimes:
+        if regime not in options.recorded:
+            parser.error(f"the {options.set} set has no regime {regime}")
+    if options.round is not None and not 0 < options.round <= len(survey.ROUNDS):
+        parser.error(f"the survey has {len(survey.ROUNDS)} rounds")
     return options
 
 
 def plan(options: argparse.Namespace) -> Iterator[list[Job]]:
-    for workload in workloads.SETS[options.set]:
+    for workload in survey.ROUNDS[options.round - 1] if options.round else SETS[options.set]:
         if not any(fnmatch.fnmatch(workload.name, f"*{part}*")
                    for part in options.programs.split(",")):
             continue
@@ -128,19 +123,18 @@ def plan(options: argparse.Namespace) -> Iterator[list[Job]]:
             continue
         folder = os.path.abspath(os.path.join(options.corpus, options.set, workload.name))
         workloads.record(workload, options.set, folder, os.path.abspath(options.simulator),
-                         options.samples)
-        yield [Job(options, folder, regime) for regime in options.regimes.split(",")]
+                         options.samples, options.recorded)
+        yield [Job(options, workload, folder, regime) for regime in options.regimes]
 
 
 def main() -> None:
     options = parse_options()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.environ.pop("DEBUGINFOD_URLS", None)
-    programs = list(plan(options))
-    if not programs:
-        raise SystemExit("no program matches")
     with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool:
-        results = [result for some in pool.map(run_jobs, programs) for result in some]
+        results = [result for some in pool.map(run_jobs, plan(options)) for result in some]
+    if not results:
+        raise SystemExit("no program matches")
     for result in results:
         if result.misses:
             print(f"== {os.path.join(options.corpus, options.set, result.program)}/"

@@ -50,7 +50,10 @@ class Object:
         self.by_name = {text_at(names, section.name): section for section in self.sections}
         self.code = [section for section in self.sections if section.flags & SECTION_IS_CODE]
         starts = {section.address for section in self.code}
-        starts.update(self.fde_starts(), (address for address, _, _ in self.symbols()))
+        self.fde_ends = dict(self.fdes())
+        # A signal trampoline's FDE starts a byte before its symbol, and readers show either.
+        starts.update(self.fde_ends, (address for address, _, _ in self.symbols()
+                                      if address - 1 not in self.fde_ends))
         self.starts = sorted(starts)
 
     def read(self, offset: int, size: int) -> bytes:
@@ -62,16 +65,17 @@ class Object:
     def contents(self, section: Section) -> bytes:
         return self.read(section.offset, section.size)
 
-    def fde_starts(self) -> Iterator[int]:
+    def fdes(self) -> Iterator[tuple[int, int]]:
         """Every x86-64 toolchain writes an FDE's start as four bytes, relative to themselves."""
         section = self.by_name.get(".eh_frame")
         if not section:
             return
         data, at = self.contents(section), 0
-        while at + 12 <= len(data):
-            length, cie, start = struct.unpack_from("<IIi", data, at)
+        while at + 16 <= len(data):
+            length, cie, start, size = struct.unpack_from("<IIiI", data, at)
             if length and cie:
-                yield section.address + at + 8 + start
+                start += section.address + at + 8
+                yield start, start + size
             at += 4 + length
 
     def symbols(self) -> Iterator[tuple[int, int, int]]:
@@ -95,6 +99,18 @@ class Object:
             if 0 <= offset - section.offset < section.size:
                 return offset - section.offset + section.address
         return None
+
+    @functools.cached_property
+    def fde_starts(self) -> list[int]:
+        return sorted(self.fde_ends)
+
+    def lacks_cfi(self, address: int) -> bool:
+        """Stubs and thunks need none, and Go has it all in .debug_frame."""
+        index = bisect.bisect_right(self.fde_starts, address)
+        if index and address < self.fde_ends[self.fde_starts[index - 1]]:
+            return False
+        return not (".go.buildinfo" in self.by_name
+                    or re.search("plt|retpoline", self.names.get(self.function_of(address), "")))
 
     def function_of(self, address: int) -> int:
         return self.starts[bisect.bisect_right(self.starts, address) - 1]

@@ -7,9 +7,10 @@ import subprocess
 import tempfile
 from typing import Callable, Iterator
 
-from stacks import Frame, Key, Stack, Truth, frame_at
+from stacks import Key, Stack, Truth, frame_at
 
 MOST_FRAMES = "1024"
+PerfFrame = tuple[str, int]  # a path, and an offset or an address
 Reader = Callable[[str, dict[Key, Truth]], dict[Key, Stack]]
 
 
@@ -21,25 +22,40 @@ def output_of(command: list[str]) -> bytes:
     return result.stdout
 
 
-@functools.cache
-def parse_perf_frame(line: str) -> Frame | None:
-    """The line is OFFSET (PATH), with a symbol between them if the recording is a pipe."""
-    return frame_at(line.partition(" (")[2][:-1], int(line.split()[0], 16))
-
-
-def read_with_perf(path: str, _: dict[Key, Truth]) -> dict[Key, Stack]:
+def perf_samples(path: str) -> Iterator[tuple[Key, list[PerfFrame]]]:
     """Reading the kernel's symbols would take longer than a small recording does."""
     text = output_of(["perf", "script", "--force", "--input", path, "--no-inline", "--ns",
                       "--kallsyms", os.devnull, "--no-demangle", "--max-stack", MOST_FRAMES,
                       "--fields", "tid,time,ip,dso"])
-    stacks: dict[Key, Stack] = {}
     for paragraph in text.decode(errors="replace").split("\n\n"):
         if paragraph.strip():
-            head, *frames = paragraph.strip("\n").split("\n")
+            head, *lines = paragraph.strip("\n").split("\n")
             tid, time = head.split()[:2]
-            stacks.setdefault((int(tid), int(time.rstrip(":").replace(".", ""))),
-                              tuple(filter(None, map(parse_perf_frame, frames))))
-    return stacks
+            yield ((int(tid), int(time.rstrip(":").replace(".", ""))),
+                   list(map(parse_perf_frame, lines)))
+
+
+@functools.cache
+def parse_perf_frame(line: str) -> PerfFrame:
+    """The line is NUMBER (PATH), with a symbol between them if the recording is a pipe."""
+    return line.partition(" (")[2][:-1], int(line.split()[0], 16)
+
+
+def by_offset(frames: list[PerfFrame], _: Truth) -> Stack:
+    return tuple(filter(None, (frame_at(*frame) for frame in frames)))
+
+
+def by_address(frames: list[PerfFrame], truth: Truth) -> Stack:
+    return truth.space.stack([address for _, address in frames])
+
+
+def read_with_perf(path: str, truths: dict[Key, Truth]) -> dict[Key, Stack]:
+    """perf 6.1 prints file offsets, and 6.12 run-time addresses. In a large program without PIE
+    a number can be either, so the reading that finds the sampled instructions is taken."""
+    samples = {key: frames for key, frames in reversed(list(perf_samples(path))) if key in truths}
+    reading = max(by_offset, by_address, key=lambda read: sum(
+        read(frames[:1], truths[key]) == truths[key].stack[:1] for key, frames in samples.items()))
+    return {key: reading(frames, truths[key]) for key, frames in samples.items()}
 
 
 def find_perfparser() -> str | None:

@@ -6,8 +6,8 @@ import sys
 
 import elf
 import grades
-import misses
 from readers import READERS
+from results import Comparison
 from stacks import read_truth
 
 
@@ -16,9 +16,10 @@ def main() -> None:
     parser.add_argument("recording", help="as skidsim wrote it, with RECORDING.truth beside it")
     parser.add_argument("repaired")
     parser.add_argument("--reader", choices=READERS, default="perf")
+    parser.add_argument("--before-reader", choices=READERS, help="if another reads the recording")
     parser.add_argument("--before", metavar="FILE",
                         help="the same samples in a form that the reader can open")
-    parser.add_argument("--sample-log", metavar="FILE", help="of the repair, for the list")
+    parser.add_argument("--sample-log", metavar="FILE", help="of the repair")
     parser.add_argument("--list", action="store_true",
                         help="describe each sample that is not right on stderr")
     options = parser.parse_args()
@@ -26,19 +27,18 @@ def main() -> None:
     read = READERS[options.reader]
     truths = read_truth(options.recording + ".truth")
     shown = read(options.repaired, truths)
-    before = grades.grade_all(read(options.before or options.recording, truths), truths)
-    after = grades.grade_all(shown, truths)
-    if options.list:
-        verdicts = grades.read_verdicts(options.sample_log) if options.sample_log else {}
-        sys.stderr.write(elf.demangle("\n".join(
-            misses.describe(key, misses.classes_of(before[key], after[key]), truth,
-                            shown.get(key, ()), verdicts.get(key), 6)
-            for key, truth in truths.items() if not after[key].is_right)))
-    tallies = {"before": grades.Tally.of(before), "after": grades.Tally.of(after, before)}
-    terms = ("right", "exact", "short", "false", "harmed")
-    print(json.dumps({"samples": len(truths), "shown": len(shown.keys() & truths.keys()),
-                      **{when: {term: round(tally.percent(term), 3) for term in terms}
-                         for when, tally in tallies.items()}}))
+    recorded = READERS[options.before_reader or options.reader](
+        options.before or options.recording, truths)
+    verdicts = grades.read_verdicts(options.sample_log) if options.sample_log else {}
+    result = Comparison(truths, recorded, shown, verdicts).result(
+        "", "", {"short", "false"} if options.list else set(), 6)
+    if result.misses:
+        sys.stderr.write(elf.demangle("\n".join(result.misses)))
+    print(json.dumps({
+        "samples": len(truths), "shown": len(shown),
+        "expected_right": round(result.expected_right, 3),
+        **{when: {term: figure and round(figure, 3) for term, figure in side.figures().items()}
+           for when, side in (("before", result.before), ("after", result.after))}}))
 
 
 if __name__ == "__main__":

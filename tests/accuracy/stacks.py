@@ -52,10 +52,14 @@ class Space:
 class Truth(NamedTuple):
     space: Space
     skid: int  # instructions
-    reach: int  # frames that a dump without skid holds
     needed: int  # frames that a right stack shows
     stack: Stack
     end_addresses: str
+    has_cfi: bool  # the sampled instruction
+
+    @property
+    def reaches_root(self) -> bool:
+        return self.needed == len(self.stack)
 
     def end_stack(self) -> Stack:
         return self.space.stack(parse_addresses(self.end_addresses))
@@ -71,6 +75,11 @@ def frame_at(path: str, offset: int) -> Frame | None:
     return Frame(path, binary.function_of(address), address)
 
 
+def has_cfi(frame: Frame | None) -> bool:
+    binary = frame and elf.load(frame.path)
+    return bool(frame and binary and not binary.lacks_cfi(frame.address))
+
+
 def parse_addresses(text: str) -> list[int]:
     return [int(word, 16) for word in text.split(",")]
 
@@ -83,10 +92,11 @@ def read_truth(path: str) -> dict[Key, Truth]:
         for line in lines:
             kind, rest = line.rstrip("\n").split(" ", 1)
             if kind == "sample":
-                pid, tid, time, skid, reach, needed, stack, end = rest.split()
+                pid, tid, time, skid, _, needed, stack, end = rest.split()
+                own, addresses = spaces[pid], parse_addresses(stack)
                 samples[int(tid), int(time)] = Truth(
-                    spaces[pid], int(skid), int(reach), int(needed),
-                    spaces[pid].stack(parse_addresses(stack)), end)
+                    own, int(skid), len(own.stack(addresses[:int(needed)])), own.stack(addresses),
+                    end, has_cfi(own.frame(addresses[0])))
             elif kind == "space":
                 space = spaces[rest] = Space()
             elif kind == "code":

@@ -1,66 +1,67 @@
-"""Prints what accuracy.py has measured."""
-import dataclasses
+"""Prints what accuracy.py has measured: a table for each regime, with the worst program first."""
 import statistics
 
 import elf
 from grades import CONFIDENCE_BINS, Tally
+from profiles import ProfileGrade
+from results import Result, Side
 
-BEFORE = ("right", "exact", "false")
-AFTER = ("right", "exact", "false", "harmed")
+TITLES = {"children_error": "error"}
+BEFORE = ("right", "false", "children_error", "area")
+AFTER = ("right", "exact", "false", "harmed", "children_error", "area")
 
 
-@dataclasses.dataclass
-class Result:
-    program: str
-    regime: str
-    before: Tally
-    after: Tally
-    repairs: list[tuple[str, float, bool]]
-    misses: list[str] = dataclasses.field(default_factory=list)
-    entry_shares: list[float] = dataclasses.field(default_factory=list)  # true, before, after
-    worst_share: tuple[float, str] | None = None
+def total_side(sides: list[Side]) -> Side:
+    """The worst Children error, and the mean area."""
+    profiles = [side.profile for side in sides if side.profile]
+    return Side(sum((side.tally for side in sides), Tally()),
+                ProfileGrade(max(profiles).children_error, "",
+                             statistics.fmean(profile.area for profile in profiles),
+                             sum(profile.samples for profile in profiles))
+                if profiles else None)
 
 
 def total(results: list[Result]) -> Result:
-    return Result("all", results[0].regime, sum((one.before for one in results), Tally()),
-                  sum((one.after for one in results), Tally()),
-                  [repair for one in results for repair in one.repairs],
-                  entry_shares=[statistics.mean(column) for column in
-                                zip(*(one.entry_shares for one in results))])
+    weights = [one.after.tally.counts["samples"] for one in results]
+    return Result("all", results[0].regime, total_side([one.before for one in results]),
+                  total_side([one.after for one in results]),
+                  statistics.fmean(one.scored for one in results),
+                  statistics.fmean([one.expected_right for one in results], weights),
+                  [inference for one in results for inference in one.inferences], [])
 
 
-def columns(values: list[float]) -> str:
-    return "".join(f"{value:7.2f}" for value in values)
+def titles(terms: tuple[str, ...]) -> str:
+    return "".join(f"{TITLES.get(term, term):>7}" for term in terms)
 
 
-def titles(names: tuple[str, ...]) -> str:
-    return "".join(f"{name:>7}" for name in names)
+def columns(side: Side, terms: tuple[str, ...]) -> str:
+    figures = side.figures()
+    return "".join(f"{'-':>7}" if figures[term] is None else f"{figures[term]:7.2f}"
+                   for term in terms)
+
+
+def row(one: Result) -> str:
+    profile = one.after.profile
+    function = profile.worst_function if profile and profile.children_error else ""
+    rooted = 100 * profile.samples / one.after.tally.counts["samples"] if profile else 0
+    return (f"{one.program:24}{one.scored:7.0f}{rooted:7.0f} |{columns(one.before, BEFORE)} |"
+            f"{columns(one.after, AFTER)}{one.expected_right:9.2f}  {elf.demangle(function)[:32]}")
 
 
 def print_regime(results: list[Result]) -> None:
     whole = total(results)
-    print(f"{whole.regime + ' (%)':24}{'before':>7}{'':14} |{'after':>7}{'':21} |  main or entry")
-    print(f"{'':24}{titles(BEFORE)} |{titles(AFTER)} |{titles(('true', 'before', 'after'))}")
-    for one in [*results, whole]:
-        print(f"{one.program:24}{columns([one.before.percent(term) for term in BEFORE])} |"
-              f"{columns([one.after.percent(term) for term in AFTER])} |"
-              f"{columns(one.entry_shares)}")
+    print(f"{whole.regime + ' (%)':38} |{'before':>7}{'':21} |{'after':>7}")
+    print(f"{'':24}{titles(('scored', 'rooted'))} |{titles(BEFORE)} |"
+          f"{titles(AFTER)}{'expected':>9}  error in")
+    for one in [*sorted(results, key=lambda one: one.after.tally.percent("right")), whole]:
+        print(row(one).rstrip())
     for name in CONFIDENCE_BINS:
-        repairs = [(stated, right) for bin_name, stated, right in whole.repairs if bin_name == name]
-        if repairs:
-            stated, right = (100 * statistics.fmean(column) for column in zip(*repairs))
-            print(f"confidence {name}: {len(repairs)} repairs, mean {stated:.2f}%, "
+        inferences = [one[1:] for one in whole.inferences if one[0] == name]
+        if inferences:
+            stated, right = (100 * statistics.fmean(column) for column in zip(*inferences))
+            print(f"inferred, {name}: {len(inferences)} stacks, mean {stated:.2f}%, "
                   f"right {right:.2f}%")
     print()
-
-
-def print_shares(results: list[Result]) -> None:
-    errors = [(one.program, *one.worst_share) for one in results if one.worst_share]
-    if errors:
-        print("ibs with --broken=guess: worst error in a hot function's Children share (points)")
-        for program, error, function in sorted(errors, key=lambda row: -abs(row[1])):
-            print(f"{program:24}{error:+7.2f}  {elf.demangle(function)[:64]}")
-        print()
 
 
 def print_all(results: list[Result]) -> None:
@@ -69,8 +70,3 @@ def print_all(results: list[Result]) -> None:
         by_regime.setdefault(one.regime, []).append(one)
     for some in by_regime.values():
         print_regime(some)
-    print_shares(results)
-    if "ibs" in by_regime and "ibs-pipe" in by_regime:
-        file, pipe = (total(by_regime[name]).after.percent("right") for name in ("ibs", "ibs-pipe"))
-        print(f"ibs: {pipe:.2f}% right through a pipe, {file:.2f}% as a file "
-              f"({pipe - file:+.2f} points)")

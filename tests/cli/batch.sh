@@ -12,7 +12,7 @@ head -c 100000 runs/a/perf.data >runs/c/perf.data
 # A bad file does not stop the rest, and the worst status is the batch's.
 expect_exit 2 pebs-fixup --output-dir out --json all.json runs/{a,c,b}/perf.data
 [ "$(wc -l <stderr)" = 4 ] || fail "not a line for each file and a total: $(cat stderr)"
-expect_match 'total: 3 files \(2 ok, 0 failed a check, 1 error\); 800 samples' stderr
+expect_match 'total: 3 files \(2 ok, 0 failed a check, 1 error\); expected right: .*; 800 samples' stderr
 [ ! -e out/runs/c/perf.data ] || fail "the cut file has an output"
 jq -s . all.json >lines.json
 expect_json 'map(.status) == ["ok", "error", "ok"] and all(.schema == 1)

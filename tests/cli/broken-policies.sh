@@ -1,5 +1,5 @@
 #!/bin/bash
-# What becomes of samples that no stack fits well enough: cut, keep or guess.
+# What becomes of samples that no stack fits well enough: guess, cut or keep.
 # shellcheck source=tests/cli/simulation.sh
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
@@ -24,6 +24,16 @@ expect_json '. >= 0.99' least-confidence
 
 repair default --min-confidence 0.99
 cmp <(accuracy_tool records default.out) <(accuracy_tool records cut.out) ||
-	fail "cutting is not the default"
+	fail "--min-confidence alone does not cut"
+expect_json 'any(.advice[]; .code == "biased_shares" and .level == "warning")' cut.json
+expect_match 'warning: Children shares are biased' cut.summary
+
+repair default
+repair guess --broken=guess
+cmp <(accuracy_tool records default.out) <(accuracy_tool records guess.out) ||
+	fail "guessing is not the default"
+expect_json '.cut == 0 and .guessed == .reasons.ambiguous
+	and all(.advice[]; .code != "biased_shares")' default.json
+
 repair lenient --min-confidence 0.3
 expect_json ".repaired > $(jq .repaired cut.json)" lenient.json

@@ -34,6 +34,14 @@ build stale-cfi stale_cfi.s
 try stale-cfi
 expect_json '.reasons.stale_cfi > 0' stale-cfi.data.json
 
+# Recursion deeper than the callers that are compared, with a ret under stale CFI.
+build descend descend.s
+step_through --gap 23 -o descend.pebs -o descend.ibs,ibs,address -- ./descend
+repair descend.pebs
+expect_score descend.pebs '.before.right < 70 and .after.right == 100'
+repair descend.ibs
+expect_score descend.ibs '.after.harmed <= 0.5 and .after.children_error <= 3'
+
 build clock clock.c
 step_through --buildid-dir "$HOME/.debug" -o clock.data -- ./clock
 repair clock.data

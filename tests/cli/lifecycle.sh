@@ -16,7 +16,8 @@ try() {
 	setarch -R skidsim --samples 300 --moved 30 -o "$1,cpus=3" -- ./first "$@"
 	repair "$1"
 	expect_score "$1" '.before.right < 85 and .after.right >= 98 and .after.harmed <= 0.5'
-	expect_json '.unchecked == 0' "$1.json"
+	# The C runtime's constructors, which each exec and dlopen runs, have no CFI.
+	expect_json '.unchecked == (.reasons.no_cfi // 0) and .unchecked < 5' "$1.json"
 }
 
 # expect_repairs_in NAME FIELD COUNT: samples were repaired in at least so many pids or tids.

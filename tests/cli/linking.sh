@@ -5,12 +5,12 @@
 
 # try NAME READER OPTION...
 try() {
-	if [ "$2" = perfparser ] && ! has_perfparser; then
-		echo "$1 is left out: perf cannot unwind it, and hotspot is not installed"
-		return
-	fi
+	[ "$2" = perf ] || can_use hotspot || return 0
 	build "$1" calls.c "${@:3}"
-	step_through --skip "${start_up:-500}" -o "$1.data" -- "./$1"
+	# How long a static program takes to start depends on the CPU, so its samples wait for main.
+	local start=()
+	[ "$1" != static ] || start=(--from "0x$(nm static | awk '$3 == "main" { print $1 }')")
+	step_through "${start[@]}" -o "$1.data" -- "./$1"
 	repair "$1.data"
 	expect_score "$1.data" "$one_step_goal" --reader "$2"
 }
@@ -25,11 +25,9 @@ try frame-pointers perf -fno-omit-frame-pointer
 try unoptimised perf -O0
 try stripped perf -s
 # A static program's PLT has no CFI, and hotspot stops in it with or without skid.
-start_up=12000 try static perfparser -static -fno-plt -Wl,--no-eh-frame-hdr
+try static perfparser -static -fno-plt -Wl,--no-eh-frame-hdr
 try debug-frame perfparser -g -fno-asynchronous-unwind-tables
-if command -v ld.lld >/dev/null; then
+if can_use ld.lld; then
 	try lld perf -fuse-ld=lld
-else
-	echo "lld is left out: it is not installed"
 fi
 finish

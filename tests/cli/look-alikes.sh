@@ -79,13 +79,11 @@ expect_json '.unchecked == .precise and .precise == 400' no-binaries.json
 expect_advice no-binaries at_risk 'at risk.*-e cycles'
 
 # A small program from lld, whose layout some viewers get wrong.
-if command -v ld.lld >/dev/null; then
+if can_use ld.lld; then
 	build lld recursion.c -fno-PIE -no-pie -fuse-ld=lld
 	step_through -o small-lld,intel-p1 -- ./lld
 	repair small-lld
 	expect_json '.reasons.sound == .precise' small-lld.json
 	expect_untouched small-lld
-else
-	echo "lld is left out: it is not installed"
 fi
 finish

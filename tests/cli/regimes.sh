@@ -20,22 +20,28 @@ repair intel-c
 expect_score intel-c '.before.right < 87 and .after.right >= 99.6 and .after.exact >= 98
 	and .after.false <= 0.15 and .after.harmed == 0'
 for regime in intel-{a,b,d}; do
-	repair "$regime"
+	repair "$regime" --broken=cut
 	expect_score "$regime" "$one_step_goal"
+	repair "$regime"
+	expect_score "$regime" '.after.right >= 99.5 and .after.harmed == 0'
 done
 
 repair intel-p1
 expect_score intel-p1 '.after.right >= 99.6 and .after.false == 0 and .after.harmed == 0'
 
 repair long
-expect_score long '.before.right < 58 and .after.right >= 90 and .after.false <= 1
-	and .after.harmed <= 0.3'
+expect_score long ".before.right < 58 and .after.right >= 97 and .after.harmed <= 0.3 and $honest"
 expect_json '.inferred > 0 and .deduced + .inferred == .repaired' long.json
 
 repair late-bytes
 expect_score late-bytes '.after.right >= 98 and .after.false <= 0.5 and .after.harmed <= 0.1'
 
-ibs_goal='.before.right < 38 and .after.right >= 75 and .after.false <= 2 and .after.harmed <= 0.5'
+for found in intel-c:one_step late-bytes:late_stack long:long_skid; do
+	expect_json ".events[0].regime == \"${found#*:}\"" "${found%:*}.json"
+done
+
+ibs_goal=".before.right < 38 and .after.right >= 90 and .after.harmed <= 0.3
+	and .after.children_error <= 1.5 and .after.area >= 98.5 and $honest"
 for regime in ibs ibs-{op,fetch}; do
 	repair "$regime"
 	expect_score "$regime" "$ibs_goal"
@@ -47,18 +53,34 @@ cat ibs-pipe | pebs-fixup - -o - --sample-log ibs-pipe.log >ibs-pipe.out 2>ibs-p
 expect_score ibs-pipe "$ibs_goal and .after.right >= $ibs_right - 3"
 
 repair ibs-address
-expect_score ibs-address "$ibs_goal and .after.right > $ibs_right"
+expect_score ibs-address "$ibs_goal and .after.right > $ibs_right and .after.short == 0"
+expect_json 'any(.advice[]; .code == "no_data_addresses")' ibs.json
+expect_match 'add -d to perf record' ibs.summary
+for regime in ibs-address ibs-fetch long; do
+	expect_json 'all(.advice[]; .code != "no_data_addresses")' "$regime.json"
+done
 
 repair ibs-new
 expect_untouched ibs-new
 expect_json '.reasons.fixed_ibs == .precise' ibs-new.json
+expect_score ibs-new "$honest"
 repair ibs-new --realign
-expect_score ibs-new '.after.right >= 82 and .after.false <= 1 and .after.harmed <= 0.3'
+expect_score ibs-new "$ibs_goal"
 
 # The start-up: constructors called through tables, and calls between libraries.
 step_through --gap 20 --samples 600 -o start-up,ibs -- ./interpreter
 repair start-up
-expect_score start-up '.after.right >= 75 and .after.false <= 2 and .after.harmed <= 0.5'
+expect_score start-up '.after.right >= 90 and .after.harmed <= 0.5'
+
+# Cutting trades right stacks for few false ones.
+repair long --broken=cut
+expect_score long '.after.right >= 90 and .after.false <= 1 and .after.harmed <= 0.3'
+for regime in ibs ibs-address start-up; do
+	repair "$regime" --broken=cut
+	expect_score "$regime" '.after.right >= 75 and .after.false <= 2 and .after.harmed <= 0.5'
+done
+repair ibs-new --realign --broken=cut
+expect_score ibs-new '.after.right >= 82 and .after.false <= 1 and .after.harmed <= 0.3'
 
 # main_share FILE: main's Children column in perf report.
 main_share() {

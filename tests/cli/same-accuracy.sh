@@ -29,12 +29,10 @@ expect_score to-pipe "$alike"
 repair zstd2 --no-compress
 expect_score zstd2 "$alike" --before file
 
-if has_perfparser; then
+if can_use hotspot; then
 	for name in file unordered stream zstd2; do
 		expect_score $name '.after.right >= 99 and .after.harmed == 0' --reader perfparser \
 			--before file
 	done
-else
-	echo "hotspot-perfparser is left out: hotspot is not installed"
 fi
 finish

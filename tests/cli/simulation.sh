@@ -9,11 +9,15 @@ need cc jq perf python3
 python=$(python3 -c 'import sys; print(sys.executable)')
 fixtures=$top_srcdir/tests/fixtures
 failures=0
+left_out=
 
 # What one step of skid must be repaired to, in percent. The recording must have needed it.
 # shellcheck disable=SC2034
 one_step_goal='.before.right < 95 and .after.right >= 99 and .after.false <= 0.25
 	and .after.harmed == 0'
+# The summary's estimate of right stacks is near the truth.
+# shellcheck disable=SC2034
+honest='(.expected_right - .after.right | fabs) <= 3'
 
 # accuracy_tool NAME ARGUMENT...
 accuracy_tool() {
@@ -60,8 +64,16 @@ expect_score() {
 	fi
 }
 
+# can_use TOOL: if not, the test goes on with its other checks, and `finish` reports a skip.
+can_use() {
+	if [ "$1" = hotspot ]; then has_perfparser; else command -v "$1" >/dev/null; fi && return
+	left_out+=" $1"
+	return 1
+}
+
 finish() {
 	[ "$failures" = 0 ] || fail "$failures recordings missed their goals"
+	[ -z "$left_out" ] || skip "the checks that could run passed; the others need$left_out"
 }
 
 # pair_records FILE FILE: an array of [record, record], as records.py describes them.

@@ -98,4 +98,4 @@ fi
 need script
 slowly='(head -c 500000 stream; sleep 1.5; tail -c +500001 stream) | pebs-fixup - -n'
 script -qec "$slowly" /dev/null </dev/null >terminal
-expect_match 'so far, .*B/s.*\[K.*400 samples' terminal
+expect_match 'so far, .*B/s.*\[K.*expected right' terminal

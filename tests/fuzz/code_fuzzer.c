@@ -271,7 +271,7 @@ static void run_engine(struct subject *subject, const struct pf_scope *scope, en
 	pf_engine_begin_lesson(engine);
 	do {
 		for (size_t i = 0; i < SAMPLES; i++)
-			pf_worker_study(worker, &samples[i].observation);
+			REQUIRE(!pf_worker_study(worker, &samples[i].observation));
 	} while (pf_engine_end_round(engine));
 	for (size_t i = 0; i < SAMPLES; i++)
 		check_judgement(worker, &samples[i].observation);

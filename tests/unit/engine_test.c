@@ -15,13 +15,15 @@ struct regime {
 	enum pf_source source;
 	size_t least_skid, most_skid;
 	bool keeps_late_ip;
+	size_t one_in_has_late_ip;
 };
 
-static const struct regime pebs = { PF_SOURCE_PEBS, 1, 1, false };
-static const struct regime precise_1 = { PF_SOURCE_PEBS_NEXT_IP, 0, 0, false };
-static const struct regime slow_pebs = { PF_SOURCE_PEBS, 1, LONGEST_SKID, false };
-static const struct regime ibs = { PF_SOURCE_IBS_OP, 1, LONGEST_SKID, false };
-static const struct regime fixed_ibs = { PF_SOURCE_IBS_OP, 1, LONGEST_SKID, true };
+static const struct regime pebs = { PF_SOURCE_PEBS, 1, 1, false, 0 };
+static const struct regime precise_1 = { PF_SOURCE_PEBS_NEXT_IP, 0, 0, false, 0 };
+static const struct regime slow_pebs = { PF_SOURCE_PEBS, 1, LONGEST_SKID, false, 0 };
+static const struct regime ibs = { PF_SOURCE_IBS_OP, 1, LONGEST_SKID, false, 0 };
+static const struct regime fixed_ibs = { PF_SOURCE_IBS_OP, 1, LONGEST_SKID, true, 0 };
+static const struct regime stray_ibs = { PF_SOURCE_IBS_OP, 1, LONGEST_SKID, false, 20 };
 
 static const struct pf_engine_options defaults = { .min_confidence = PF_DEFAULT_MIN_CONFIDENCE };
 
@@ -63,7 +65,10 @@ static void start_engine(const struct regime *regime, const struct pf_engine_opt
 				struct pf_observation observation = observe(
 					regime, &traced.moments[i], &traced.moments[i + skid]);
 
-				pf_worker_study(worker, &observation);
+				if (regime->one_in_has_late_ip &&
+				    i % regime->one_in_has_late_ip == 0)
+					observation.capture.regs = traced.moments[i + skid].regs;
+				expect_ok(pf_worker_study(worker, &observation));
 			}
 		}
 	} while (pf_engine_end_round(engine));
@@ -85,7 +90,7 @@ static const struct pf_backtrace *unwind_result(const struct pf_observation *obs
 	static uint8_t dump[TRACED_DUMP_SIZE];
 	struct pf_capture capture = observation->capture;
 
-	if (judgement->mark != PF_MARK_NONE)
+	if (judgement->stack.count)
 		ck_assert(pf_rebuild(&traced.space, &observation->capture, &judgement->stack, dump,
 				     &capture));
 	pf_unwind(&traced.space, &capture, &backtrace);
@@ -281,9 +286,8 @@ static const struct {
 	const struct regime *samples;
 	enum pf_regime found;
 } regimes[] = {
-	{ &pebs, PF_REGIME_ONE_STEP },
-	{ &slow_pebs, PF_REGIME_LONG_SKID },
-	{ &ibs, PF_REGIME_LONG_SKID },
+	{ &pebs, PF_REGIME_ONE_STEP },	     { &slow_pebs, PF_REGIME_LONG_SKID },
+	{ &ibs, PF_REGIME_LONG_SKID },	     { &stray_ibs, PF_REGIME_LONG_SKID },
 	{ &fixed_ibs, PF_REGIME_FIXED_IBS },
 };
 
@@ -295,23 +299,29 @@ START_TEST(samples_decide_the_regime)
 }
 END_TEST
 
-START_TEST(cut_shows_no_caller_that_is_not_certain)
+/* The leaf's return address is replaced by one of a call that cannot lead to it. */
+START_TEST(cut_removes_a_false_caller_that_keep_leaves)
 {
-	static const uint8_t nothing[TRACED_DUMP_SIZE];
-	struct pf_observation observation = observe_long_skid(&ibs, 1);
-	struct pf_engine_options options = defaults;
+	static uint8_t dump[TRACED_DUMP_SIZE];
+	const uint64_t stranger = address_of("after_framed");
+	const struct moment *sampled = moment_at("push_register");
+	struct pf_observation observation = observe(&ibs, sampled, sampled);
+	struct pf_engine_options options = { .min_confidence = 1,
+					     .broken = _i ? PF_BROKEN_KEEP : PF_BROKEN_CUT };
 
-	options.broken = _i ? PF_BROKEN_KEEP : PF_BROKEN_CUT;
-	observation.capture.dump = nothing;
-	observation.capture.regs.value[PF_RBP] = 0;
+	memcpy(dump, &stranger, sizeof(stranger));
+	observation.capture.dump = dump;
 	start_engine(&ibs, &options);
 
 	struct pf_judgement judgement = judge(&observation);
 	const struct pf_backtrace *found = unwind_result(&observation, &judgement);
+	bool is_cut = options.broken == PF_BROKEN_CUT;
 
 	ck_assert_int_eq(pf_reason_verdict(judgement.reason), PF_BROKEN);
-	ck_assert(judgement.mark == PF_MARK_NONE || options.broken == PF_BROKEN_CUT);
-	ck_assert(found->count == 1 || found->frames[1].pc == address_of("after_pushes"));
+	ck_assert_int_eq(judgement.mark, is_cut ? PF_MARK_BROKEN : PF_MARK_NONE);
+	ck_assert((found->count > 1 && found->frames[1].pc == stranger) == !is_cut);
+	ck_assert(!is_cut || found->count == 1 ||
+		  found->frames[1].pc == address_of("after_pushes"));
 }
 END_TEST
 
@@ -417,7 +427,7 @@ int main(void)
 	ADD_TABLE_TEST(tcase, fixed_ibs_is_left_alone, long_skids);
 	ADD_TABLE_TEST(tcase, fixed_ibs_is_realigned_on_request, long_skids);
 	ADD_TABLE_TEST(tcase, samples_decide_the_regime, regimes);
-	tcase_add_loop_test(tcase, cut_shows_no_caller_that_is_not_certain, 0, 2);
+	tcase_add_loop_test(tcase, cut_removes_a_false_caller_that_keep_leaves, 0, 2);
 	ADD_TABLE_TEST(tcase, obstacle_leaves_the_sample_alone, obstacles);
 	ADD_TABLE_TEST(tcase, calls_made_in_the_skid_are_counted, shadow_moves);
 	ADD_TABLE_TEST(tcase, rebuilt_dump_fits_and_ends_in_zeros, one_step);

@@ -1,0 +1,79 @@
+#include "repair/audit.h"
+
+/* Far apart is by this factor, and by so many standard deviations of two equal shares. */
+#define LEAST_RATIO 3
+#define LEAST_DEVIATIONS 5
+/* A stack with a call that disagrees is mostly a false one, and needs more to be left. */
+#define LEAST_RATIO_IF_INCOHERENT 20
+
+enum moment {
+	CAPTURED,
+	REPAIRED,
+	MOMENTS,
+};
+
+struct share {
+	struct pf_key key;
+	atomic_uint_fast64_t samples[MOMENTS];
+};
+
+static bool count(struct pf_memo *shares, uint32_t event, const struct pf_chain *chain,
+		  enum moment moment)
+{
+	for (size_t i = 0; i < chain->count; i++) {
+		if (!pf_chain_is_innermost(chain, i))
+			continue;
+
+		struct share *share = pf_memo_need(
+			shares, &(struct share){ .key = PF_KEY(chain->items[i].function, event) },
+			sizeof(*share));
+
+		if (!share)
+			return false;
+		share->samples[moment]++;
+	}
+	return true;
+}
+
+struct pf_error *pf_audit_add(struct pf_memo *shares, uint32_t event,
+			      const struct pf_chain *captured, const struct pf_chain *repaired)
+{
+	return count(shares, event, captured, CAPTURED) && count(shares, event, repaired, REPAIRED)
+		       ? NULL
+		       : pf_error_no_memory();
+}
+
+static bool is_far_above(uint64_t more, uint64_t fewer, unsigned ratio)
+{
+	return more > ratio * fewer && (more - fewer) * (more - fewer) >
+					       (more + fewer) * LEAST_DEVIATIONS * LEAST_DEVIATIONS;
+}
+
+/* A function of `own` alone that is at that moment far more often than at the other. */
+static const struct pf_function *find_excess(const struct pf_memo *shares, uint32_t event,
+					     const struct pf_chain *own, enum moment moment,
+					     const struct pf_chain *other, unsigned ratio)
+{
+	for (size_t i = 0; i < own->count; i++) {
+		const struct pf_function *function = own->items[i].function;
+		const struct share *share = pf_memo_find(shares, PF_KEY(function, event));
+
+		if (share && is_far_above(share->samples[moment], share->samples[!moment], ratio) &&
+		    !pf_chain_holds(other, function))
+			return function;
+	}
+	return NULL;
+}
+
+const struct pf_function *pf_audit_objection(const struct pf_memo *shares, uint32_t event,
+					     const struct pf_chain *captured,
+					     const struct pf_chain *repaired, bool is_coherent)
+{
+	const struct pf_function *dropped =
+		find_excess(shares, event, captured, CAPTURED, repaired,
+			    is_coherent ? LEAST_RATIO : LEAST_RATIO_IF_INCOHERENT);
+
+	if (dropped || !is_coherent)
+		return dropped;
+	return find_excess(shares, event, repaired, REPAIRED, captured, LEAST_RATIO);
+}

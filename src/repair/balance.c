@@ -1,0 +1,183 @@
+#include "repair/balance.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "repair/parameters.h"
+
+/* Counts are in these parts of a sample. */
+#define UNIT 4096
+#define ROUNDS 48
+#define FIRST_STEP 0.02F
+#define STEP_GROWTH 1.2F
+#define LARGEST_STEP 0.1F
+#define LARGEST_PRICE 0.6F
+#define HARM_GROWTH 1.2F
+/* A total within so many samples of its probabilities is left as it is. */
+#define TOLERANCE 2.0F
+
+struct price {
+	struct pf_key key;
+	atomic_int_fast64_t expected;
+	int64_t chosen;
+	float value;
+	float step; /* the last one, with its sign */
+};
+
+struct kept_option {
+	float worth;
+	float spares;
+	uint32_t price_count;
+	struct price *const *prices;
+};
+
+struct kept_ballot {
+	struct pf_key key;
+	size_t count;
+	struct kept_option options[PF_MAX_OPTIONS];
+};
+
+void pf_balance_init(struct pf_balance *balance)
+{
+	pf_memo_init(&balance->prices);
+	pf_memo_init(&balance->ballots);
+	pf_balance_clear(balance);
+}
+
+void pf_balance_deinit(struct pf_balance *balance)
+{
+	pf_memo_deinit(&balance->prices);
+	pf_memo_deinit(&balance->ballots);
+}
+
+void pf_balance_clear(struct pf_balance *balance)
+{
+	pf_memo_clear(&balance->prices);
+	balance->ballot_count = 0;
+	balance->harm_price = PF_LEAST_HARM_PRICE;
+}
+
+static struct pf_key key_of(uint32_t event, const struct pf_stake *stake)
+{
+	return PF_KEY(stake->caller, pf_hash_mix((uintptr_t)stake->callee, (uint64_t)event << 48));
+}
+
+static bool keep_option(struct pf_balance *balance, uint32_t event, const struct pf_option *option,
+			struct kept_option *ret)
+{
+	struct price *prices[PF_MAX_STAKES];
+
+	for (size_t i = 0; i < option->stake_count; i++) {
+		prices[i] =
+			pf_memo_need(&balance->prices,
+				     &(struct price){ .key = key_of(event, &option->stakes[i]) },
+				     sizeof(struct price));
+		if (!prices[i])
+			return false;
+		prices[i]->expected += lroundf(option->probability * UNIT);
+	}
+	*ret = (struct kept_option){ option->worth, option->spares, (uint32_t)option->stake_count,
+				     pf_memo_keep(&balance->ballots, prices,
+						  option->stake_count * sizeof(prices[0])) };
+	return ret->prices;
+}
+
+struct pf_error *pf_balance_add(struct pf_balance *balance, uint32_t event,
+				const struct pf_ballot *ballot)
+{
+	struct kept_ballot kept = { .key = PF_KEY(balance->ballot_count++, 0),
+				    .count = ballot->count };
+
+	if (ballot->count < 2)
+		return NULL;
+	for (size_t i = 0; i < ballot->count; i++)
+		if (!keep_option(balance, event, &ballot->options[i], &kept.options[i]))
+			return pf_error_no_memory();
+	return pf_memo_add(&balance->ballots, &kept, sizeof(kept)) ? NULL : pf_error_no_memory();
+}
+
+static size_t highest(const float *values, size_t count)
+{
+	size_t best = 0;
+
+	for (size_t i = 1; i < count; i++)
+		best = values[i] > values[best] ? i : best;
+	return best;
+}
+
+/* Returns the harm that is risked. */
+static int64_t count_choice(const struct pf_balance *balance, const struct kept_ballot *ballot)
+{
+	float net[PF_MAX_OPTIONS];
+	float at_stake = 0;
+
+	for (size_t i = 0; i < ballot->count; i++) {
+		at_stake += ballot->options[i].spares;
+		net[i] = ballot->options[i].worth + balance->harm_price * ballot->options[i].spares;
+		for (size_t at = 0; at < ballot->options[i].price_count; at++)
+			net[i] -= ballot->options[i].prices[at]->value;
+	}
+
+	const struct kept_option *chosen = &ballot->options[highest(net, ballot->count)];
+
+	for (size_t at = 0; at < chosen->price_count; at++)
+		chosen->prices[at]->chosen += UNIT;
+	return chosen->spares > 0 ? 0 : lroundf(at_stake * UNIT);
+}
+
+/* Steps grow while they go one way, and halve when they turn. */
+static void move_price(struct price *price)
+{
+	float excess = (float)(price->chosen - price->expected) / UNIT;
+	float size = fabsf(price->step);
+
+	price->chosen = 0;
+	if (fabsf(excess) <= TOLERANCE)
+		return;
+	if (size == 0)
+		size = FIRST_STEP;
+	else
+		size = excess * price->step > 0 ? PF_MIN(size * STEP_GROWTH, LARGEST_STEP)
+						: size / 2;
+	price->step = copysignf(size, excess);
+	price->value = fminf(fmaxf(price->value + price->step, -LARGEST_PRICE), LARGEST_PRICE);
+}
+
+void pf_balance_settle(struct pf_balance *balance)
+{
+	const struct kept_ballot *ballot;
+	struct price *price;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		int64_t harm = 0;
+
+		for (size_t at = 0; (ballot = pf_memo_next(&balance->ballots, &at));)
+			harm += count_choice(balance, ballot);
+		if ((float)harm > PF_HARM_BUDGET * UNIT * (float)balance->ballot_count)
+			balance->harm_price =
+				fminf(balance->harm_price * HARM_GROWTH, PF_MOST_HARM_PRICE);
+		for (size_t at = 0; (price = pf_memo_next(&balance->prices, &at));)
+			move_price(price);
+	}
+	pf_memo_clear(&balance->ballots);
+}
+
+const struct pf_option *pf_balance_choose(const struct pf_balance *balance, uint32_t event,
+					  const struct pf_ballot *ballot)
+{
+	float net[PF_MAX_OPTIONS];
+
+	for (size_t i = 0; i < ballot->count; i++) {
+		const struct pf_option *option = &ballot->options[i];
+
+		net[i] = option->worth + balance->harm_price * option->spares;
+		for (size_t at = 0; ballot->count > 1 && at < option->stake_count; at++) {
+			const struct price *price =
+				pf_memo_find(&balance->prices, key_of(event, &option->stakes[at]));
+
+			net[i] -= price ? price->value : 0;
+		}
+	}
+	return &ballot->options[highest(net, ballot->count)];
+}

@@ -1,0 +1,101 @@
+/* The checks that decide the exit status, and what is said when one fails. */
+#include <inttypes.h>
+
+#include "report/location.h"
+#include "report/outcome.h"
+#include "report/results.h"
+#include "report/text.h"
+
+#define GATE_FAILED PF_PROGRAM ": %s: gate failed: "
+
+static double percent_broken(const struct pf_counts *counts)
+{
+	return pf_percent(pf_counts_verdict(counts, PF_BROKEN) +
+				  pf_counts_verdict(counts, PF_UNCHECKED),
+			  counts->precise);
+}
+
+static bool lacks_stacks(const struct pf_outcome *outcome)
+{
+	return (outcome->gates.max_broken >= 0 || outcome->gates.min_right >= 0) &&
+	       !pf_report_has_user_stacks(outcome->report);
+}
+
+static bool has_too_many_broken(const struct pf_outcome *outcome)
+{
+	return outcome->gates.max_broken >= 0 &&
+	       percent_broken(&outcome->report->total) > outcome->gates.max_broken;
+}
+
+static bool has_too_few_right(const struct pf_outcome *outcome)
+{
+	const struct pf_counts *total = &outcome->report->total;
+
+	return total->precise &&
+	       pf_counts_expected_right(total, PF_AFTER) < outcome->gates.min_right;
+}
+
+bool pf_outcome_fails_gate(const struct pf_outcome *outcome)
+{
+	return !outcome->error && (lacks_stacks(outcome) || has_too_many_broken(outcome) ||
+				   has_too_few_right(outcome));
+}
+
+bool pf_outcome_fails_verify(const struct pf_outcome *outcome)
+{
+	return !outcome->error && outcome->report->merged.verification.disagreed;
+}
+
+/* For the cause of most of the `failing` percent. */
+static const char *remedy(const struct pf_counts *total, double failing,
+			  uint64_t curable_by_realign)
+{
+	if (2 * pf_percent(total->reasons[PF_REASON_MISSING_OBJECT], total->precise) > failing)
+		return "give the missing binaries with --symfs or --buildid-dir";
+	if (2 * pf_percent(curable_by_realign, total->precise) > failing)
+		return "add --realign";
+	return "-v shows where, and recording with -e cycles avoids it";
+}
+
+static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
+{
+	const struct pf_counts *total = &outcome->report->total;
+	double right = pf_counts_expected_right(total, PF_AFTER);
+
+	if (lacks_stacks(outcome)) {
+		pf_print_line(out, GATE_FAILED "no user stacks; record with --call-graph dwarf",
+			      outcome->input);
+		return;
+	}
+	if (has_too_many_broken(outcome))
+		pf_print_line(out,
+			      GATE_FAILED "%.2f%% of precise samples are broken or unchecked, over "
+					  "--max-broken %g; %s",
+			      outcome->input, percent_broken(total), outcome->gates.max_broken,
+			      remedy(total, percent_broken(total), 0));
+	if (has_too_few_right(outcome))
+		pf_print_line(out,
+			      GATE_FAILED "%.2f%% of stacks are expected to be right, under "
+					  "--min-right %g; %s",
+			      outcome->input, right, outcome->gates.min_right,
+			      remedy(total, 100 - right, total->reasons[PF_REASON_FIXED_IBS]));
+}
+
+void pf_outcome_print_failures(const struct pf_outcome *outcome, FILE *out)
+{
+	if (pf_outcome_fails_gate(outcome))
+		print_gate_failures(outcome, out);
+	if (!pf_outcome_fails_verify(outcome))
+		return;
+	const struct pf_verification *found = &outcome->report->merged.verification;
+	pf_print_line(out,
+		      PF_PROGRAM ": %s: verify failed: libunwind disagrees with %" PRIu64
+				 " repair%s; please report what this prints for the input:",
+		      outcome->input, found->disagreed, pf_plural(found->disagreed));
+	for (size_t i = 0; i < found->disagreement_count; i++) {
+		char selector[PF_SELECTOR_SIZE];
+
+		pf_print_line(out, "  --verify --explain %s",
+			      pf_selector_text(&found->disagreements[i], selector));
+	}
+}

@@ -1,0 +1,56 @@
+"""What the repair of one recording comes to."""
+import dataclasses
+
+import grades
+import misses
+from grades import Tally, Verdict
+from profiles import ProfileGrade, grade_profile
+from stacks import Key, Stack, Truth
+
+TERMS = ("right", "exact", "short", "false", "harmed")
+
+
+@dataclasses.dataclass
+class Side:
+    """The recording, or the output."""
+    tally: Tally
+    profile: ProfileGrade | None
+
+    def figures(self) -> dict[str, float | None]:
+        return {**{term: self.tally.percent(term) for term in TERMS},
+                "children_error": self.profile.children_error if self.profile else None,
+                "area": self.profile.area if self.profile else None}
+
+
+@dataclasses.dataclass
+class Result:
+    program: str
+    regime: str
+    before: Side
+    after: Side
+    scored: float  # percent of the precise samples, whose true stacks are known
+    expected_right: float  # percent of those, by the sample log
+    inferences: list[tuple[str, float, bool]]
+    misses: list[str]
+
+
+@dataclasses.dataclass
+class Comparison:
+    truths: dict[Key, Truth]
+    recorded: dict[Key, Stack]
+    shown: dict[Key, Stack]
+    verdicts: dict[Key, Verdict]
+
+    def result(self, program: str, regime: str, listed: set[str], frames: int) -> Result:
+        """Describes the misses of the listed classes, with so many frames of each stack."""
+        truths, verdicts = self.truths, self.verdicts
+        before, after = (grades.grade_all(stacks, truths) for stacks in (self.recorded, self.shown))
+        classes = {key: misses.classes_of(before[key], after[key]) for key in truths}
+        expected = sum(one.chance_right for key, one in verdicts.items() if key in truths)
+        return Result(
+            program, regime, Side(Tally.of(before), grade_profile(self.recorded, truths)),
+            Side(Tally.of(after, before), grade_profile(self.shown, truths)),
+            100 * len(truths) / max(len(verdicts), len(truths), 1),
+            100 * expected / max(len(truths), 1), grades.calibration(after, verdicts),
+            [misses.describe(key, classes[key], truth, self.shown.get(key, ()), verdicts.get(key),
+                             frames) for key, truth in truths.items() if listed & {*classes[key]}])

@@ -1,0 +1,19 @@
+#!/bin/bash
+# Code that the model gets wrong must not spoil what was right.
+# shellcheck source=tests/cli/simulation.sh
+. "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
+
+# Every sample of these functions misfits, which is no sign of a longer skid.
+build pivots pivots.s
+step_through --samples 1000 -o pebs -- ./pivots
+repair pebs
+expect_json '.events[0].regime == "one_step"' pebs.json
+expect_score pebs '.after.right > .before.right and .after.harmed == 0'
+
+# A call whose target is not the one in the file: the recorded stack seems impossible.
+build patched patched.c -fno-PIE -no-pie
+step_through --skip 2000 --gap 20 --samples 1000 -o ibs,ibs -- ./patched
+repair ibs
+expect_score ibs '.after.harmed <= 0.5'
+expect_json '.reasons.distrusted > 0 and any(.advice[]; .code == "distrusted")' ibs.json
+finish
