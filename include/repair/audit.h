@@ -3,7 +3,8 @@
  *
  * The interrupt comes at about as random a moment as the sample, so a function is among the callers
  * at one about as often as at the other. If the repair would take its share far from the captured
- * one, the model is wrong about it. Samples whose recorded stack is complete then keep that stack.
+ * one, the model is wrong about it. Samples whose recorded stack is coherent, or nearly so,
+ * then keep that stack.
  */
 #ifndef PF_REPAIR_AUDIT_H
 #define PF_REPAIR_AUDIT_H

@@ -42,9 +42,12 @@ bool pf_deduce_signal_return(const struct pf_observation *observation, struct pf
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
 			     uint64_t address, struct pf_function *callee);
 
-/* See struct pf_recorded. */
-bool pf_is_coherent(const struct pf_scope *scope, const struct pf_space *space,
-		    const struct pf_backtrace *backtrace);
+/*
+ * How many of the calls cannot lead to the frame below them, up to `most`. The frame that makes
+ * such a call may be stale, so the next call counts too unless it surely leads there.
+ */
+size_t pf_disagreeing_calls(const struct pf_scope *scope, const struct pf_space *space,
+			    const struct pf_backtrace *backtrace, size_t most);
 
 /* Whether the instruction may change where its row finds the frame. */
 bool pf_leaf_moves_frame(const struct pf_leaf *leaf);

@@ -9,6 +9,8 @@ struct pf_recorded {
 	/* It goes to the root or to the end of the dump, and each call can lead to the frame below.
 	 */
 	bool is_coherent;
+	/* The same but for one call, as in patched code. A stale frame spoils two. */
+	bool is_nearly_coherent;
 };
 
 /* Where the return address of a frame is; 0 past the last. */

@@ -192,7 +192,7 @@ static const struct option_row rows[] = {
 	{ "min-confidence", 0, CALL("P", set_min_confidence),
 	  "the least probability of a repair (default\n" VALUE_TEXT(PF_LONG_SKID_CONFIDENCE) " for a long skid, else " VALUE_TEXT(PF_ONE_STEP_CONFIDENCE) ")" },
 	{ "broken", 0, CALL("POLICY", set_broken),
-	  "below it: guess (the default), keep as recorded, or\ncut to the certain frames (implied by the above)" },
+	  "below it: guess, keep as recorded, or cut to the\ncertain frames (default: guess; cut if P is given)" },
 	{ "realign", 0, FLAG(run.engine.realign),
 	  "on kernels with the IBS fix, rebuild each stack\nfor the sampled IP" },
 
@@ -370,7 +370,7 @@ void pf_options_print_help(FILE *out)
 	fputs("\nExamples:\n"
 	      "  " PF_PROGRAM " perf.data -o fixed.data && perf report -i fixed.data\n"
 	      "  " PF_PROGRAM " perf.data --flamegraph before-and-after.svg\n"
-	      "  " PF_PROGRAM " -n --min-right 80 --json report.json runs/*/perf.data\n"
+	      "  " PF_PROGRAM " -n --min-right 75 --json report.json runs/*/perf.data\n"
 	      "\nExit status: 0 done, 1 a check failed, 2 a usage, I/O or format error.\n"
 	      "The manual is 'man " PF_PROGRAM "'.\n",
 	      out);

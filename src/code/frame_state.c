@@ -277,8 +277,7 @@ static void track(struct tracker *t)
 
 		struct pf_frame_state state = state_from_cfi(t, i);
 
-		/* Only a cold part may start deeper. __morestack's CFI skips its caller on purpose.
-		 */
+		/* Only a cold part starts deeper; __morestack's CFI skips its caller. */
 		if (i == 0 && state.depth > PF_ENTRY_DEPTH && !draft->function->is_stub &&
 		    pf_function_referrers(draft->function, PF_BY_CALL).count)
 			state.depth = PF_ENTRY_DEPTH;

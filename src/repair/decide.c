@@ -107,7 +107,7 @@ static bool is_distrusted(const struct pf_inference *inference, const struct pf_
 	struct pf_chain repaired;
 
 	/* What is left must be a stack that the sampled function could have had. */
-	if (!pf_backtrace_is_complete(inference->recorded->backtrace) || !recorded_leaf ||
+	if (!inference->recorded->is_nearly_coherent || !recorded_leaf ||
 	    recorded_leaf->function != inference->leaf->function)
 		return false;
 	pf_chain_of_capture(inference, &captured);

@@ -15,11 +15,14 @@
 static const struct pf_recorded *assess_recorded(struct pf_worker *worker,
 						 const struct pf_observation *observation)
 {
-	worker->assessed = (struct pf_recorded){
-		&worker->recorded,
-		!worker->clues.leaf_returned &&
-			pf_is_coherent(worker->model.scope, observation->space, &worker->recorded)
-	};
+	const struct pf_backtrace *recorded = &worker->recorded;
+	size_t disagreeing = 2;
+
+	if (!worker->clues.leaf_returned && recorded->count > 1 &&
+	    pf_backtrace_is_complete(recorded))
+		disagreeing = pf_disagreeing_calls(worker->model.scope, observation->space,
+						   recorded, disagreeing);
+	worker->assessed = (struct pf_recorded){ recorded, disagreeing == 0, disagreeing <= 1 };
 	return &worker->assessed;
 }
 

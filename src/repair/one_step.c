@@ -47,19 +47,21 @@ enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space
 								 : PF_FIT_OTHER_CALL;
 }
 
-bool pf_is_coherent(const struct pf_scope *scope, const struct pf_space *space,
-		    const struct pf_backtrace *backtrace)
+size_t pf_disagreeing_calls(const struct pf_scope *scope, const struct pf_space *space,
+			    const struct pf_backtrace *backtrace, size_t most)
 {
 	const struct pf_frame *frames = backtrace->frames;
+	bool disagrees = false;
+	size_t count = 0;
 
-	if (backtrace->count < 2 || !pf_backtrace_is_complete(backtrace))
-		return false;
-	for (size_t i = 1; i < backtrace->count; i++)
-		if (frames[i - 1].point && frames[i].is_return &&
-		    pf_fit_of_return(scope, space, frames[i].pc, frames[i - 1].point->function) <
-			    PF_FIT_UNTESTED)
-			return false;
-	return true;
+	for (size_t i = 1; i < backtrace->count && count < most; i++) {
+		disagrees = frames[i - 1].point && frames[i].is_return &&
+			    pf_fit_of_return(scope, space, frames[i].pc,
+					     frames[i - 1].point->function) <
+				    (disagrees ? PF_FIT_CERTAIN : PF_FIT_UNTESTED);
+		count += disagrees;
+	}
+	return count;
 }
 
 static void apply_row(const struct pf_scope *scope, const struct pf_observation *observation,

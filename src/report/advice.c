@@ -360,9 +360,8 @@ static void advise_on_data_addresses(struct adviser *adviser)
 		    !(counts->inferred + counts->guessed + counts->cut))
 			continue;
 		advise(adviser, NOTE, "no_data_addresses",
-		       "%s has no data addresses, which settle many doubtful stacks: add -d to "
-		       "perf "
-		       "record",
+		       "%s has no data addresses, which settle many doubtful stacks: "
+		       "add -d to perf record",
 		       report->events[i].name);
 		return;
 	}
