@@ -233,6 +233,7 @@ pebs_fixup_LDADD = libpebsfixup.a
 pebs_fixup_SOURCES = \
 	include/cli/batch.h src/cli/batch.c \
 	include/cli/cache_dirs.h src/cli/cache_dirs.c \
+	include/cli/files.h src/cli/files.c \
 	include/cli/meter.h src/cli/meter.c \
 	include/cli/plan.h src/cli/plan.c \
 	include/cli/sink.h src/cli/sink.c \
@@ -246,6 +247,7 @@ interface_tests = \
 	tests/cli/flamegraph.sh \
 	tests/cli/perf-made.sh \
 	tests/cli/usage.sh \
+	tests/cli/users-files.sh \
 	tests/cli/verify.sh
 TESTS += $(interface_tests)
 EXTRA_DIST += $(interface_tests) tests/cli/flamegraph-probe.js tests/cli/jitdump.c tests/unit/support.h

@@ -20,6 +20,7 @@ struct batch {
 	struct pf_finder *finder;
 	struct pf_symbols *symbols;
 	struct pf_counts total;
+	bool lacks_json;		 /* for some input */
 	size_t ended[PF_EXIT_ERROR + 1]; /* inputs, by their status */
 };
 
@@ -83,8 +84,6 @@ static struct pf_error *prepare(struct batch *batch, struct job *job)
 
 	if (!err)
 		err = pf_report_create(&wanted, job->binaries, &job->report);
-	if (!err && log->file)
-		err = pf_sink_begin(log);
 	if (!err && options->output_dir && job->outcome.output)
 		err = pf_make_parents(job->outcome.output);
 	return err;
@@ -113,16 +112,13 @@ static struct pf_error *write_report_file(struct batch *batch, const struct job 
 
 	if (!sink->file)
 		return NULL;
-	struct pf_error *err = pf_sink_begin(sink);
-	if (err)
-		return err;
 	if (which == PF_FILE_FLAMEGRAPH)
 		pf_flamegraph_write(stacks, pf_base_name(job->outcome.input), sink->file);
 	else if (which == PF_FILE_FOLDED_BEFORE)
 		pf_stacks_write_folded(stacks, PF_BEFORE, sink->file);
 	else if (which == PF_FILE_FOLDED_AFTER)
 		pf_stacks_write_folded(stacks, PF_AFTER, sink->file);
-	return pf_sink_commit(sink);
+	return pf_sink_publish(sink);
 }
 
 static struct pf_error *explain(const struct batch *batch, const struct job *job)
@@ -204,11 +200,9 @@ static enum pf_exit conclude(struct batch *batch, const struct job *job)
 
 static struct pf_error *write_json(struct pf_sink *sink, const struct pf_outcome *outcome)
 {
-	struct pf_error *err = pf_sink_begin(sink);
+	struct pf_error *err = pf_outcome_write_json(outcome, sink->file);
 
-	if (!err)
-		err = pf_outcome_write_json(outcome, sink->file);
-	return err ? err : pf_sink_commit(sink);
+	return err ? err : pf_sink_flush(sink);
 }
 
 static enum pf_exit run_job(struct batch *batch, size_t index)
@@ -224,6 +218,7 @@ static enum pf_exit run_job(struct batch *batch, size_t index)
 	job.outcome.report = job.report;
 	enum pf_exit status = conclude(batch, &job);
 	struct pf_error *json_err = json->file ? write_json(json, &job.outcome) : NULL;
+	batch->lacks_json |= json_err != NULL;
 	if (json_err)
 		status = pf_fail(json_err);
 	pf_error_destroy(err);
@@ -258,6 +253,8 @@ enum pf_exit pf_batch_run(const struct pf_options *options, struct pf_unfinished
 	}
 	if (!err && batch.plan.count > 1 && !options->quiet)
 		print_total(&batch);
+	if (!err && batch.sinks[PF_FILE_JSON].file && !batch.lacks_json)
+		err = pf_sink_publish(&batch.sinks[PF_FILE_JSON]);
 	end_batch(&batch);
 	return err ? pf_fail(err) : worst;
 }

@@ -1,7 +1,9 @@
 /* What no single option can tell: combinations that make no sense. */
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "cli/files.h"
 #include "cli/options.h"
 
 #define USAGE(...) pf_error_new(PF_ERR_USAGE, __VA_ARGS__)
@@ -39,12 +41,17 @@ static struct pf_error *check_inputs(const struct pf_options *options)
 	return NULL;
 }
 
+static bool is_standard_output(const char *path)
+{
+	return pf_is_standard_stream(path) || pf_inherited_descriptor(path) == STDOUT_FILENO;
+}
+
 static struct pf_error *check_standard_output(const struct pf_options *options)
 {
-	size_t writers = (options->explain != NULL) + pf_is_standard_stream(options->output);
+	size_t writers = (options->explain != NULL) + is_standard_output(options->output);
 
 	for (size_t i = 0; i < PF_REPORT_FILE_COUNT; i++)
-		writers += pf_is_standard_stream(options->report_files[i]);
+		writers += is_standard_output(options->report_files[i]);
 	if (writers > 1)
 		return USAGE("only one of -o -, --json -, --explain and the other reports can have "
 			     "standard output: give the rest file names");

@@ -13,7 +13,7 @@ static void end_by_signal(int number)
 {
 	pf_scratch_remove(&unfinished.output);
 	for (size_t i = 0; i < PF_REPORT_FILE_COUNT; i++)
-		pf_sink_abandon(&unfinished.reports[i]);
+		pf_scratch_remove(&unfinished.reports[i].scratch);
 	raise(number);
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "cli/files.h"
 
 /* A name that will be read or written, spelt so that two names of one file are equal. */
 struct claim {
@@ -72,8 +73,13 @@ static bool add_claim(struct claims *claims, const char *path, const char *input
 {
 	struct stat status;
 
+	if (pf_is_standard_stream(path)) {
+		path = is_written ? "/dev/stdout" : "/dev/stdin";
+		if (stat(path, &status) != 0)
+			return true;
+	}
 	/* A device or a FIFO holds nothing to lose. */
-	if (!path || pf_is_standard_stream(path) ||
+	if (!path ||
 	    (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
 		return true;
 	char *canonical = canonical_name(path);
@@ -110,6 +116,24 @@ static struct pf_error *clash(const struct claim *first, const struct claim *sec
 			    second->path);
 }
 
+static struct pf_error *check_outside_recordings(const struct claim *claim)
+{
+	struct pf_error *err = NULL;
+	char *name = claim->canonical;
+
+	for (char *slash = name; !err && *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (pf_is_recording_directory(name))
+			err = pf_error_new(
+				PF_ERR_USAGE,
+				"%s is inside the recording %s, which is never written to: "
+				"choose another name",
+				claim->path, name);
+		*slash = '/';
+	}
+	return err;
+}
+
 static struct pf_error *find_clash(const struct pf_options *options, const struct pf_plan *plan,
 				   struct claims *claims)
 {
@@ -130,7 +154,13 @@ static struct pf_error *find_clash(const struct pf_options *options, const struc
 		if (claim->is_written && strcmp(claim[-1].canonical, claim->canonical) == 0)
 			return clash(claim - 1, claim);
 	}
-	return NULL;
+
+	struct pf_error *err = NULL;
+
+	for (size_t i = 0; !err && i < claims->count; i++)
+		err = claims->items[i].is_written ? check_outside_recordings(&claims->items[i])
+						  : NULL;
+	return err;
 }
 
 static struct pf_error *check_names(const struct pf_options *options, const struct pf_plan *plan)

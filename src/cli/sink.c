@@ -2,90 +2,97 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/files.h"
 #include "cli/options.h"
 
-#define PERF_MAGIC "PERFILE2"
-
-static bool holds_recording(const char *path)
+static struct pf_error *cannot_create(const struct pf_sink *sink)
 {
-	char magic[sizeof(PERF_MAGIC)] = "";
-	struct stat status;
-
-	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-		return false;
-	FILE *file = fopen(path, "re");
-	if (!file)
-		return false;
-	bool found = fgets(magic, sizeof(magic), file) && strcmp(magic, PERF_MAGIC) == 0;
-	fclose(file);
-	return found;
+	return pf_error_os(errno, sink->path, "cannot create the report");
 }
 
-struct pf_error *pf_sink_open(const char *path, struct pf_sink *ret)
+static struct pf_error *adopt(struct pf_sink *sink, int fd)
 {
-	*ret = (struct pf_sink){ .path = path };
-	if (!path)
-		return NULL;
-	if (pf_is_standard_stream(path)) {
-		*ret = (struct pf_sink){ .path = "standard output", .file = stdout, .begun = true };
-		return NULL;
-	}
-	if (holds_recording(path))
-		return pf_error_new(PF_ERR_USAGE,
-				    "%s is a recording, which a report would overwrite: "
-				    "give the report a name of its own",
-				    path);
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	ret->is_partial = fd >= 0;
-	if (fd < 0 && errno == EEXIST)
-		fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
 	if (fd < 0)
-		return pf_error_os(errno, path, "cannot create the report");
-	ret->file = fdopen(fd, "w");
-	if (ret->file)
+		return cannot_create(sink);
+	sink->file = fdopen(fd, "w");
+	if (sink->file)
 		return NULL;
 	close(fd);
 	return pf_error_no_memory();
 }
 
-struct pf_error *pf_sink_begin(struct pf_sink *sink)
+/* `older` is the report that it will replace, or NULL. */
+static struct pf_error *open_hidden(struct pf_sink *sink, const struct stat *older)
+{
+	sink->final_path = older ? realpath(sink->path, NULL) : strdup(sink->path);
+	if (!sink->final_path || (older && access(sink->path, W_OK) != 0))
+		return cannot_create(sink);
+
+	struct pf_error *err = pf_scratch_name(&sink->scratch, sink->final_path);
+
+	if (!err)
+		err = adopt(sink, open(sink->scratch.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+				       older ? 0600 : 0666));
+	if (!err && older && fchmod(fileno(sink->file), older->st_mode & 0777) != 0)
+		err = cannot_create(sink);
+	return err;
+}
+
+struct pf_error *pf_sink_open(const char *path, struct pf_sink *ret)
 {
 	struct stat status;
 
-	if (sink->begun)
+	ret->path = path;
+	if (!path)
 		return NULL;
-	sink->begun = true;
-	if (fstat(fileno(sink->file), &status) != 0 || !S_ISREG(status.st_mode))
+	if (pf_is_standard_stream(path)) {
+		ret->path = "standard output";
+		ret->file = stdout;
 		return NULL;
-	if (ftruncate(fileno(sink->file), 0) != 0)
-		return pf_error_os(errno, sink->path, "cannot write the report");
-	/* A link, such as /dev/stdout, is not ours to remove. */
-	sink->is_partial = lstat(sink->path, &status) == 0 && S_ISREG(status.st_mode);
-	return NULL;
+	}
+	if (pf_holds_recording(path))
+		return pf_error_new(PF_ERR_USAGE,
+				    "%s is a recording, which a report would overwrite: "
+				    "give the report a name of its own",
+				    path);
+
+	int inherited = pf_inherited_descriptor(path);
+
+	if (inherited >= 0)
+		return adopt(ret, fcntl(inherited, F_DUPFD_CLOEXEC, 0));
+	if (stat(path, &status) != 0)
+		return errno == ENOENT && *path ? open_hidden(ret, NULL) : cannot_create(ret);
+	if (S_ISREG(status.st_mode))
+		return open_hidden(ret, &status);
+	return adopt(ret, open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC));
 }
 
-struct pf_error *pf_sink_commit(struct pf_sink *sink)
+struct pf_error *pf_sink_flush(struct pf_sink *sink)
 {
 	if (fflush(sink->file) != 0 || ferror(sink->file))
 		return pf_error_os(errno, sink->path, "cannot write the report");
-	sink->is_partial = false;
 	return NULL;
 }
 
-void pf_sink_abandon(struct pf_sink *sink)
+struct pf_error *pf_sink_publish(struct pf_sink *sink)
 {
-	if (sink->is_partial)
-		unlink(sink->path);
-	sink->is_partial = false;
+	struct pf_error *err = pf_sink_flush(sink);
+
+	if (!err && sink->final_path && rename(sink->scratch.path, sink->final_path) != 0)
+		err = pf_error_os(errno, sink->path, "cannot put the report in place");
+	return err;
 }
 
 void pf_sink_close(struct pf_sink *sink)
 {
-	pf_sink_abandon(sink);
+	pf_scratch_remove(&sink->scratch);
 	if (sink->file && sink->file != stdout)
 		fclose(sink->file);
+	free(sink->final_path);
 	sink->file = NULL;
+	sink->final_path = NULL;
 }

@@ -61,19 +61,42 @@ static bool is_dots(const char *name)
 	return !strcmp(name, ".") || !strcmp(name, "..");
 }
 
-/* --force replaces a recording, and not whichever directory a slip of the hand names. */
-static bool holds_only_a_recording(const char *path)
+static bool is_kcore_file(const char *name)
 {
-	DIR *directory = opendir(path);
+	return !strcmp(name, "kcore") || !strcmp(name, "kallsyms") || !strcmp(name, "modules");
+}
+
+static bool holds_only_a_recording(int parent, const char *path, bool is_kcore_dir);
+
+static bool belongs_to_a_recording(int parent, const char *name, bool in_kcore_dir)
+{
+	struct stat st;
+
+	if (fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW) != 0)
+		return false;
+	if (S_ISREG(st.st_mode))
+		return in_kcore_dir ? is_kcore_file(name)
+				    : !strcmp(name, "data") || pf_is_part_name(name);
+	return S_ISDIR(st.st_mode) && !in_kcore_dir &&
+	       !strncmp(name, "kcore_dir", strlen("kcore_dir")) &&
+	       holds_only_a_recording(parent, name, true);
+}
+
+/* --force replaces a recording, and not whichever directory a slip of the hand names. */
+static bool holds_only_a_recording(int parent, const char *path, bool is_kcore_dir)
+{
+	int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
 	bool only = directory != NULL;
 
 	while (only && (entry = readdir(directory)))
-		only = is_dots(entry->d_name) || !strcmp(entry->d_name, "data") ||
-		       pf_is_part_name(entry->d_name) ||
-		       !strncmp(entry->d_name, "kcore_dir", strlen("kcore_dir"));
+		only = is_dots(entry->d_name) ||
+		       belongs_to_a_recording(fd, entry->d_name, is_kcore_dir);
 	if (directory)
 		closedir(directory);
+	else if (fd >= 0)
+		close(fd);
 	return only;
 }
 
@@ -83,8 +106,8 @@ static struct pf_error *check_replaceable(const struct pf_target *target, const 
 
 	if (err)
 		return err;
-	if (S_ISDIR(st->st_mode) &&
-	    (!target->input->is_directory || !holds_only_a_recording(target->file.path)))
+	if (S_ISDIR(st->st_mode) && (!target->input->is_directory ||
+				     !holds_only_a_recording(AT_FDCWD, target->file.path, false)))
 		return refuse(target,
 			      "is a directory: name the output itself, or use --output-dir");
 	if (!S_ISDIR(st->st_mode) && !S_ISREG(st->st_mode))
