@@ -25,6 +25,7 @@ libpebsfixup_a_SOURCES += \
 	include/base/build_id.h src/base/build_id.c \
 	include/base/bytes.h \
 	include/base/error.h src/base/error.c \
+	include/base/fault.h src/base/fault.c \
 	include/base/memo.h src/base/memo.c \
 	include/code/bindings.h src/code/bindings.c \
 	include/code/cfi.h src/code/cfi.c \
@@ -246,11 +247,13 @@ interface_tests = \
 	tests/cli/explain.sh \
 	tests/cli/flamegraph.sh \
 	tests/cli/perf-made.sh \
+	tests/cli/shortage.sh \
 	tests/cli/usage.sh \
 	tests/cli/users-files.sh \
 	tests/cli/verify.sh
 TESTS += $(interface_tests)
-EXTRA_DIST += $(interface_tests) tests/cli/flamegraph-probe.js tests/cli/jitdump.c tests/unit/support.h
+EXTRA_DIST += $(interface_tests) tests/cli/failing_malloc.c tests/cli/flamegraph-probe.js \
+	tests/cli/jitdump.c tests/unit/support.h
 
 if HAVE_CHECK
 interface_unit_tests = tests/unit/report_test tests/unit/spaces_test tests/unit/verification_test

@@ -31,6 +31,7 @@ struct pf_binary_info {
 
 struct pf_error *pf_binaries_create(struct pf_finder *finder, struct pf_binaries **ret);
 void pf_binaries_destroy(struct pf_binaries *binaries);
+struct pf_finder *pf_binaries_finder(const struct pf_binaries *binaries);
 
 /* An entry of the header's table, or a BUILD_ID record, for a host binary. Matched by path. */
 struct pf_error *pf_binaries_add_build_id(struct pf_binaries *binaries, const char *path,

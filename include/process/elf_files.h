@@ -26,7 +26,10 @@ void pf_elf_files_deinit(struct pf_elf_files *files);
 struct pf_elf_file *pf_elf_files_get(struct pf_elf_files *files, const char *path,
 				     char ret_why[PF_FINDING_DETAIL_SIZE]);
 
-/* As above, but the object is the caller's own. */
+/* The path of a file in use whose bytes have been written to since; or NULL. */
+const char *pf_elf_files_find_overwritten(const struct pf_elf_files *files);
+
+/* As pf_elf_files_get(), but the object is the caller's own. */
 struct pf_object *pf_elf_open(const char *path, char ret_why[PF_FINDING_DETAIL_SIZE]);
 
 #endif

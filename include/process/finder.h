@@ -46,6 +46,9 @@ struct pf_finding {
 struct pf_error *pf_finder_create(const struct pf_finder_options *options, struct pf_finder **ret);
 void pf_finder_destroy(struct pf_finder *finder);
 
+/* An error if what was learned from the files cannot be trusted; see base/fault.h. */
+struct pf_error *pf_finder_check(struct pf_finder *finder);
+
 /* `path` is as recorded. Thread-safe. */
 void pf_finder_find(struct pf_finder *finder, const char *path, const struct pf_build_id *id,
 		    struct pf_finding *ret);

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 
 #define FIRST_SLOTS 64
 #define SMALLEST_CHUNK 2048
@@ -53,6 +54,7 @@ static struct pf_memo_chunk *new_chunk(size_t size)
 		return malloc(size);
 	if (posix_memalign(&chunk, HUGE_PAGE, size) != 0)
 		return NULL;
+	pf_fault_poll();
 	(void)madvise(chunk, size - size % HUGE_PAGE, MADV_HUGEPAGE);
 	return chunk;
 }

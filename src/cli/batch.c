@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 #include "cli/cache_dirs.h"
 #include "cli/meter.h"
 #include "cli/plan.h"
@@ -39,6 +40,22 @@ enum pf_exit pf_fail(struct pf_error *err)
 	return PF_EXIT_ERROR;
 }
 
+static struct pf_error *renew_caches(struct batch *batch)
+{
+	struct pf_finder_options places = { .symfs = batch->options->symfs,
+					    .cache_dirs = (const char *const *)batch->cache_dirs,
+					    .debuginfod = batch->options->debuginfod };
+
+	pf_symbols_destroy(batch->symbols);
+	pf_finder_destroy(batch->finder);
+	batch->symbols = NULL;
+	batch->finder = NULL;
+
+	struct pf_error *err = pf_finder_create(&places, &batch->finder);
+
+	return err ? err : pf_symbols_create(&batch->symbols);
+}
+
 static struct pf_error *start_batch(struct batch *batch)
 {
 	const struct pf_options *options = batch->options;
@@ -46,16 +63,12 @@ static struct pf_error *start_batch(struct batch *batch)
 
 	for (size_t i = 0; !err && i < PF_REPORT_FILE_COUNT; i++)
 		err = pf_sink_open(options->report_files[i], &batch->sinks[i]);
+	if (!err)
+		err = pf_fault_check();
 	if (err)
 		return err;
 	batch->cache_dirs = pf_cache_dirs_create(options);
-	if (!batch->cache_dirs)
-		return pf_error_no_memory();
-	struct pf_finder_options places = { .symfs = options->symfs,
-					    .cache_dirs = (const char *const *)batch->cache_dirs,
-					    .debuginfod = options->debuginfod };
-	err = pf_finder_create(&places, &batch->finder);
-	return err ? err : pf_symbols_create(&batch->symbols);
+	return batch->cache_dirs ? renew_caches(batch) : pf_error_no_memory();
 }
 
 static void end_batch(struct batch *batch)
@@ -101,7 +114,7 @@ static struct pf_error *repair(struct batch *batch, struct job *job)
 	run.progress_context = &meter;
 	struct pf_error *err = pf_run(&run, job->binaries, job->report);
 	pf_meter_stop(&meter);
-	return err ? err : pf_report_finish(job->report);
+	return err;
 }
 
 static struct pf_error *write_report_file(struct batch *batch, const struct job *job,
@@ -118,7 +131,10 @@ static struct pf_error *write_report_file(struct batch *batch, const struct job 
 		pf_stacks_write_folded(stacks, PF_BEFORE, sink->file);
 	else if (which == PF_FILE_FOLDED_AFTER)
 		pf_stacks_write_folded(stacks, PF_AFTER, sink->file);
-	return pf_sink_publish(sink);
+
+	struct pf_error *err = pf_fault_check();
+
+	return err ? err : pf_sink_publish(sink);
 }
 
 static struct pf_error *explain(const struct batch *batch, const struct job *job)
@@ -140,6 +156,10 @@ static struct pf_error *process(struct batch *batch, struct job *job)
 		err = repair(batch, job);
 	if (err)
 		job->outcome.output = NULL;
+	if (!err)
+		err = pf_report_finish(job->report);
+	if (!err)
+		err = pf_fault_check();
 	for (enum pf_report_file which = 0; !err && which < PF_REPORT_FILE_COUNT; which++)
 		err = which == PF_FILE_JSON ? NULL : write_report_file(batch, job, which);
 	if (!err && batch->options->explain)
@@ -250,6 +270,8 @@ enum pf_exit pf_batch_run(const struct pf_options *options, struct pf_unfinished
 
 		batch.ended[status]++;
 		worst = PF_MAX(worst, status);
+		if (pf_fault_clear())
+			err = renew_caches(&batch);
 	}
 	if (!err && batch.plan.count > 1 && !options->quiet)
 		print_total(&batch);

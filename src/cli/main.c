@@ -1,10 +1,14 @@
 #include <errno.h>
 #include <malloc.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 #include "cli/batch.h"
 #include "report/outcome.h"
+
+#define PAGE_BYTES 4096
 
 static struct pf_unfinished unfinished;
 
@@ -15,6 +19,21 @@ static void end_by_signal(int number)
 	for (size_t i = 0; i < PF_REPORT_FILE_COUNT; i++)
 		pf_scratch_remove(&unfinished.reports[i].scratch);
 	raise(number);
+}
+
+/* A mapped binary was cut short. Zeros take the page's place, until the run sees the fault. */
+static void replace_lost_page(int number, siginfo_t *info, void *context)
+{
+	char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % PAGE_BYTES;
+
+	(void)context;
+	pf_fault_note_lost_page();
+	if (info->si_code != BUS_ADRERR ||
+	    mmap(page, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+		    MAP_FAILED) {
+		signal(number, SIG_DFL);
+		end_by_signal(number);
+	}
 }
 
 static void handle_signals(void)
@@ -29,6 +48,9 @@ static void handle_signals(void)
 		if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
 			sigaction(fatal[i], &action, NULL);
 	}
+	sigaction(SIGBUS,
+		  &(struct sigaction){ .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO },
+		  NULL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 }

@@ -185,6 +185,11 @@ struct pf_error *pf_binaries_intern(struct pf_binaries *binaries, const char *pa
 	return *ret ? NULL : add_binary(binaries, name, &key, ret);
 }
 
+struct pf_finder *pf_binaries_finder(const struct pf_binaries *binaries)
+{
+	return binaries->finder;
+}
+
 size_t pf_binaries_count(const struct pf_binaries *binaries)
 {
 	return binaries->count;

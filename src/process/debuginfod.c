@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/fault.h"
+
 #define LIBRARY "libdebuginfod.so.1"
 
 struct pf_debuginfod {
@@ -53,6 +55,9 @@ char *pf_debuginfod_fetch(struct pf_debuginfod *debuginfod, enum pf_debuginfod_k
 			  const struct pf_build_id *id)
 {
 	char *path = NULL;
+
+	pf_fault_poll();
+
 	int fd = debuginfod->find[kind](debuginfod->client, id->bytes, id->len, &path);
 
 	if (fd < 0)

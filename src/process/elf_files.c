@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fault.h"
 #include "base/hash.h"
 #include "code/object.h"
 
@@ -24,6 +25,13 @@ struct pf_elf_entry {
 	struct pf_elf_file file;
 	UT_hash_handle hh;
 };
+
+static struct identity identity_of(const struct stat *status)
+{
+	return (struct identity){ status->st_dev, status->st_ino, (uint64_t)status->st_size,
+				  (uint64_t)status->st_mtim.tv_sec,
+				  (uint64_t)status->st_mtim.tv_nsec };
+}
 
 static void explain(const char *cause, char ret_why[PF_FINDING_DETAIL_SIZE])
 {
@@ -52,6 +60,7 @@ static bool may_be_elf(const struct stat *status, char ret_why[PF_FINDING_DETAIL
 
 static bool examine(const char *path, struct stat *ret, char ret_why[PF_FINDING_DETAIL_SIZE])
 {
+	pf_fault_poll();
 	if (stat(path, ret) == 0)
 		return may_be_elf(ret, ret_why);
 	explain_errno(errno, ret_why);
@@ -133,11 +142,27 @@ struct pf_elf_file *pf_elf_files_get(struct pf_elf_files *files, const char *pat
 
 	if (!examine(path, &status, ret_why))
 		return NULL;
-	struct identity identity;
-	memset(&identity, 0, sizeof(identity)); /* it is hashed as bytes */
-	identity = (struct identity){ status.st_dev, status.st_ino, (uint64_t)status.st_size,
-				      (uint64_t)status.st_mtim.tv_sec,
-				      (uint64_t)status.st_mtim.tv_nsec };
+	struct identity identity = identity_of(&status);
+
 	HASH_FIND(hh, files->entries, &identity, sizeof(identity), entry);
 	return entry ? &entry->file : add_file(files, &identity, path, ret_why);
+}
+
+const char *pf_elf_files_find_overwritten(const struct pf_elf_files *files)
+{
+	for (const struct pf_elf_entry *entry = files->entries; entry; entry = entry->hh.next) {
+		struct stat status;
+
+		pf_fault_poll();
+		if (!entry->file.in_use || stat(entry->file.path, &status) != 0)
+			continue;
+
+		struct identity now = identity_of(&status);
+
+		if (now.device == entry->identity.device && now.inode == entry->identity.inode &&
+		    entry->identity.size > SMALL_FILE &&
+		    memcmp(&now, &entry->identity, sizeof(now)) != 0)
+			return entry->file.path;
+	}
+	return NULL;
 }

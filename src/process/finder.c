@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 
+#include "base/fault.h"
 #include "code/object.h"
 #include "process/debug_file.h"
 #include "process/debuginfod.h"
@@ -73,6 +74,22 @@ void pf_finder_destroy(struct pf_finder *finder)
 		pf_object_destroy(finder->own_vdso);
 	pthread_mutex_destroy(&finder->lock);
 	free(finder);
+}
+
+struct pf_error *pf_finder_check(struct pf_finder *finder)
+{
+	pthread_mutex_lock(&finder->lock);
+
+	const char *path = pf_elf_files_find_overwritten(&finder->files);
+
+	pthread_mutex_unlock(&finder->lock);
+	if (!path)
+		return pf_fault_check();
+	pf_fault_note_lost_page();
+	return pf_error_in(pf_error_new(PF_ERR_OS,
+					"was changed while it was being read: run again, "
+					"with the binary that was recorded"),
+			   path);
 }
 
 /* A cache entry can be a hard link to a binary that was overwritten since, so all are checked. */

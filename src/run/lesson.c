@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 #include "run/repairer.h"
 
 #define SPECIMENS_PER_CLAIM 32
@@ -93,6 +94,7 @@ static void sweep_share(void *context, unsigned job)
 			err = sweep->visit(sweep->session->repairers[job],
 					   &sweep->specimens[i]->record,
 					   &sweep->specimens[i]->sample);
+		pf_fault_poll();
 	}
 	if (!atomic_compare_exchange_strong(&sweep->err, &none, err))
 		pf_error_destroy(err);
@@ -124,6 +126,7 @@ struct pf_error *pf_lesson_teach(struct pf_lesson *lesson)
 			err = run_sweep(&sweep);
 		while (!err && pf_engine_end_round(session->engine));
 	}
+	pf_fault_poll();
 	free(sweep.specimens);
 	return err;
 }

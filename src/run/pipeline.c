@@ -1,5 +1,6 @@
 #include "run/pipeline.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -48,6 +49,7 @@ static void *start_job(void *argument)
 
 void pf_parallel(unsigned jobs, void (*run)(void *context, unsigned job), void *context)
 {
+	int saved_errno = errno;
 	struct job *others = calloc(jobs, sizeof(*others));
 	unsigned started = 0;
 	pthread_attr_t attributes;
@@ -62,6 +64,8 @@ void pf_parallel(unsigned jobs, void (*run)(void *context, unsigned job), void *
 			break;
 	}
 	pthread_attr_destroy(&attributes);
+	/* Fewer threads give the same output, so this is no shortage. */
+	errno = saved_errno;
 	run(context, 0);
 	for (unsigned i = 0; i < started; i++)
 		pthread_join(others[i].thread, NULL);

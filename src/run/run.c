@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include "base/fault.h"
 #include "perfdata/packer.h"
 #include "perfdata/writer.h"
 #include "run/feed.h"
@@ -23,6 +24,7 @@ static struct pf_error *read_batch(void *context, struct pf_pipeline *pipeline, 
 	struct pf_batch *batch;
 	struct pf_error *err = pf_feed_next(run->feed, pipeline, &batch);
 
+	pf_fault_poll();
 	*ret = batch;
 	return err;
 }
@@ -33,6 +35,9 @@ static struct pf_error *treat_batch(void *context, unsigned job, void *item)
 	struct pf_batch *batch = item;
 	struct pf_error *err = pf_repairer_treat(run->session.repairers[job], batch);
 
+	/* A stream cannot be taken back, so nothing more goes into it. */
+	if (!err && pf_fault_is_noted())
+		err = pf_finder_check(pf_binaries_finder(run->session.binaries));
 	if (err || !run->writer)
 		return err;
 	return pf_packer_pack(run->packers[job], &batch->block, &batch->compression);
@@ -148,6 +153,8 @@ static struct pf_error *run_passes(struct run *run)
 		err = rewrite(run);
 	if (!err)
 		err = report_events(session);
+	if (!err)
+		err = pf_finder_check(pf_binaries_finder(session->binaries));
 	if (!err && run->writer)
 		err = pf_writer_finish(run->writer, &written);
 	if (!err)
