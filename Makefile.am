@@ -246,6 +246,7 @@ interface_tests = \
 	tests/cli/binaries.sh \
 	tests/cli/explain.sh \
 	tests/cli/flamegraph.sh \
+	tests/cli/messages.sh \
 	tests/cli/perf-made.sh \
 	tests/cli/shortage.sh \
 	tests/cli/usage.sh \
@@ -312,6 +313,7 @@ repair_tests = \
 	tests/cli/regimes.sh \
 	tests/cli/runtimes.sh \
 	tests/cli/same-accuracy.sh \
+	tests/cli/second-run.sh \
 	tests/cli/simulator.sh \
 	tests/cli/thunks.sh
 TESTS += $(repair_tests)

@@ -59,8 +59,7 @@ install_required() {
 	local names name packages=()
 	for names in "${required[@]}"; do
 		name=$(first_available "$names") ||
-			die "apt has no ${names//|/ or }: this needs Debian 12, Ubuntu 24.04" \
-				"(with universe) or later"
+			die "apt has no ${names//|/ or }: this needs Debian 12 or later"
 		packages+=("$name")
 	done
 	[ ${#packages[@]} = 0 ] || apt_install "${packages[@]}" ||

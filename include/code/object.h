@@ -33,6 +33,9 @@ const struct pf_build_id *pf_object_build_id(const struct pf_object *object);
 /* A hash of the file, by which objects sort alike in every run. */
 uint64_t pf_object_identity(const struct pf_object *object);
 
+/* In the few instructions that a process starts with. The loader's have no CFI, and no caller. */
+bool pf_object_is_at_entry(const struct pf_object *object, uint64_t vaddr);
+
 /* The name and CRC-32 in .gnu_debuglink, or NULL. */
 const char *pf_object_debuglink(const struct pf_object *object, uint32_t *ret_crc);
 

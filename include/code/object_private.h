@@ -30,6 +30,8 @@ struct pf_object {
 	void *own_image; /* the image, if it is a copy */
 	uint64_t identity;
 	bool is_relocatable; /* ET_DYN: its code holds no absolute addresses */
+	uint64_t entry;
+	uint64_t eh_frame_hdr; /* or 0 */
 	struct pf_build_id build_id;
 	const char *debuglink;
 	uint32_t debuglink_crc;

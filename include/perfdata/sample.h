@@ -54,6 +54,10 @@ void pf_sample_set_dump(struct pf_record *record, const struct pf_sample *sample
 /* Whether the callchain has a user part. */
 bool pf_sample_has_user_chain(const struct pf_record *record, const struct pf_sample *sample);
 
+/* Its entries, leaf first; returns their number. */
+size_t pf_sample_user_frames(const struct pf_record *record, const struct pf_sample *sample,
+			     const uint8_t **ret);
+
 /* Whether the sample has a dump and a callchain, and `count` frames fit in the space of the dump.
  */
 bool pf_sample_can_resolve(const struct pf_record *record, const struct pf_sample *sample,

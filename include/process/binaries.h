@@ -19,6 +19,7 @@
 #include "process/space.h"
 
 #define PF_MAX_BINARIES 1000000
+#define PF_MAX_PATH_BYTES ((size_t)128 << 20) /* of them all */
 
 struct pf_binaries;
 

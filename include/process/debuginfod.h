@@ -18,8 +18,8 @@ enum pf_debuginfod_kind {
 struct pf_error *pf_debuginfod_create(struct pf_debuginfod **ret);
 void pf_debuginfod_destroy(struct pf_debuginfod *debuginfod);
 
-/* The file's path in the client's cache, for the caller to free; NULL if no server has it. */
+/* The file's path in the client's cache, for the caller to free; or NULL, and the cause. */
 char *pf_debuginfod_fetch(struct pf_debuginfod *debuginfod, enum pf_debuginfod_kind kind,
-			  const struct pf_build_id *id);
+			  const struct pf_build_id *id, int *ret_errno);
 
 #endif

@@ -40,6 +40,8 @@ struct pf_finding {
 	enum pf_binary_status status;
 	struct pf_object *object; /* if verified or unverified; it lives as long as the finder */
 	const char *file;	  /* where the object, or the mismatched file, is; or NULL */
+	bool is_from_symfs;
+	int download_errno;		     /* if the servers were asked in vain */
 	char detail[PF_FINDING_DETAIL_SIZE]; /* the other build-id, or why it is unreadable */
 };
 
@@ -52,6 +54,13 @@ struct pf_error *pf_finder_check(struct pf_finder *finder);
 /* `path` is as recorded. Thread-safe. */
 void pf_finder_find(struct pf_finder *finder, const char *path, const struct pf_build_id *id,
 		    struct pf_finding *ret);
+
+/*
+ * Every machine has its own /usr/lib/ld.so. Without a build-id, a system file is taken for the
+ * recorded one only if its inode or the running kernel's release is as recorded.
+ */
+void pf_finder_reject_foreign(const char *path, uint64_t inode, const char *kernel_release,
+			      struct pf_finding *finding);
 
 /* Without a build-id, the running kernel's vdso is taken only if the releases are equal. */
 void pf_finder_find_vdso(struct pf_finder *finder, const struct pf_build_id *id,

@@ -66,7 +66,7 @@ struct pf_judgement {
 	/* Unless NONE, the sample is to be marked so, and rewritten if `stack` has frames. */
 	enum pf_mark mark;
 	struct pf_stack stack;
-	struct pf_binary *missing;	      /* PF_REASON_MISSING_OBJECT: which */
+	struct pf_binary *missing;	      /* PF_REASON_MISSING_OBJECT or _NO_CFI: which */
 	const struct pf_function *distrusted; /* PF_REASON_DISTRUSTED: whose share would move */
 	uint64_t dump_wanted; /* PF_REASON_DUMP_TOO_SMALL: the size that adds a frame */
 };

@@ -69,6 +69,7 @@ const struct pf_edges *pf_evidence_callees(const struct pf_evidence *evidence,
 					   const struct pf_call *call);
 /* How often the function was sampled or on the stack. */
 float pf_evidence_activity(const struct pf_evidence *evidence, const struct pf_function *function);
+/* An object or a scope with marked samples, or a missing binary that some sample touches. */
 bool pf_evidence_is_marked(const struct pf_evidence *evidence, const void *owner);
 
 #endif

@@ -42,6 +42,9 @@ struct pf_observation {
 	uint64_t data_address;	   /* PERF_SAMPLE_ADDR, or 0 */
 	const uint8_t *branches;   /* newest first: from, to and flags, 8 bytes each; or NULL */
 	size_t branch_count;	   /* 0 for an LBR call stack, which is no history */
+	const uint8_t
+		*chain; /* if it is resolved: its IP, then an address in each call; 8 bytes each */
+	size_t chain_count;
 	const struct pf_space *space;
 };
 

@@ -133,6 +133,8 @@
 #define PF_BY_NOVELTY (-0.92F)
 #define PF_BY_RAREST_CALL 0.24F
 #define PF_BY_LOG_EXPLAINED 0.07F
+/* No stack gets more from these. About one in 300 of the surest is wrong. */
+#define PF_MOST_CALIBRATED 0.9986
 
 /* A recorded stack at least this likely is kept; the frames of a cut are at least this likely. */
 #define PF_KEEP_RECORDED 0.5F

@@ -22,6 +22,7 @@ struct pf_event_regime {
 	struct pf_event_traits traits;
 	enum pf_regime regime;
 	pf_lanes mixture;
+	bool has_measured_skid;	 /* or else the mixture is the one it started with */
 	struct pf_trials all;	 /* of the one-step deduction */
 	struct pf_trials movers; /* those whose instruction moves RSP down */
 	struct pf_trials framed; /* whether RSP is where the frame that RBP points to has it */

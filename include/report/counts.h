@@ -19,6 +19,7 @@ struct pf_counts {
 	uint64_t with_data_address;		  /* of the precise */
 	uint64_t right_millionths[PF_SIDE_COUNT]; /* the sums of their chances */
 	uint64_t stop_early;
+	uint64_t without_ip; /* of those with no mapping */
 	uint64_t reasons[PF_REASON_COUNT];
 	uint64_t inferred;	      /* of the repaired */
 	uint64_t inferred_millionths; /* the sum of their confidences */

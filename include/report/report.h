@@ -34,6 +34,7 @@ struct pf_report_options {
 	bool sites;  /* count repaired and broken samples by instruction */
 	bool stacks; /* collect stacks, for folding and the flame graph */
 	bool verify;
+	double min_confidence;
 	const struct pf_selector *explain; /* or NULL */
 	FILE *sample_log;		   /* or NULL */
 	struct pf_symbols *symbols;	   /* needed for sites, stacks and explain */
@@ -65,6 +66,7 @@ enum pf_note {
 	PF_NOTE_UNFINISHED_RECORD,
 	/* Header features too large or too foreign for pipe format: how many. */
 	PF_NOTE_FEATURES_LEFT_OUT,
+	PF_NOTE_COMPRESSED_OUTPUT, /* 1 */
 	PF_NOTE_COUNT,
 };
 

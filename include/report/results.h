@@ -10,9 +10,11 @@
 #include "report/verification.h"
 
 struct pf_binary_counts {
-	uint64_t samples;   /* precise, with their IP in it */
-	uint64_t unchecked; /* for want of it */
-	uint64_t kept_dump; /* by --resolve, for want of it */
+	uint64_t samples;     /* precise, with their IP in it */
+	uint64_t unchecked;   /* for want of it */
+	uint64_t kept_dump;   /* by --resolve, for want of it */
+	uint64_t no_cfi;      /* unchecked for want of CFI in it */
+	uint64_t last_no_cfi; /* the highest sampled vaddr without CFI, or 0 */
 };
 
 struct pf_tally {
@@ -38,6 +40,7 @@ struct pf_event_report {
 
 /* A binary that some sample lay in or needed. */
 struct pf_binary_report {
+	const struct pf_binary *binary;
 	const struct pf_binary_info *info;
 	struct pf_binary_counts counts;
 };

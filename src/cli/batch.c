@@ -89,6 +89,7 @@ static struct pf_error *prepare(struct batch *batch, struct job *job)
 		.sites = options->verbose,
 		.stacks = pf_options_want_stacks(options),
 		.verify = options->verify,
+		.min_confidence = options->run.engine.min_confidence,
 		.explain = options->explain ? &options->selector : NULL,
 		.sample_log = log->file,
 		.symbols = batch->symbols,
@@ -172,6 +173,8 @@ static void print_next_steps(const struct batch *batch, const struct job *job)
 	const struct pf_options *options = batch->options;
 	const char *picture = options->report_files[PF_FILE_FLAMEGRAPH];
 	const char *output = job->outcome.output;
+	const char *symfs = options->symfs ? options->symfs : "";
+	const char *cache = options->buildid_dir_count ? options->buildid_dirs[0] : "";
 
 	if (picture && !pf_is_standard_stream(picture))
 		pf_print_line(stderr, "  next: open %s in a browser", picture);
@@ -181,7 +184,9 @@ static void print_next_steps(const struct batch *batch, const struct job *job)
 		pf_print_line(stderr, "  next: write the repaired recording, with -o FILE%s",
 			      options->dry_run ? " and without -n" : "");
 	else if (!pf_is_standard_stream(output))
-		pf_print_line(stderr, "  next: perf report -i %s", output);
+		pf_print_line(stderr, "  next: perf%s%s report -i %s%s%s",
+			      cache[0] ? " --buildid-dir " : "", cache, output,
+			      symfs[0] ? " --symfs " : "", symfs);
 }
 
 static void print_outcome(const struct batch *batch, const struct job *job)

@@ -147,17 +147,35 @@ static void collect_fdes(struct collection *all, const struct cfi_section *secti
 	}
 }
 
+/* Without section headers, the search table says where .eh_frame starts. A zero ends it. */
+static uint64_t eh_frame_by_header(const struct pf_object *object)
+{
+	const size_t pointer_at = 4;
+	size_t len;
+	const uint8_t *header =
+		pf_object_bytes(object, object->eh_frame_hdr, pointer_at + sizeof(uint32_t), &len);
+
+	if (!object->eh_frame_hdr || len < pointer_at + sizeof(uint32_t) ||
+	    header[1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+		return 0;
+	return object->eh_frame_hdr + pointer_at + read_encoded(header + pointer_at, header[1]);
+}
+
 static void collect_eh_frame(struct collection *all)
 {
 	struct pf_object *object = all->object;
 	GElf_Shdr header;
 	Elf_Scn *scn = pf_object_section(object, ".eh_frame", &header);
+	uint64_t vaddr = scn ? header.sh_addr : eh_frame_by_header(object);
+	Elf_Data in_segment = { .d_type = ELF_T_BYTE };
 
-	if (!scn)
+	if (!scn && !vaddr)
 		return;
+	in_segment.d_buf = (void *)pf_object_bytes(object, vaddr, SIZE_MAX, &in_segment.d_size);
 	object->eh_frame = dwarf_getcfi_elf(object->elf);
-	collect_fdes(all, &(struct cfi_section){ object->image, elf_rawdata(scn, NULL),
-						 header.sh_addr, true });
+	collect_fdes(all, &(struct cfi_section){ object->image,
+						 scn ? elf_rawdata(scn, NULL) : &in_segment, vaddr,
+						 true });
 }
 
 /* libdw unpacks every debug section of a file, so only one with .debug_frame is given to it. */
@@ -165,9 +183,15 @@ static void collect_debug_frame(struct collection *all, const struct pf_object *
 {
 	struct pf_object *object = all->object;
 	GElf_Shdr header;
-	Elf_Scn *scn = holder ? pf_object_section(holder, ".debug_frame", &header) : NULL;
 
-	if (!scn || object->dwarf)
+	if (!holder || object->dwarf)
+		return;
+
+	Elf_Scn *scn = pf_object_section(holder, ".debug_frame", &header);
+
+	if (!scn)
+		scn = pf_object_section(holder, ".zdebug_frame", &header);
+	if (!scn)
 		return;
 	object->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
 	object->debug_frame = dwarf_getcfi(object->dwarf);

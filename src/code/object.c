@@ -10,6 +10,7 @@
 #include "code/shapes.h"
 
 #define MAX_SEGMENTS 64
+#define ENTRY_CODE_SIZE 96
 #define PAGE_SIZE UINT64_C(4096)
 /* Above any user address, and so low that sums of addresses and sizes cannot wrap. */
 #define MAX_VADDR (UINT64_C(1) << 62)
@@ -51,6 +52,8 @@ static struct pf_error *read_segments(struct pf_object *object, const GElf_Ehdr 
 
 		if (!gelf_getphdr(object->elf, (int)i, &load))
 			break;
+		if (load.p_type == PT_GNU_EH_FRAME)
+			object->eh_frame_hdr = load.p_vaddr;
 		if (load.p_type != PT_LOAD || load.p_offset >= object->size ||
 		    load.p_vaddr >= MAX_VADDR)
 			continue;
@@ -87,6 +90,7 @@ static struct pf_error *read_headers(struct pf_object *object)
 	    header.e_machine != EM_X86_64)
 		return pf_error_at(PF_ERR_UNSUPPORTED, 0, "not a 64-bit x86 ELF file");
 	object->is_relocatable = header.e_type == ET_DYN;
+	object->entry = header.e_entry;
 
 	ssize_t id_len = dwelf_elf_gnu_build_id(object->elf, &id);
 
@@ -190,6 +194,11 @@ const struct pf_object *pf_object_debug(const struct pf_object *object)
 const struct pf_build_id *pf_object_build_id(const struct pf_object *object)
 {
 	return &object->build_id;
+}
+
+bool pf_object_is_at_entry(const struct pf_object *object, uint64_t vaddr)
+{
+	return object->entry && vaddr - object->entry < ENTRY_CODE_SIZE;
 }
 
 uint64_t pf_object_identity(const struct pf_object *object)

@@ -26,11 +26,11 @@ static struct pf_error *not_allowed(const char *path)
 	(void)getpwuid_r(st.st_uid, &entry, names, sizeof(names), &owner);
 	snprintf(number, sizeof(number), "user %u", (unsigned)st.st_uid);
 
-	struct pf_error *err =
-		pf_error_new(PF_ERR_OS,
-			     "cannot open: Permission denied. It belongs to %s; take it over with "
-			     "sudo chown %s\"$USER\"",
-			     owner ? owner->pw_name : number, S_ISDIR(st.st_mode) ? "-R " : "");
+	struct pf_error *err = pf_error_new(
+		PF_ERR_OS,
+		"cannot open: Permission denied. It belongs to %s; take it over with "
+		"sudo chown %s\"$USER\" %s",
+		owner ? owner->pw_name : number, S_ISDIR(st.st_mode) ? "-R " : "", path);
 
 	return pf_error_in(err, path);
 }

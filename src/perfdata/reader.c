@@ -188,6 +188,12 @@ static struct pf_error *next_outer(struct pf_reader *reader, struct pf_record *r
 		err = try_text(reader, ret);
 	if (err || !pf_window_left(window))
 		return err;
+	/* perf reads a pipe to its last whole record, and says nothing of less than a header. */
+	if (pf_window_left(window) < PF_RECORD_HEADER_SIZE && reader->input->is_pipe_format) {
+		reader->losses.text_bytes = pf_window_left(window);
+		take(window, PF_RECORD_TEXT, reader->losses.text_bytes, ret);
+		return NULL;
+	}
 	if (pf_window_left(window) < PF_RECORD_HEADER_SIZE)
 		return runs_past_end(reader, window->offset);
 

@@ -211,6 +211,17 @@ bool pf_sample_has_user_chain(const struct pf_record *record, const struct pf_sa
 	return entries_before_user(record, sample) < sample->callchain_count;
 }
 
+size_t pf_sample_user_frames(const struct pf_record *record, const struct pf_sample *sample,
+			     const uint8_t **ret)
+{
+	size_t first = entries_before_user(record, sample) + 1;
+
+	if (first > sample->callchain_count)
+		return 0;
+	*ret = record->bytes + sample->callchain_at + first * WORD;
+	return sample->callchain_count - first;
+}
+
 bool pf_sample_can_resolve(const struct pf_record *record, const struct pf_sample *sample,
 			   size_t count)
 {

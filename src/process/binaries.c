@@ -52,6 +52,7 @@ struct pf_binaries {
 	struct pf_binary *by_key;
 	struct pf_binary **items;
 	size_t count, capacity;
+	size_t path_bytes;
 	uint64_t epoch;
 	char kernel_release[128];
 };
@@ -101,6 +102,11 @@ static struct pf_error *intern_name(struct pf_binaries *binaries, const char *pa
 		return NULL;
 	if (HASH_COUNT(binaries->names) >= PF_MAX_BINARIES)
 		return too_many();
+	binaries->path_bytes += len;
+	if (binaries->path_bytes > PF_MAX_PATH_BYTES)
+		return pf_error_new(PF_ERR_LIMIT,
+				    "the paths that the recording names take over %zu MiB",
+				    PF_MAX_PATH_BYTES >> 20);
 	struct name *name = calloc(1, sizeof(*name) + len + 1);
 	if (!name)
 		return pf_error_no_memory();
@@ -225,6 +231,9 @@ struct pf_object *pf_binary_object(struct pf_binary *binary)
 		else
 			pf_finder_find(binaries->finder, info->path, &info->build_id,
 				       &info->finding);
+		if (info->finding.status == PF_BINARY_UNVERIFIED)
+			pf_finder_reject_foreign(info->path, binary->key.inode,
+						 binaries->kernel_release, &info->finding);
 		atomic_store(&binary->searched, true);
 	}
 	pthread_mutex_unlock(&binaries->lock);

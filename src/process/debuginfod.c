@@ -52,7 +52,7 @@ void pf_debuginfod_destroy(struct pf_debuginfod *debuginfod)
 }
 
 char *pf_debuginfod_fetch(struct pf_debuginfod *debuginfod, enum pf_debuginfod_kind kind,
-			  const struct pf_build_id *id)
+			  const struct pf_build_id *id, int *ret_errno)
 {
 	char *path = NULL;
 
@@ -60,6 +60,7 @@ char *pf_debuginfod_fetch(struct pf_debuginfod *debuginfod, enum pf_debuginfod_k
 
 	int fd = debuginfod->find[kind](debuginfod->client, id->bytes, id->len, &path);
 
+	*ret_errno = fd < 0 ? -fd : 0;
 	if (fd < 0)
 		return NULL;
 	close(fd);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/fault.h"
@@ -118,7 +119,9 @@ static void attach_debug_file(const struct search *search, const struct pf_elf_f
 	if (pf_debug_file_find(&finder->options, file->object, search->path, file->path) ||
 	    !search->downloaded)
 		return;
-	char *path = pf_debuginfod_fetch(finder->debuginfod, PF_DEBUGINFOD_DEBUGINFO, search->id);
+	int cause;
+	char *path = pf_debuginfod_fetch(finder->debuginfod, PF_DEBUGINFOD_DEBUGINFO, search->id,
+					 &cause);
 	if (path)
 		pf_debug_file_try(file->object, path);
 	free(path);
@@ -182,8 +185,10 @@ static bool search_paths(struct search *search)
 
 	if (symfs && (try_path(search, AT_PATH, "%s%s%s", symfs, search->path[0] == '/' ? "" : "/",
 			       search->path) ||
-		      (slash && try_path(search, IN_CACHE, "%s%s", symfs, slash))))
+		      (slash && try_path(search, IN_CACHE, "%s%s", symfs, slash)))) {
+		search->finding->is_from_symfs = true;
 		return true;
+	}
 	/* --symfs says that this machine's files are others: only a build-id can overrule it. */
 	if (symfs && !search->id->len)
 		return false;
@@ -195,7 +200,7 @@ static bool search_servers(struct search *search)
 	if (!search->finder->debuginfod || !search->id->len)
 		return false;
 	char *path = pf_debuginfod_fetch(search->finder->debuginfod, PF_DEBUGINFOD_EXECUTABLE,
-					 search->id);
+					 search->id, &search->finding->download_errno);
 	search->downloaded = true;
 	bool found = path && try_path(search, IN_CACHE, "%s", path);
 	free(path);
@@ -240,6 +245,20 @@ static bool is_running_kernel(const char *release)
 	struct utsname system;
 
 	return release && uname(&system) == 0 && strcmp(system.release, release) == 0;
+}
+
+void pf_finder_reject_foreign(const char *path, uint64_t inode, const char *kernel_release,
+			      struct pf_finding *finding)
+{
+	bool is_of_system = strncmp(path, "/usr/", strlen("/usr/")) == 0 ||
+			    strncmp(path, "/lib", strlen("/lib")) == 0 ||
+			    strncmp(path, "/bin/", strlen("/bin/")) == 0;
+	struct stat status;
+
+	pf_fault_poll();
+	if (is_of_system && inode && *kernel_release && !is_running_kernel(kernel_release) &&
+	    !finding->is_from_symfs && stat(path, &status) == 0 && status.st_ino != inode)
+		*finding = (struct pf_finding){ .status = PF_BINARY_MISSING };
 }
 
 void pf_finder_find_vdso(struct pf_finder *finder, const struct pf_build_id *id,

@@ -23,10 +23,14 @@ static bool is_awaited(const struct pf_region *region)
 	return region->kind != PF_REGION_ANONYMOUS && !region->object && !region->is_foreign;
 }
 
-static const struct pf_region *missing_file(const struct pf_space *space)
+/* One that no sample of the lesson touches is no likelier a lost caller than any cold code. */
+static const struct pf_region *missing_file(const struct pf_inference *inference)
 {
+	const struct pf_space *space = inference->observation->space;
+
 	for (size_t i = 0; i < space->count; i++)
-		if (space->regions[i].kind == PF_REGION_FILE && is_awaited(&space->regions[i]))
+		if (space->regions[i].kind == PF_REGION_FILE && is_awaited(&space->regions[i]) &&
+		    pf_evidence_is_marked(inference->model->evidence, space->regions[i].binary))
 			return &space->regions[i];
 	return NULL;
 }
@@ -60,7 +64,7 @@ static const struct pf_region *unreadable_on_the_way(const struct pf_inference *
 			return anchor->region;
 	}
 
-	const struct pf_region *missing = missing_file(inference->observation->space);
+	const struct pf_region *missing = missing_file(inference);
 
 	return missing && best && has_guessed_call(inference, best) ? missing : NULL;
 }
@@ -78,13 +82,13 @@ static const struct pf_region *unreadable_anywhere(const struct pf_inference *in
 		    anchor.kind == PF_ANCHOR_OPAQUE && !inference->clues->leaf_returned)
 			return anchor.region;
 	}
-	return missing_file(space);
+	return missing_file(inference);
 }
 
 void pf_judge_unreadable(const struct pf_region *region, struct pf_judgement *ret)
 {
 	ret->reason = pf_reason_unreadable(region);
-	ret->missing = ret->reason == PF_REASON_MISSING_OBJECT ? region->binary : NULL;
+	ret->missing = region ? region->binary : NULL;
 }
 
 void pf_judge_sound(const struct pf_backtrace *recorded, struct pf_judgement *ret)

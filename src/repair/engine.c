@@ -138,7 +138,7 @@ struct pf_event_findings pf_engine_findings(const struct pf_engine *engine, uint
 
 	if (found->regime == PF_REGIME_ONE_STEP || found->regime == PF_REGIME_LATE_STACK)
 		findings.mean_skid = found->traits.source != PF_SOURCE_PEBS_NEXT_IP;
-	else if (found->regime != PF_REGIME_NONE)
+	else if (found->has_measured_skid)
 		findings.mean_skid = pf_lanes_sum(found->mixture * PF_LANE_MEANS);
 	return findings;
 }

@@ -30,7 +30,8 @@ static bool is_left_alone(const struct pf_worker *worker, const struct pf_observ
 							     : PF_REASON_ALREADY_BROKEN;
 		return true;
 	}
-	if (!pf_has_stack(observation, ret))
+	*ret = PF_REASON_ALREADY_RESOLVED;
+	if (observation->chain_count || !pf_has_stack(observation, ret))
 		return true;
 	if (event->regime == PF_REGIME_FIXED_IBS || has_two_ips) {
 		*ret = is_ibs ? PF_REASON_FIXED_IBS : PF_REASON_SOUND;
@@ -56,11 +57,11 @@ static bool is_in_sampled_function(const struct pf_observation *observation)
 /* Of a sample that is left alone. A mark does not say how likely a guess was. */
 static double chance_of_consistent(const struct pf_observation *observation, enum pf_reason reason)
 {
-	return reason == PF_REASON_ALREADY_REPAIRED ||
+	return reason == PF_REASON_ALREADY_REPAIRED || reason == PF_REASON_ALREADY_RESOLVED ||
 	       (pf_reason_verdict(reason) == PF_CONSISTENT && is_in_sampled_function(observation));
 }
 
-/* Only a run that had every binary of a program marks samples broken, so nothing is left to do. */
+/* Only a run that had every binary in use marks a program's dumps broken, so all is done. */
 static void judge_leftover(const struct pf_worker *worker, struct pf_judgement *ret)
 {
 	if (worker->recorded.end == PF_END_BROKEN)

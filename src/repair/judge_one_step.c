@@ -10,9 +10,9 @@
 static bool has_same_callers(const struct pf_backtrace *recorded,
 			     const struct pf_backtrace *deduced)
 {
-	if (recorded->count != deduced->count + 1)
+	if (recorded->count != PF_MIN(deduced->count + 1, PF_MAX_FRAMES))
 		return false;
-	for (size_t i = 0; i < deduced->count; i++)
+	for (size_t i = 0; i + 1 < recorded->count; i++)
 		if (recorded->frames[i + 1].pc != deduced->frames[i].pc)
 			return false;
 	return true;

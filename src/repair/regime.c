@@ -132,8 +132,10 @@ void pf_regime_settle(struct pf_event_regime *event)
 {
 	pf_lanes counts = MIXTURE_INERTIA * event->mixture;
 
-	for (size_t i = 0; i < PF_LANES; i++)
+	for (size_t i = 0; i < PF_LANES; i++) {
+		event->has_measured_skid |= event->lane_shares[i] != 0;
 		counts[i] += (float)atomic_exchange(&event->lane_shares[i], 0) / SHARE_UNIT;
+	}
 	event->mixture = counts / pf_lanes_sum(counts);
 	event->regime = regime_of(event);
 }

@@ -43,11 +43,20 @@ static void add_recorded(struct pf_worker *worker, const struct pf_observation *
 			    recorded->count - 1);
 }
 
+static void add_touched(struct pf_worker *worker, const struct pf_region *region)
+{
+	if (region && region->binary && !region->object)
+		pf_evidence_add_marked(worker->engine->open, region->binary);
+}
+
 /* The best chain of anchors was a real stack, whichever part of it the sampled instruction had. */
 static void add_anchors(struct pf_worker *worker, const struct pf_anchors *anchors)
 {
 	const struct pf_anchor *anchor = &anchors->items[anchors->best];
 
+	for (int i = 0; i < anchors->count; i++)
+		if (anchors->items[i].kind == PF_ANCHOR_OPAQUE)
+			add_touched(worker, anchors->items[i].region);
 	for (size_t distance = 1; anchor->call && anchor->parent != PF_NO_ANCHOR; distance++) {
 		const struct pf_anchor *parent = &anchors->items[anchor->parent];
 
@@ -183,8 +192,10 @@ static struct pf_error *learn(struct pf_worker *worker, const struct pf_observat
 	    observation->exact_ip)
 		pf_trials_add(&worker->event->one_ip,
 			      observation->capture.regs.value[PF_RIP] == observation->ip);
-	if (pf_leaf_find(observation, leaf) != PF_REASON_SOUND)
+	if (pf_leaf_find(observation, leaf) != PF_REASON_SOUND) {
+		add_touched(worker, leaf->region);
 		return NULL;
+	}
 	if (pf_leaf_find_block(leaf))
 		pf_evidence_add_hit(evidence, leaf->function, leaf->block);
 	if (observation->mark != PF_MARK_NONE) {
@@ -224,6 +235,28 @@ static struct pf_error *review(struct pf_worker *worker, const struct pf_observa
 	return pf_audit_add(&engine->review.shares, observation->event, &captured, &repaired);
 }
 
+/* The samples that still have a dump are those that were hard, and no fair draw by themselves. */
+static void learn_from_chain(struct pf_worker *worker, const struct pf_observation *observation)
+{
+	struct pf_frame callers[MAX_FRAMES_STUDIED] = { 0 };
+	size_t count = PF_MIN(observation->chain_count - 1, MAX_FRAMES_STUDIED);
+	struct pf_leaf *leaf = &worker->leaf;
+
+	if (pf_leaf_find(observation, leaf) != PF_REASON_SOUND)
+		return;
+	if (pf_leaf_find_block(leaf))
+		pf_evidence_add_hit(worker->engine->open, leaf->function, leaf->block);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t in_call = pf_load_u64(observation->chain + (i + 1) * PF_WORD);
+		const struct pf_region *region = pf_space_find(observation->space, in_call);
+
+		callers[i].is_return = true;
+		if (region && region->object)
+			callers[i].point = pf_point_at(region->object, in_call - region->bias);
+	}
+	add_callers(worker, leaf->function, callers, count);
+}
+
 struct pf_error *pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation)
 {
 	struct pf_engine *engine = worker->engine;
@@ -236,7 +269,9 @@ struct pf_error *pf_worker_study(struct pf_worker *worker, const struct pf_obser
 		engine->lesson_size++;
 	if (!pf_worker_begin(worker, observation))
 		return pf_error_no_memory();
-	if (pf_has_stack(observation, &lack))
+	if (observation->chain_count && worker->is_learning)
+		learn_from_chain(worker, observation);
+	else if (pf_has_stack(observation, &lack))
 		err = worker->is_learning ? learn(worker, observation)
 					  : review(worker, observation);
 	pf_worker_end(worker);

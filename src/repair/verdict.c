@@ -14,6 +14,8 @@ static const struct {
 	REASON(FIXED_IBS, CONSISTENT, "fixed_ibs",
 	       "this kernel records the interrupt's own IP with the stack, so the two agree"),
 	REASON(ALREADY_REPAIRED, CONSISTENT, "already_repaired", "an earlier run repaired it"),
+	REASON(ALREADY_RESOLVED, CONSISTENT, "already_resolved",
+	       "an earlier run found it sound, and replaced its dump by a callchain"),
 	REASON(PUSH_POP, REPAIRED, "push_pop", "the sampled push or pop had already moved RSP"),
 	REASON(CALL, REPAIRED, "call", "the sampled call had already pushed its return address"),
 	REASON(RET, REPAIRED, "ret", "the sampled ret had already taken its return address"),
@@ -35,7 +37,8 @@ static const struct {
 	REASON(NO_EXPLANATION, BROKEN, "no_explanation",
 	       "no path leads from the sampled instruction to the recorded stack"),
 	REASON(NO_STACK, BROKEN, "no_stack", "the kernel recorded no user stack"),
-	REASON(ALREADY_BROKEN, BROKEN, "already_broken", "an earlier run cut or guessed it"),
+	REASON(ALREADY_BROKEN, BROKEN, "already_broken",
+	       "an earlier run cut or guessed it, or resolved it in doubt"),
 	REASON(MISSING_OBJECT, UNCHECKED, "missing_object",
 	       "a binary that the decision needs is missing, or is not the recorded one"),
 	REASON(NO_MAPPING, UNCHECKED, "no_mapping", "the recording has no mapping for the IP"),
@@ -50,6 +53,8 @@ static const struct {
 	       "the pipe could not be held back until the sample's mappings were certain"),
 	REASON(DISTRUSTED, UNCHECKED, "distrusted",
 	       "the repair would take a caller's share far from its share at the interrupts"),
+	REASON(UNWRITABLE, UNCHECKED, "unwritable",
+	       "no registers and dump make a reader find its stack"),
 #undef REASON
 };
 

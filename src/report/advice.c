@@ -1,14 +1,18 @@
 /* One message for each cause, never for each sample, and each says what to do next. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "code/symbols.h"
+#include "repair/parameters.h"
+#include "report/location.h"
 #include "report/results.h"
 #include "report/text.h"
 
 #define BINARIES_NAMED 20
+#define LEAST_TEXT 8 /* fewer bytes may be the start of a record */
 #define SHORT_ID "%.12s"
 /* "12 samples", with COUNT() for its arguments. */
 #define SAMPLES "%" PRIu64 " sample%s"
@@ -61,7 +65,16 @@ static void advise_on_container(struct adviser *adviser)
 		       ", and only the records before it were "
 		       "salvaged; copy it again to get the rest",
 		       notes[PF_NOTE_SALVAGED]);
-	if (report->noted[PF_NOTE_TRAILING_TEXT])
+	if (report->noted[PF_NOTE_COMPRESSED_OUTPUT])
+		advise(adviser, NOTE, "compressed_output",
+		       "the output is compressed, and some builds of hotspot and samply then "
+		       "show no samples and no error: for them, add --no-compress");
+	if (report->noted[PF_NOTE_TRAILING_TEXT] && notes[PF_NOTE_TRAILING_TEXT] < LEAST_TEXT)
+		advise(adviser, WARNING, "stray_bytes",
+		       "the pipe ends in %" PRIu64 " byte%s of no record; "
+		       "if it was cut there, later samples are lost",
+		       COUNT(notes[PF_NOTE_TRAILING_TEXT]));
+	else if (report->noted[PF_NOTE_TRAILING_TEXT])
 		advise(adviser, NOTE, "trailing_text",
 		       "%" PRIu64 " bytes of text follow the records; to avoid that, keep perf's "
 		       "stderr and the program's stdout out of the pipe",
@@ -86,6 +99,11 @@ static const struct pf_event_report *find_precise_event(const struct pf_report *
 	return NULL;
 }
 
+static bool is_ibs(const struct pf_event_report *event)
+{
+	return event->info.source == PF_SOURCE_IBS_OP || event->info.source == PF_SOURCE_IBS_FETCH;
+}
+
 static bool has_precise_clock(const struct pf_report *report)
 {
 	for (size_t i = 0; i < report->event_count; i++) {
@@ -108,7 +126,14 @@ static void advise_on_no_precise_samples(struct adviser *adviser)
 		advise(adviser, NOTE, "other_architecture",
 		       "not recorded on x86-64, the only architecture that is repaired: "
 		       "use the recording as it is");
-	else if ((event = find_precise_event(report, PF_CALL_GRAPH_FP)))
+	else if ((event = find_precise_event(report, PF_CALL_GRAPH_FP)) && is_ibs(event))
+		advise(adviser, WARNING, "frame_pointer_chains",
+		       "%s was recorded with -g, so there are no stack dumps to repair; "
+		       "on AMD its chains are those of the interrupt, and often show false "
+		       "callers for the sampled function: record with -e cycles, "
+		       "or with --call-graph dwarf and repair that",
+		       event->name);
+	else if (event)
 		advise(adviser, NOTE, "frame_pointer_chains",
 		       "%s was recorded with -g, so there are no stack dumps to repair; its chains "
 		       "are "
@@ -132,10 +157,6 @@ static void advise_on_no_precise_samples(struct adviser *adviser)
 		       "use the recording as it is",
 		       has_precise_clock(report) ? " (a software clock has no skid, even with :p)"
 						 : "");
-	else if (adviser->total->with_user_chain)
-		advise(adviser, NOTE, "already_resolved",
-		       "the stack dumps were already replaced by callchains: "
-		       "use the recording as it is");
 	else
 		advise(adviser, NOTE, "no_user_samples",
 		       "the precise samples are all in the kernel or a guest, and those are not "
@@ -165,6 +186,15 @@ static void advise_on_absent_binary(struct adviser *adviser, const struct pf_bin
 		advise(adviser, WARNING, "missing_object",
 		       "the recording kernel's [vdso] not found, %s: repair on the recording host, "
 		       "or give --buildid-dir a copy of its ~/.debug",
+		       cost);
+	else if (info->finding.download_errno)
+		advise(adviser, WARNING, "missing_object",
+		       "%s (build-id " SHORT_ID ") not found, and debuginfod failed (%s), %s: "
+		       "check DEBUGINFOD_URLS, or try --symfs or --buildid-dir",
+		       info->path, id,
+		       info->finding.download_errno == ENOENT
+			       ? "no server has it"
+			       : strerror(info->finding.download_errno),
 		       cost);
 	else if (info->build_id.len)
 		advise(adviser, WARNING, "missing_object",
@@ -281,17 +311,14 @@ static const struct {
 	enum severity severity;
 	const char *text;
 } reason_advice[] = {
-	{ PF_REASON_NO_MAPPING, WARNING,
-	  "in code that the recording has no mapping for; if perf lost or overwrote records, "
-	  "record "
-	  "with a larger buffer (perf record -m)" },
 	{ PF_REASON_JIT_CODE, NOTE,
 	  "in or under JIT code, which has no CFI, left unchecked; if the runtime writes a jitdump "
 	  "with unwind information, run perf inject --jit first" },
-	{ PF_REASON_NO_CFI, NOTE,
-	  "in or under code without CFI, left unchecked; build it with "
-	  "-fasynchronous-unwind-tables, "
-	  "or install its debug file" },
+	{ PF_REASON_UNWRITABLE, NOTE,
+	  "left unchecked, as no registers and dump make a reader find their stacks; "
+	  "record with -e cycles to avoid the need" },
+	{ PF_REASON_ALREADY_RESOLVED, NOTE,
+	  "found sound and resolved by an earlier run; use the recording as it is" },
 	{ PF_REASON_UNDECODABLE, NOTE,
 	  "at instructions that do not decode, left unchecked; record with -e cycles to avoid the "
 	  "need" },
@@ -318,6 +345,8 @@ static const struct {
 static void advise_on_broken(struct adviser *adviser)
 {
 	const struct pf_counts *total = adviser->total;
+	const struct pf_event_report *event =
+		find_precise_event(adviser->report, PF_CALL_GRAPH_DWARF);
 	uint64_t unsure =
 		total->reasons[PF_REASON_AMBIGUOUS] + total->reasons[PF_REASON_NO_EXPLANATION];
 
@@ -329,6 +358,12 @@ static void advise_on_broken(struct adviser *adviser)
 			       " left as recorded); recording with -e cycles avoids the doubt",
 		       COUNT(unsure), total->guessed, total->cut,
 		       unsure - total->cut - total->guessed);
+	if (unsure && event && event->findings.regime == PF_REGIME_LONG_SKID &&
+	    adviser->report->options.min_confidence > PF_MOST_CALIBRATED)
+		advise(adviser, WARNING, "unreachable_confidence",
+		       "no stack after a long skid is as sure as --min-confidence %g, so none was "
+		       "repaired: ask for 0.99 or less",
+		       adviser->report->options.min_confidence);
 	if (total->cut)
 		advise(adviser, WARNING, "biased_shares",
 		       "Children shares are biased, as " SAMPLES " (%.1f%%) lost callers to a cut, "
@@ -344,8 +379,9 @@ static void advise_on_broken(struct adviser *adviser)
 		advise(adviser, WARNING, "no_stack",
 		       SAMPLES
 		       " came with no user stack, as when the interrupt arrives in the kernel; "
-		       "record with -I or with -e cycles to keep them",
-		       COUNT(total->reasons[PF_REASON_NO_STACK]));
+		       "record with %s-e cycles to keep them",
+		       COUNT(total->reasons[PF_REASON_NO_STACK]),
+		       event && !is_ibs(event) ? "-I or with " : "");
 }
 
 static void advise_on_data_addresses(struct adviser *adviser)
@@ -385,6 +421,44 @@ static void advise_on_distrust(struct adviser *adviser)
 	       COUNT(adviser->total->reasons[PF_REASON_DISTRUSTED]), symbol.name);
 }
 
+static void advise_on_unknown_code(struct adviser *adviser)
+{
+	const struct pf_report *report = adviser->report;
+	const struct pf_counts *total = adviser->total;
+	uint64_t unmapped = total->reasons[PF_REASON_NO_MAPPING] - total->without_ip;
+	const struct pf_binary_report *most = report->used;
+
+	if (total->without_ip)
+		advise(adviser, NOTE, "no_ip",
+		       SAMPLES
+		       " with an IP of 0, which the kernel writes at times, left unchecked; "
+		       "nothing needs doing",
+		       COUNT(total->without_ip));
+	if (unmapped)
+		advise(adviser, WARNING, "no_mapping",
+		       SAMPLES " in code that the recording has no mapping for; if perf lost or "
+			       "overwrote records, record with a larger buffer (perf record -m)",
+		       COUNT(unmapped));
+	for (size_t i = 0; i < report->used_count; i++)
+		most = report->used[i].counts.no_cfi > most->counts.no_cfi ? &report->used[i]
+									   : most;
+	if (total->reasons[PF_REASON_NO_CFI] && report->used_count && most->counts.no_cfi) {
+		char place[PF_LOCATION_SIZE];
+		const struct pf_region region = { .binary = (struct pf_binary *)most->binary,
+						  .object = most->info->finding.object };
+
+		advise(adviser, NOTE, "no_cfi",
+		       SAMPLES " in or under code without CFI, such as %s, left unchecked; "
+			       "assembly needs .cfi directives, and compiled code "
+			       "-fasynchronous-unwind-tables or its debug file",
+		       COUNT(total->reasons[PF_REASON_NO_CFI]),
+		       most->counts.last_no_cfi && report->options.symbols
+			       ? pf_location_text(report->options.symbols, &region,
+						  most->counts.last_no_cfi, false, place)
+			       : pf_base_name(most->info->path));
+	}
+}
+
 static void advise_on_reasons(struct adviser *adviser)
 {
 	const struct pf_counts *total = adviser->total;
@@ -404,13 +478,14 @@ static void advise_on_reasons(struct adviser *adviser)
 			advise(adviser, reason_advice[i].severity, pf_reason_name(reason),
 			       SAMPLES " %s", COUNT(total->reasons[reason]), reason_advice[i].text);
 	}
+	advise_on_unknown_code(adviser);
 	advise_on_distrust(adviser);
 	advise_on_broken(adviser);
 	advise_on_data_addresses(adviser);
 	if (total->kept_dump)
 		advise(adviser, WARNING, "kept_dump",
 		       "the stack dump was kept in " SAMPLES ", so the output still holds stack "
-		       "memory; run --resolve again with the missing binaries",
+		       "memory; those need a missing binary, or CFI for the code where they stop",
 		       COUNT(total->kept_dump));
 }
 

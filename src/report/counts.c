@@ -60,6 +60,7 @@ void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_resul
 		return;
 	add_judgement(counts, sample->judgement);
 	counts->with_data_address += sample->has_data_address;
+	counts->without_ip += !sample->ip && sample->judgement->reason == PF_REASON_NO_MAPPING;
 	if (sample->judgement->mark == PF_MARK_BROKEN) {
 		counts->cut += sample->judgement->stack.is_cut;
 		counts->guessed += !sample->judgement->stack.is_cut;
@@ -76,6 +77,7 @@ void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
 	counts->right_millionths[PF_BEFORE] += other->right_millionths[PF_BEFORE];
 	counts->right_millionths[PF_AFTER] += other->right_millionths[PF_AFTER];
 	counts->stop_early += other->stop_early;
+	counts->without_ip += other->without_ip;
 	counts->inferred += other->inferred;
 	counts->inferred_millionths += other->inferred_millionths;
 	counts->cut += other->cut;

@@ -145,6 +145,9 @@ static bool count_binary(struct pf_tally *tally, size_t index, struct pf_binary_
 	tally->binaries[index].samples += more.samples;
 	tally->binaries[index].unchecked += more.unchecked;
 	tally->binaries[index].kept_dump += more.kept_dump;
+	tally->binaries[index].no_cfi += more.no_cfi;
+	tally->binaries[index].last_no_cfi =
+		PF_MAX(tally->binaries[index].last_no_cfi, more.last_no_cfi);
 	return true;
 }
 
@@ -169,6 +172,16 @@ static bool add_precise(struct pf_tally *tally, const struct pf_sample_result *s
 	note_distrusted(tally, sample->judgement->distrusted);
 	if (region && !charge(tally, region->binary, (struct pf_binary_counts){ .samples = 1 }))
 		return false;
+	if (sample->judgement->reason == PF_REASON_NO_CFI) {
+		bool is_in_it = region && region->object &&
+				!pf_function_at(region->object, sample->ip - region->bias);
+
+		if (!charge(tally, sample->judgement->missing,
+			    (struct pf_binary_counts){
+				    .no_cfi = 1,
+				    .last_no_cfi = is_in_it ? sample->ip - region->bias : 0 }))
+			return false;
+	}
 	if (sample->judgement->reason == PF_REASON_MISSING_OBJECT)
 		return charge(tally, sample->judgement->missing,
 			      (struct pf_binary_counts){ .unchecked = 1 });
@@ -249,15 +262,15 @@ static bool list_used_binaries(struct pf_report *report)
 	size_t capacity = 0;
 
 	for (size_t i = 0; i < report->merged.binary_count; i++) {
+		const struct pf_binary *binary = pf_binaries_at(report->binaries, i);
 		struct pf_binary_counts counts = report->merged.binaries[i];
 
-		if (!counts.samples && !counts.unchecked && !counts.kept_dump)
+		if (!counts.samples && !counts.unchecked && !counts.kept_dump && !counts.no_cfi)
 			continue;
 		if (!PF_RESERVE(report->used, capacity, report->used_count + 1))
 			return false;
-		report->used[report->used_count++] = (struct pf_binary_report){
-			pf_binary_info(pf_binaries_at(report->binaries, i)), counts
-		};
+		report->used[report->used_count++] =
+			(struct pf_binary_report){ binary, pf_binary_info(binary), counts };
 	}
 	pf_array_sort(report->used, report->used_count, sizeof(*report->used), compare_used);
 	return true;

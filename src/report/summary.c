@@ -22,7 +22,7 @@ const char *pf_skid_text(const struct pf_event_report *event, char ret[PF_SKID_T
 	int len = snprintf(ret, PF_SKID_TEXT_SIZE, "%s%s", sources[event->info.source],
 			   regimes[event->findings.regime]);
 
-	if (event->findings.regime == PF_REGIME_LONG_SKID)
+	if (event->findings.regime == PF_REGIME_LONG_SKID && event->findings.mean_skid > 0)
 		snprintf(ret + len, PF_SKID_TEXT_SIZE - (size_t)len, " of about %.0f instructions",
 			 event->findings.mean_skid);
 	return ret;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "code/object.h"
 #include "rewrite/rebuild.h"
 #include "run/registers.h"
 #include "unwind/unwind.h"
@@ -57,12 +58,10 @@ void pf_repairer_destroy(struct pf_repairer *repairer)
 	free(repairer);
 }
 
-/* --resolve leaves a callchain and nothing to judge. That is no fault of the kernel's. */
-static bool is_precise(const struct pf_session *session, const struct pf_record *record,
-		       const struct pf_sample *sample)
+/* --resolve leaves a callchain and no stack. That is no fault of the kernel's. */
+static bool is_resolved(const struct pf_record *record, const struct pf_sample *sample)
 {
-	return pf_session_judges(session, record) &&
-	       (sample->abi || sample->dump_size || !pf_sample_has_user_chain(record, sample));
+	return !sample->abi && !sample->dump_size && pf_sample_has_user_chain(record, sample);
 }
 
 static bool is_supported(const struct pf_sample *sample)
@@ -74,6 +73,9 @@ static struct pf_error *observe(struct pf_repairer *repairer, const struct pf_re
 				const struct pf_sample *sample)
 {
 	pf_registers_observe(record, sample, &repairer->observation);
+	if (is_resolved(record, sample))
+		repairer->observation.chain_count =
+			pf_sample_user_frames(record, sample, &repairer->observation.chain);
 	return pf_view_get(repairer->view, sample->pid, record->when, &repairer->observation.space);
 }
 
@@ -95,7 +97,7 @@ struct pf_error *pf_repairer_note_ip(struct pf_repairer *repairer, const struct 
 struct pf_error *pf_repairer_study(struct pf_repairer *repairer, const struct pf_record *record,
 				   const struct pf_sample *sample)
 {
-	if (!is_precise(repairer->session, record, sample) || !is_supported(sample))
+	if (!pf_session_judges(repairer->session, record) || !is_supported(sample))
 		return NULL;
 
 	struct pf_error *err = observe(repairer, record, sample);
@@ -129,7 +131,11 @@ static void judge(struct pf_repairer *repairer, bool space_is_certain)
 					     &judgement->stack, repairer->dump, &repairer->rebuilt);
 
 	if (rebuilt == PF_REBUILT_NOT) {
-		*judgement = (struct pf_judgement){ .reason = PF_REASON_MISSING_REGISTER };
+		bool has_all = observation->capture.regs.known == PF_REG_BIT(PF_REG_COUNT) - 1;
+
+		*judgement =
+			(struct pf_judgement){ .reason = has_all ? PF_REASON_UNWRITABLE
+								 : PF_REASON_MISSING_REGISTER };
 		return;
 	}
 	result->after = &repairer->rebuilt;
@@ -138,7 +144,7 @@ static void judge(struct pf_repairer *repairer, bool space_is_certain)
 		judgement->chance_after = 0;
 }
 
-/* False if the repair or the unwind needs a binary that is missing. */
+/* False if the repair or the unwind needs a missing binary, or CFI that a reader may have. */
 static bool unwind_to_chain(struct pf_repairer *repairer)
 {
 	struct pf_sample_result *result = &repairer->result;
@@ -154,13 +160,17 @@ static bool unwind_to_chain(struct pf_repairer *repairer)
 	for (size_t i = 0; i < backtrace->count; i++)
 		repairer->chain[i] = backtrace->frames[i].pc - backtrace->frames[i].is_return;
 	repairer->chain_count = backtrace->count;
-	if (backtrace->end == PF_END_MISSING) {
-		const struct pf_region *region =
-			pf_space_find(result->space, repairer->chain[backtrace->count - 1]);
 
+	uint64_t last = repairer->chain[backtrace->count - 1];
+	const struct pf_region *region = pf_space_find(result->space, last);
+
+	if (backtrace->end == PF_END_MISSING) {
 		result->resolution_needs = region ? region->binary : NULL;
 		return false;
 	}
+	if (backtrace->end == PF_END_NO_CFI && region &&
+	    !(region->object && pf_object_is_at_entry(region->object, last - region->bias)))
+		return false;
 	/* A repair may have moved the registers' IP, which hotspot would show as one more frame. */
 	if (result->after || repairer->observation.mark != PF_MARK_NONE)
 		repairer->chain[0] = repairer->observation.ip;
@@ -245,7 +255,7 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 
 	if (err)
 		return err;
-	if (is_precise(session, record, sample))
+	if (pf_session_judges(session, record))
 		judge(repairer, !batch->spaces_uncertain);
 	repairer->drops_dump = false;
 	if (session->options->resolve && sample->dump_size)
@@ -255,6 +265,10 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 	err = count(repairer, batch);
 	if (repairer->result.judgement && repairer->judgement.mark != PF_MARK_NONE)
 		pf_registers_mark(record, repairer->judgement.mark);
+	/* Nothing but a mark can tell a later gate that a callchain was in doubt. */
+	else if (repairer->result.judgement && repairer->drops_dump && repairer->result.has_dump &&
+		 pf_reason_verdict(repairer->judgement.reason) >= PF_BROKEN)
+		pf_registers_mark(record, PF_MARK_BROKEN);
 	if (repairer->drops_dump)
 		pf_sample_resolve(record, sample, repairer->chain, repairer->chain_count);
 	else if (repairer->result.after)

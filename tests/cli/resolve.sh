@@ -21,7 +21,7 @@ diff <(functions repaired) <(functions resolved) || fail "resolving changed the 
 fixup --resolve repaired -o late
 cmp late resolved
 fixup --resolve resolved -o again
-expect_json '.precise == (.reasons.no_stack // 0) and .precise < 10' report
+expect_json '.reasons.already_resolved > 0 and .repaired == 0 and (.reasons.no_stack // 0) < 10' report
 cmp again resolved
 
 # Only with the binaries can a dump go.
@@ -48,3 +48,26 @@ fixup -f --resolve last -o resolved
 functions resolved >found
 expect_match '^ends_in_call$' found
 ! grep -q bystander found || fail "a call was charged to the function after it"
+
+# CFI that only the program headers lead to, or that is compressed in the old way.
+expect_resolved_to_main() {
+	fixup -f --resolve last -o resolved
+	expect_json '.kept_dump == 0' report
+	perf script -i resolved -F ip | awk -v RS= 'NF >= 5 { deep++ } END { exit deep < 20 }' ||
+		fail "the callers of $1 were lost"
+}
+dd if=/dev/zero of=program bs=1 seek=40 count=8 conv=notrunc status=none
+dd if=/dev/zero of=program bs=1 seek=60 count=4 conv=notrunc status=none
+expect_resolved_to_main "a program without section headers"
+for name in {1..50}; do echo "void padding$name(void) {}"; done >>last.c
+cc -O1 -g -fno-asynchronous-unwind-tables -o program last.c
+objcopy --compress-debug-sections=zlib-gnu program
+readelf -S program | grep -q zdebug_frame || fail "objcopy made no .zdebug_frame"
+LD_BIND_NOW=1 skidsim --gap 4 --skip 2000 --samples 30 -o last -- ./program
+expect_resolved_to_main .zdebug_frame
+
+# Without any, a reader may still know better.
+cc -O1 -fno-asynchronous-unwind-tables -o program last.c
+LD_BIND_NOW=1 skidsim --gap 4 --skip 2000 --samples 30 -o last -- ./program
+fixup -f --resolve last -o resolved
+expect_json '.kept_dump == 30' report

@@ -111,6 +111,32 @@ def other_arch(recording: Recording) -> None:
     recording.features[perfdata.F_ARCH] = struct.pack("<I64s", 64, b"riscv64")
 
 
+def no_stacks(recording: Recording) -> None:
+    change_samples(recording, lambda sample: patched(sample.record, sample.tail_at - 8, words(0))
+                   if sample.size else sample.record)
+
+
+def no_ips(recording: Recording) -> None:
+    """The IP is 0 in the sample and among its registers."""
+    change_samples(recording, lambda sample: sample.record.replace(
+        sample.record[sample.time_at - 16:sample.time_at - 8], words(0)))
+
+
+def other_inodes(recording: Recording) -> None:
+    recording.records = [patched(record, 48, words(u64(record, 48) + 1))
+                         if kind(record) == perfdata.MMAP2 else record
+                         for record in recording.records]
+
+
+def long_paths(recording: Recording) -> None:
+    """140 MB of them, which compress to almost nothing."""
+    mapping = next(record for record in recording.records
+                   if kind(record) == perfdata.MMAP2 and record[64] & 4)
+    recording.records[:0] = [
+        make_record(perfdata.MMAP2, mapping[8:72] + b"/%07d" % number + b"x" * 4000 + mapping[72:])
+        for number in range(35000)]
+
+
 def big_dyn_size(recording: Recording) -> None:
     """Damage to the last sample only."""
     last = recording.samples()[-1]
@@ -142,7 +168,8 @@ def killed(data: bytes) -> bytes:
 def main() -> None:
     known: list[Callable[[Recording], None]] = [
         strangers, aux, small_aux, overwrite, late_maps, no_rounds, no_samples, only_samples, guest,
-        nothing, task_32, new_field, other_arch, big_dyn_size]
+        nothing, task_32, new_field, other_arch, big_dyn_size, no_stacks, no_ips, other_inodes,
+        long_paths]
     edits = {edit.__name__.replace("_", "-"): edit for edit in known}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("input", type=Path)
