@@ -151,6 +151,7 @@ RECORDING_TESTS = \
 	tests/cli/live-perf.sh \
 	tests/cli/pass-through.sh \
 	tests/cli/real-recordings.sh \
+	tests/cli/released.sh \
 	tests/cli/resolve.sh \
 	tests/cli/streaming.sh
 TESTS += $(RECORDING_TESTS)
