@@ -124,7 +124,7 @@ static void judge(struct pf_repairer *repairer, bool space_is_certain)
 	}
 	pf_worker_judge(repairer->worker, observation, judgement,
 			explains ? &repairer->hypotheses : NULL);
-	if (!judgement->stack.count)
+	if (judgement->mark == PF_MARK_NONE || !judgement->stack.count)
 		return;
 
 	enum pf_rebuilt rebuilt = pf_rebuild(observation->space, &observation->capture,

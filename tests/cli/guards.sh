@@ -9,6 +9,9 @@ step_through --samples 1000 -o pebs -- ./pivots
 repair pebs
 expect_json '.events[0].regime == "one_step"' pebs.json
 expect_score pebs '.after.right > .before.right and .after.harmed == 0'
+cp pebs cut
+repair cut --broken=cut
+expect_only_stacks_changed cut
 
 # A call whose target is not the one in the file: the recorded stack seems impossible.
 build patched patched.c -fno-PIE -no-pie

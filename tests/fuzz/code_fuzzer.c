@@ -247,7 +247,8 @@ static void check_judgement(struct pf_worker *worker, const struct pf_observatio
 
 	REQUIRE((verdict == PF_REPAIRED) == (judgement.mark == PF_MARK_REPAIRED));
 	REQUIRE(verdict == PF_BROKEN || judgement.mark != PF_MARK_BROKEN);
-	if (judgement.mark != PF_MARK_NONE)
+	REQUIRE(judgement.mark != PF_MARK_REPAIRED || judgement.stack.count);
+	if (judgement.mark != PF_MARK_NONE && judgement.stack.count)
 		check_rebuilt(observation, &judgement.stack);
 }
 

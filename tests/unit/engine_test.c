@@ -90,7 +90,7 @@ static const struct pf_backtrace *unwind_result(const struct pf_observation *obs
 	static uint8_t dump[TRACED_DUMP_SIZE];
 	struct pf_capture capture = observation->capture;
 
-	if (judgement->stack.count)
+	if (judgement->mark != PF_MARK_NONE && judgement->stack.count)
 		ck_assert(pf_rebuild(&traced.space, &observation->capture, &judgement->stack, dump,
 				     &capture));
 	pf_unwind(&traced.space, &capture, &backtrace);
