@@ -10,6 +10,8 @@
 #include "perfdata/unpacker.h"
 #include "perfdata/window.h"
 
+#define MOST_STRAY_BYTES 2
+
 /* Below this size, copying a sample costs less than the system call that skips it. */
 #define SKIM_ABOVE (3 * PF_KIB)
 
@@ -188,8 +190,8 @@ static struct pf_error *next_outer(struct pf_reader *reader, struct pf_record *r
 		err = try_text(reader, ret);
 	if (err || !pf_window_left(window))
 		return err;
-	/* perf reads a pipe to its last whole record, and says nothing of less than a header. */
-	if (pf_window_left(window) < PF_RECORD_HEADER_SIZE && reader->input->is_pipe_format) {
+	/* Such as the newline of an echo, which perf passes over. */
+	if (pf_window_left(window) <= MOST_STRAY_BYTES && reader->input->is_pipe_format) {
 		reader->losses.text_bytes = pf_window_left(window);
 		take(window, PF_RECORD_TEXT, reader->losses.text_bytes, ret);
 		return NULL;

@@ -12,7 +12,7 @@
 #include "report/text.h"
 
 #define BINARIES_NAMED 20
-#define LEAST_TEXT 8 /* fewer bytes may be the start of a record */
+#define LEAST_TEXT 3 /* fewer bytes may be the start of a record */
 #define SHORT_ID "%.12s"
 /* "12 samples", with COUNT() for its arguments. */
 #define SAMPLES "%" PRIu64 " sample%s"

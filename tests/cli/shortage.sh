@@ -3,7 +3,7 @@
 # shellcheck source=tests/cli/simulation.sh
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
-[ -z "${SANITIZERS:-}" ] || skip "a sanitizer has its own malloc, and handles SIGBUS itself"
+[ "${SANITIZERS:-no}" = no ] || skip "a sanitizer has its own malloc, and handles SIGBUS itself"
 build calls calls.c
 step_through --samples 150 -o ibs,ibs,dump=1024 -o stream,container=pipe -- ./calls
 cc -O2 -shared -fPIC -o failing.so "$top_srcdir/tests/cli/failing_malloc.c"

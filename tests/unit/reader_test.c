@@ -101,7 +101,7 @@ START_TEST(a_file_that_shrinks_is_an_error_even_when_salvaging)
 }
 END_TEST
 
-static const size_t cuts[] = { 1, 7, 8, 79, SAMPLE_SIZE - 1 };
+static const size_t cuts[] = { 3, 7, 8, 79, SAMPLE_SIZE - 1 };
 
 START_TEST(a_cut_names_its_record)
 {
