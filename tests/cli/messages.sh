@@ -66,7 +66,7 @@ repair foreign --symfs /
 expect_json "$libc | .status == \"unverified\"" foreign.json
 
 # A stack deeper than is followed is no less sound.
-sed 's/mov $20,/mov $1500,/' "$fixtures/cases/descend.s" >deep.s
+sed 's/20, %edi/1500, %edi/' "$fixtures/cases/descend.s" >deep.s
 cc -o deep deep.s
 step_through --gap 23 -o deep.data,intel-p1,dump=65000 -- ./deep
 repair deep.data

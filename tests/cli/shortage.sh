@@ -18,7 +18,7 @@ try() {
 	local status=0
 	"${@:2}" "${run[@]}" 2>stderr || status=$?
 	case $status in
-	0) [ -e out ] && [ -e folded ] || fail "$1: nothing was written" ;;
+	0) [[ -e out && -e folded ]] || fail "$1: nothing was written" ;;
 	2) refusals=$((refusals + 1)) ;;
 	*) fail "$1: exit $status: $(cat stderr)" ;;
 	esac
@@ -59,6 +59,6 @@ for change in 'truncate -s 0 calls' 'cp /bin/sh calls'; do
 	exec 3>&-
 	status=0
 	wait $! || status=$?
-	[ $status = 2 ] && [ ! -e out ] || fail "after '$change' it exited $status: $(cat stderr)"
+	[[ $status = 2 && ! -e out ]] || fail "after '$change' it exited $status: $(cat stderr)"
 	expect_json '.error | (.path | endswith("/calls")) and (.message | test("changed"))' report
 done

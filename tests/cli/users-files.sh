@@ -26,6 +26,7 @@ cmp file file.original
 
 # What the shell opened for appending is appended to.
 echo earlier >log
+# shellcheck disable=SC2129 # Each is to open it anew.
 pebs-fixup -qn file --json /dev/stdout >>log
 pebs-fixup -qn file --json /dev/stderr 2>>log
 pebs-fixup -qn file --json /dev/fd/3 3>>log

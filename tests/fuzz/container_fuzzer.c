@@ -18,6 +18,12 @@ void pf_finder_find_vdso(struct pf_finder *finder, const struct pf_build_id *id,
 	pf_finder_find(finder, kernel_release, id, ret);
 }
 
+struct pf_error *pf_finder_check(struct pf_finder *finder)
+{
+	(void)finder;
+	return NULL;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!size--)
