@@ -56,9 +56,10 @@ void pf_chain_of_capture(const struct pf_inference *inference, struct pf_chain *
 
 	while (at != PF_NO_ANCHOR && anchors->items[at].slot != recorded_slot)
 		at = anchors->items[at].parent;
-	/* If the best anchors pass by a coherent stack, they may be what is misread. */
-	for (int i = 0;
-	     at == PF_NO_ANCHOR && inference->recorded->is_coherent && i < anchors->count; i++)
+	/* If the best anchors pass by a stack that unwinds, they may be what is misread. */
+	bool unwinds = pf_backtrace_is_complete(inference->recorded->backtrace);
+
+	for (int i = 0; at == PF_NO_ANCHOR && unwinds && i < anchors->count; i++)
 		first = anchors->items[i].slot == recorded_slot ? i : first;
 	ret->lost = ret->count = 0;
 	add_anchors(anchors, first, ret);
