@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,9 +36,15 @@ static struct pf_error *open_hidden(struct pf_sink *sink, const struct stat *old
 
 	struct pf_error *err = pf_scratch_name(&sink->scratch, sink->final_path);
 
-	if (!err)
-		err = adopt(sink, open(sink->scratch.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-				       older ? 0600 : 0666));
+	if (err)
+		return err;
+
+	int fd = open(sink->scratch.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+		      older ? 0600 : 0666);
+
+	if (fd < 0 && older && (errno == EACCES || errno == EROFS))
+		fd = memfd_create("report", MFD_CLOEXEC);
+	err = adopt(sink, fd);
 	if (!err && older && fchmod(fileno(sink->file), older->st_mode & 0777) != 0)
 		err = cannot_create(sink);
 	return err;
@@ -78,11 +86,24 @@ struct pf_error *pf_sink_flush(struct pf_sink *sink)
 	return NULL;
 }
 
+/* For a file whose name cannot be taken: a mount point, or one in a directory of another's. */
+static bool copy_into_place(const struct pf_sink *sink)
+{
+	int fd = open(sink->final_path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+	off_t offset = 0;
+	ssize_t sent = fd < 0 ? -1 : 1;
+
+	while (sent > 0)
+		sent = sendfile(fd, fileno(sink->file), &offset, INT_MAX / 2);
+	return fd >= 0 && close(fd) == 0 && sent == 0;
+}
+
 struct pf_error *pf_sink_publish(struct pf_sink *sink)
 {
 	struct pf_error *err = pf_sink_flush(sink);
 
-	if (!err && sink->final_path && rename(sink->scratch.path, sink->final_path) != 0)
+	if (!err && sink->final_path && rename(sink->scratch.path, sink->final_path) != 0 &&
+	    !copy_into_place(sink))
 		err = pf_error_os(errno, sink->path, "cannot put the report in place");
 	return err;
 }

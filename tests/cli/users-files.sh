@@ -56,6 +56,18 @@ ln -s samples samples-link
 pebs-fixup -q file --sample-log samples-link
 [ "$(stat -c %a samples) $(wc -l <samples)" = '640 400' ] || fail "$(ls -l samples*)"
 
+# A file that may be written, in a directory that may not.
+mkdir locked
+echo earlier >locked/samples
+chmod a-w locked
+powerless=()
+[ "$(id -u)" != 0 ] || powerless=(setpriv --bounding-set=-dac_override --inh-caps=-dac_override)
+"${powerless[@]}" true || skip "root cannot give up its powers here"
+! "${powerless[@]}" touch locked/new 2>/dev/null || skip "the directory cannot be locked"
+"${powerless[@]}" pebs-fixup -q file --sample-log locked/samples
+chmod u+w locked
+cmp locked/samples samples
+
 # --force replaces a recording, and no directory that only has names like one's.
 for stranger in data/f.txt data.0/f.txt kcore_dir/f.txt; do
 	mkdir -p "out/${stranger%/*}"
