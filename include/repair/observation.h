@@ -33,7 +33,7 @@ enum pf_mark {
 /* A user-mode sample of a 64-bit task, from an event with a source. */
 struct pf_observation {
 	uint32_t event;
-	uint64_t identity; /* a hash of its thread and time, to break ties by */
+	uint64_t identity; /* a hash of its IP and time, to break ties by */
 	uint64_t ip;	   /* PERF_SAMPLE_IP */
 	bool exact_ip;
 	enum pf_mark mark;
