@@ -76,6 +76,7 @@ libpebsfixup_a_SOURCES += \
 	include/repair/one_step.h src/repair/one_step.c \
 	include/repair/parameters.h \
 	include/repair/paths.h src/repair/paths.c \
+	include/repair/precedents.h src/repair/precedents.c \
 	include/repair/prior.h src/repair/prior.c \
 	include/repair/profile.h src/repair/profile.c \
 	include/repair/recorded.h \

@@ -24,6 +24,10 @@ void pf_judge_realigned(struct pf_worker *worker, const struct pf_observation *o
 void pf_judge_by_inference(struct pf_worker *worker, const struct pf_observation *observation,
 			   enum pf_skid_kind kind, struct pf_judgement *ret);
 
+/* The dump is of another stack than the sample's. */
+void pf_judge_switched(struct pf_worker *worker, const struct pf_observation *observation,
+		       struct pf_judgement *ret);
+
 /* Where the sampled ret went, if the branch stack has it; else 0. */
 uint64_t pf_branch_target(const struct pf_observation *observation);
 

@@ -23,6 +23,7 @@ struct pf_engine {
 	pthread_rwlock_t derived_lock;
 
 	struct pf_memo outcomes; /* see repair/regime.h */
+	struct pf_memo precedents;
 
 	/* A lesson's last round leaves the model as it is, and looks at what it would write. */
 	struct {

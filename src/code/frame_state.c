@@ -304,6 +304,26 @@ static void mark_realigned(struct pf_flow_draft *draft)
 	}
 }
 
+/* As in swapcontext(): the same rule then holds for another stack. */
+static void find_switch(struct pf_flow_draft *draft)
+{
+	const struct pf_function *function = draft->function;
+
+	for (size_t i = 0; i < draft->insn_count; i++) {
+		const struct pf_draft_insn *at = &draft->insns[i];
+		uint64_t vaddr = function->start + at->offset;
+		const struct pf_row *row = at->insn.effect == PF_EFFECT_RSP_OTHER
+						   ? pf_row_at(function->object, vaddr)
+						   : NULL;
+
+		if (row && pf_row_is_based_on(row, PF_RSP) && !pf_row_is_root(row) &&
+		    row == pf_row_at(function->object, vaddr + at->insn.len)) {
+			draft->flow.switch_end = at->offset + at->insn.len;
+			return;
+		}
+	}
+}
+
 static void finish(const struct tracker *t)
 {
 	struct pf_flow_draft *draft = t->draft;
@@ -343,8 +363,10 @@ bool pf_draft_track_frame(struct pf_flow_draft *draft)
 
 	if (ok) {
 		track(&t);
-		if (t.is_variable)
+		if (t.is_variable) {
 			mark_realigned(draft);
+			find_switch(draft);
+		}
 		finish(&t);
 	}
 	free(t.reached);

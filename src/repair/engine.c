@@ -22,6 +22,7 @@ struct pf_error *pf_engine_create(const struct pf_engine_options *options, struc
 	};
 	pf_memo_init(&engine->links);
 	pf_memo_init(&engine->outcomes);
+	pf_memo_init(&engine->precedents);
 	pf_memo_init(&engine->review.shares);
 	pf_balance_init(&engine->review.balance);
 	pf_memo_init(&engine->derived);
@@ -49,6 +50,7 @@ void pf_engine_destroy(struct pf_engine *engine)
 	pf_memo_deinit(&engine->derived_bulk);
 	pf_memo_deinit(&engine->links);
 	pf_memo_deinit(&engine->outcomes);
+	pf_memo_deinit(&engine->precedents);
 	pf_memo_deinit(&engine->review.shares);
 	pf_balance_deinit(&engine->review.balance);
 	free(engine->events);

@@ -1,6 +1,7 @@
 #include "repair/judge.h"
 
 #include "repair/decide.h"
+#include "repair/precedents.h"
 #include "unwind/step.h"
 
 bool pf_has_stack(const struct pf_observation *observation, enum pf_reason *ret)
@@ -68,6 +69,18 @@ static void judge_leftover(const struct pf_worker *worker, struct pf_judgement *
 		*ret = (struct pf_judgement){ .reason = PF_REASON_NO_EXPLANATION };
 	else
 		pf_judge_sound(&worker->recorded, ret);
+}
+
+void pf_judge_switched(struct pf_worker *worker, const struct pf_observation *observation,
+		       struct pf_judgement *ret)
+{
+	ret->reason = PF_REASON_OTHER_STACK;
+	if (worker->engine->options.broken != PF_BROKEN_GUESS || worker->is_studying)
+		return;
+	ret->confidence = ret->chance_after = pf_precedents_draw(
+		&worker->engine->precedents, observation, &worker->leaf, &ret->stack);
+	ret->inferred = true;
+	ret->mark = ret->stack.count ? PF_MARK_BROKEN : PF_MARK_NONE;
 }
 
 void pf_judge(struct pf_worker *worker, const struct pf_observation *observation,

@@ -114,6 +114,37 @@ static uint64_t cfa_by_data_address(const struct pf_observation *observation,
 			     : 0;
 }
 
+/* That the skid lasts up to this offset in the leaf's function, if all between is run. */
+static float chance_of_passing(const struct pf_worker *worker, uint32_t end)
+{
+	const struct pf_flow *flow = pf_function_flow(worker->leaf.function);
+	uint32_t count = 0;
+
+	for (uint64_t at = worker->leaf.vaddr - worker->leaf.function->start; at < end; at++)
+		count += pf_flow_starts_at(flow, at);
+	return count ? pf_lanes_sum(worker->event->mixture * pf_skid_lasts(count)) : 0;
+}
+
+/* True if the skid most likely passed a switch of stacks, and the sample is judged by that. */
+static bool judge_near_switch(struct pf_worker *worker, const struct pf_observation *observation,
+			      struct pf_judgement *ret)
+{
+	const struct pf_flow *flow = pf_function_flow(worker->leaf.function);
+	float switched = chance_of_passing(worker, flow->switch_end);
+
+	if (switched < 0.5F)
+		return false;
+	if (!assess_recorded(worker, observation)->is_coherent) {
+		pf_judge_switched(worker, observation, ret);
+		return true;
+	}
+	/* It ended in this function, on one stack or the other. */
+	ret->inferred = true;
+	ret->confidence = (1 - switched) / (1 - chance_of_passing(worker, flow->decoded_size));
+	pf_judge_sound(&worker->recorded, ret);
+	return true;
+}
+
 void pf_judge_long_skid(struct pf_worker *worker, const struct pf_observation *observation,
 			struct pf_judgement *ret)
 {
@@ -131,6 +162,8 @@ void pf_judge_long_skid(struct pf_worker *worker, const struct pf_observation *o
 			pf_judge_sound(&worker->recorded, ret);
 		return;
 	}
+	if (judge_near_switch(worker, observation, ret))
+		return;
 	if (source == PF_SOURCE_IBS_OP)
 		worker->clues.leaf_cfa = cfa_by_data_address(observation, leaf);
 	if (!pf_source_is_ibs(source) && observation->exact_ip &&

@@ -140,11 +140,11 @@ static void judge_misfit(struct pf_worker *worker, const struct pf_observation *
 	}
 }
 
-/* The CFI takes no notice of the new RSP, and the dump is of another stack than the sample's. */
 static bool switches_stack(const struct pf_leaf *leaf)
 {
-	return leaf->insn.effect == PF_EFFECT_RSP_OTHER && pf_row_is_based_on(leaf->row, PF_RSP) &&
-	       leaf->row == pf_row_at(leaf->function->object, leaf->vaddr + leaf->insn.len);
+	return leaf->insn.effect == PF_EFFECT_RSP_OTHER &&
+	       leaf->vaddr + leaf->insn.len ==
+		       leaf->function->start + pf_function_flow(leaf->function)->switch_end;
 }
 
 void pf_judge_one_step(struct pf_worker *worker, const struct pf_observation *observation,
@@ -183,7 +183,7 @@ void pf_judge_one_step(struct pf_worker *worker, const struct pf_observation *ob
 		return;
 	}
 	if (switches_stack(leaf) && !after.is_root && !after.is_stale) {
-		ret->reason = PF_REASON_NO_EXPLANATION;
+		pf_judge_switched(worker, observation, ret);
 		return;
 	}
 	if (is_stack_late) {

@@ -5,6 +5,7 @@
 #include "repair/judge.h"
 #include "repair/one_step.h"
 #include "repair/parameters.h"
+#include "repair/precedents.h"
 #include "unwind/step.h"
 
 /* Calls further from the leaf count for little, and each needs its function decoded. */
@@ -204,6 +205,12 @@ static struct pf_error *learn(struct pf_worker *worker, const struct pf_observat
 			pf_evidence_add_marked(evidence, worker->model.scope);
 		add_recorded(worker, observation);
 		return NULL;
+	}
+	if (worker->engine->round == 0 && pf_function_flow(leaf->function)->switch_end) {
+		pf_unwind(observation->space, &observation->capture, &worker->recorded);
+		if (!pf_disagreeing_calls(worker->model.scope, observation->space,
+					  &worker->recorded, 1))
+			pf_precedents_add(&worker->engine->precedents, leaf, &worker->recorded);
 	}
 	if (worker->engine->round == 0)
 		return survey(worker, observation);

@@ -36,6 +36,8 @@ static const struct {
 	REASON(AMBIGUOUS, BROKEN, "ambiguous", "several stacks fit, and none is likely enough"),
 	REASON(NO_EXPLANATION, BROKEN, "no_explanation",
 	       "no path leads from the sampled instruction to the recorded stack"),
+	REASON(OTHER_STACK, BROKEN, "other_stack",
+	       "the sampled function switched to another stack before the interrupt"),
 	REASON(NO_STACK, BROKEN, "no_stack", "the kernel recorded no user stack"),
 	REASON(ALREADY_BROKEN, BROKEN, "already_broken",
 	       "an earlier run cut or guessed it, or resolved it in doubt"),

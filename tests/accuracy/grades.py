@@ -3,6 +3,7 @@ import bisect
 import collections
 import dataclasses
 import enum
+import itertools
 import json
 from typing import NamedTuple
 
@@ -48,6 +49,18 @@ def grade(shown: Stack, truth: Truth) -> Grade:
     if len(shown) < truth.needed:
         return Grade.SHORT
     return Grade.EXACT if exact else Grade.RIGHT
+
+
+def functions_in_turn(stack: Stack) -> list[tuple[str, int]]:
+    """With each run of one function's frames as one."""
+    return [function for function, _ in itertools.groupby(frame[:2] for frame in stack)]
+
+
+def errs_only_in_depth(shown: Stack, truth: Truth) -> bool:
+    """Of a stack that is not right: it would be, but for how often a function calls itself."""
+    seen, true = functions_in_turn(shown), functions_in_turn(truth.stack)
+    return (seen == true[:len(seen)]
+            and len(seen) >= len(functions_in_turn(truth.stack[:truth.needed])))
 
 
 def grade_all(shown: dict[Key, Stack], truths: dict[Key, Truth]) -> dict[Key, Grade]:

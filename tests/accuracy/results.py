@@ -7,7 +7,7 @@ from grades import Tally, Verdict
 from profiles import ProfileGrade, grade_profile
 from stacks import Key, Stack, Truth
 
-TERMS = ("right", "exact", "short", "false", "harmed")
+TERMS = ("right", "exact", "short", "false", "harmed", "depth")
 
 
 @dataclasses.dataclass
@@ -47,9 +47,13 @@ class Comparison:
         before, after = (grades.grade_all(stacks, truths) for stacks in (self.recorded, self.shown))
         classes = {key: misses.classes_of(before[key], after[key]) for key in truths}
         expected = sum(one.chance_right for key, one in verdicts.items() if key in truths)
+        tally = Tally.of(after, before)
+        tally.counts["depth"] = sum(
+            not after[key].is_right and grades.errs_only_in_depth(self.shown.get(key, ()), truth)
+            for key, truth in truths.items())
         return Result(
             program, regime, Side(Tally.of(before), grade_profile(self.recorded, truths)),
-            Side(Tally.of(after, before), grade_profile(self.shown, truths)),
+            Side(tally, grade_profile(self.shown, truths)),
             100 * len(truths) / max(len(verdicts), len(truths), 1),
             100 * expected / max(len(truths), 1), grades.calibration(after, verdicts),
             [misses.describe(key, classes[key], truth, self.shown.get(key, ()), verdicts.get(key),

@@ -8,7 +8,7 @@ from results import Result, Side
 
 TITLES = {"children_error": "error"}
 BEFORE = ("right", "false", "children_error", "area")
-AFTER = ("right", "exact", "false", "harmed", "children_error", "area")
+AFTER = ("right", "exact", "false", "harmed", "children_error", "area", "depth")
 
 
 def total_side(sides: list[Side]) -> Side:

@@ -42,6 +42,15 @@ expect_score descend.pebs '.before.right < 70 and .after.right == 100'
 repair descend.ibs
 expect_score descend.ibs '.after.harmed <= 0.5 and .after.children_error <= 3'
 
+# Where RSP is loaded, the dump is of the other stack. By timer, as stepping misses a switch.
+build ping-pong ping_pong.c
+skidsim --samples 600 -o switch.pebs -o switch.ibs,ibs -- ./ping-pong
+for name in switch.pebs switch.ibs; do
+	repair $name
+	expect_json '.reasons.other_stack > 0' $name.json
+	expect_score $name '.after.short <= 1 and .after.harmed <= 0.5'
+done
+
 build clock clock.c
 step_through --buildid-dir "$HOME/.debug" -o clock.data -- ./clock
 repair clock.data
