@@ -30,6 +30,9 @@ const struct pf_object *pf_object_debug(const struct pf_object *object);
 
 const struct pf_build_id *pf_object_build_id(const struct pf_object *object);
 
+/* LINUX_VERSION_CODE, which a vdso notes; or 0. */
+uint32_t pf_object_kernel_version(const struct pf_object *object);
+
 /* A hash of the file, by which objects sort alike in every run. */
 uint64_t pf_object_identity(const struct pf_object *object);
 

@@ -40,8 +40,8 @@ struct pf_finding {
 	enum pf_binary_status status;
 	struct pf_object *object; /* if verified or unverified; it lives as long as the finder */
 	const char *file;	  /* where the object, or the mismatched file, is; or NULL */
-	bool is_from_symfs;
-	int download_errno;		     /* if the servers were asked in vain */
+	bool is_denied;		  /* unreadable for want of permission */
+	int download_errno;	  /* if the servers were asked in vain */
 	char detail[PF_FINDING_DETAIL_SIZE]; /* the other build-id, or why it is unreadable */
 };
 
@@ -51,19 +51,20 @@ void pf_finder_destroy(struct pf_finder *finder);
 /* An error if what was learned from the files cannot be trusted; see base/fault.h. */
 struct pf_error *pf_finder_check(struct pf_finder *finder);
 
-/* `path` is as recorded. Thread-safe. */
-void pf_finder_find(struct pf_finder *finder, const char *path, const struct pf_build_id *id,
-		    struct pf_finding *ret);
+/* What a recording says of a file. */
+struct pf_wanted {
+	const char *path;
+	const struct pf_build_id *id;
+	uint64_t inode;		    /* or 0 */
+	const char *kernel_release; /* or "" */
+};
 
 /*
- * Every machine has its own /usr/lib/ld.so. Without a build-id, a system file is taken for the
- * recorded one only if its inode or the running kernel's release is as recorded.
+ * Thread-safe. Every machine has its own ld.so and vdso, so without a build-id a system file is
+ * taken only if its inode or the running kernel's release is as recorded, and a vdso only if it is
+ * of the recorded kernel.
  */
-void pf_finder_reject_foreign(const char *path, uint64_t inode, const char *kernel_release,
-			      struct pf_finding *finding);
-
-/* Without a build-id, the running kernel's vdso is taken only if the releases are equal. */
-void pf_finder_find_vdso(struct pf_finder *finder, const struct pf_build_id *id,
-			 const char *kernel_release, struct pf_finding *ret);
+void pf_finder_find(struct pf_finder *finder, const struct pf_wanted *wanted,
+		    struct pf_finding *ret);
 
 #endif

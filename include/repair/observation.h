@@ -18,6 +18,11 @@ enum pf_source {
 	PF_SOURCE_UNKNOWN_VENDOR, /* precise, but the header names no CPU */
 };
 
+static inline bool pf_source_is_ibs(enum pf_source source)
+{
+	return source == PF_SOURCE_IBS_OP || source == PF_SOURCE_IBS_FETCH;
+}
+
 /* What the header says. The samples have the last word. */
 struct pf_event_traits {
 	enum pf_source source;

@@ -45,6 +45,8 @@
 
 /* That a return address which fits its place in the dump is only left over from an earlier call. */
 #define PF_STALE 0.2F
+/* That a whole chain is, however long: it survives as one in the hole of a large frame. */
+#define PF_STALE_CHAIN 0.001F
 /* The same where the stack may have been left before the dump was taken. */
 #define PF_INTACT_GAIN 30.0F
 #define PF_OVERWRITTEN_WITHOUT_TRACE 0.05F

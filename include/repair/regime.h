@@ -32,11 +32,6 @@ struct pf_event_regime {
 
 void pf_regime_init(struct pf_event_regime *event, const struct pf_event_traits *traits);
 
-static inline bool pf_source_is_ibs(enum pf_source source)
-{
-	return source == PF_SOURCE_IBS_OP || source == PF_SOURCE_IBS_FETCH;
-}
-
 static inline void pf_trials_add(struct pf_trials *trials, bool fits)
 {
 	trials->count++;

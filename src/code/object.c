@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/bytes.h"
 #include "code/object_private.h"
 #include "code/shapes.h"
 
@@ -194,6 +195,25 @@ const struct pf_object *pf_object_debug(const struct pf_object *object)
 const struct pf_build_id *pf_object_build_id(const struct pf_object *object)
 {
 	return &object->build_id;
+}
+
+uint32_t pf_object_kernel_version(const struct pf_object *object)
+{
+	GElf_Shdr header;
+	Elf_Data *notes = elf_getdata(pf_object_section(object, ".note", &header), NULL);
+	size_t name;
+	size_t value;
+	GElf_Nhdr note;
+
+	for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &value));) {
+		const uint8_t *bytes = notes->d_buf;
+
+		if (note.n_type == 0 && note.n_descsz == sizeof(uint32_t) &&
+		    note.n_namesz == sizeof("Linux") &&
+		    !memcmp(bytes + name, "Linux", note.n_namesz))
+			return pf_load_u32(bytes + value);
+	}
+	return 0;
 }
 
 bool pf_object_is_at_entry(const struct pf_object *object, uint64_t vaddr)

@@ -225,15 +225,10 @@ struct pf_object *pf_binary_object(struct pf_binary *binary)
 		return info->finding.object;
 	pthread_mutex_lock(&binaries->lock);
 	if (!atomic_load(&binary->searched)) {
-		if (strcmp(info->path, "[vdso]") == 0)
-			pf_finder_find_vdso(binaries->finder, &info->build_id,
-					    binaries->kernel_release, &info->finding);
-		else
-			pf_finder_find(binaries->finder, info->path, &info->build_id,
-				       &info->finding);
-		if (info->finding.status == PF_BINARY_UNVERIFIED)
-			pf_finder_reject_foreign(info->path, binary->key.inode,
-						 binaries->kernel_release, &info->finding);
+		pf_finder_find(binaries->finder,
+			       &(struct pf_wanted){ info->path, &info->build_id, binary->key.inode,
+						    binaries->kernel_release },
+			       &info->finding);
 		atomic_store(&binary->searched, true);
 	}
 	pthread_mutex_unlock(&binaries->lock);

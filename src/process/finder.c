@@ -1,5 +1,6 @@
 #include "process/finder.h"
 
+#include <dirent.h>
 #include <elf.h>
 #include <limits.h>
 #include <pthread.h>
@@ -10,6 +11,7 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/fault.h"
 #include "code/object.h"
@@ -18,6 +20,7 @@
 #include "process/elf_files.h"
 
 #define DELETED " (deleted)"
+#define VDSO "[vdso]"
 
 struct pf_finder {
 	struct pf_finder_options options;
@@ -31,6 +34,7 @@ struct search {
 	struct pf_finder *finder;
 	const char *path; /* as recorded, less " (deleted)" */
 	const struct pf_build_id *id;
+	const struct pf_wanted *wanted;
 	bool downloaded;
 	struct pf_finding *finding; /* the object, or else the most telling failure so far */
 };
@@ -148,6 +152,7 @@ static bool try_path(struct search *search, enum place place, const char *format
 	if (!file) {
 		if (place == AT_PATH && why[0] && search->finding->status == PF_BINARY_MISSING) {
 			search->finding->status = PF_BINARY_UNREADABLE;
+			search->finding->is_denied = access(path, R_OK) != 0;
 			memcpy(search->finding->detail, why, sizeof(why));
 		}
 		return false;
@@ -178,6 +183,27 @@ static bool search_caches(struct search *search, const char *leaf)
 	return false;
 }
 
+static bool is_running_kernel(const char *release)
+{
+	struct utsname system;
+
+	return uname(&system) == 0 && strcmp(system.release, release) == 0;
+}
+
+static bool is_of_another_system(const struct search *search)
+{
+	const struct pf_wanted *wanted = search->wanted;
+	bool is_of_system = strncmp(search->path, "/usr/", strlen("/usr/")) == 0 ||
+			    strncmp(search->path, "/lib", strlen("/lib")) == 0 ||
+			    strncmp(search->path, "/bin/", strlen("/bin/")) == 0;
+	struct stat status;
+
+	pf_fault_poll();
+	return is_of_system && wanted->inode && *wanted->kernel_release &&
+	       !is_running_kernel(wanted->kernel_release) && stat(search->path, &status) == 0 &&
+	       status.st_ino != wanted->inode;
+}
+
 static bool search_paths(struct search *search)
 {
 	const char *symfs = search->finder->options.symfs;
@@ -185,12 +211,10 @@ static bool search_paths(struct search *search)
 
 	if (symfs && (try_path(search, AT_PATH, "%s%s%s", symfs, search->path[0] == '/' ? "" : "/",
 			       search->path) ||
-		      (slash && try_path(search, IN_CACHE, "%s%s", symfs, slash)))) {
-		search->finding->is_from_symfs = true;
+		      (slash && try_path(search, IN_CACHE, "%s%s", symfs, slash))))
 		return true;
-	}
 	/* --symfs says that this machine's files are others: only a build-id can overrule it. */
-	if (symfs && !search->id->len)
+	if (!search->id->len && (symfs || is_of_another_system(search)))
 		return false;
 	return try_path(search, AT_PATH, "%s", search->path);
 }
@@ -207,25 +231,6 @@ static bool search_servers(struct search *search)
 	return found;
 }
 
-void pf_finder_find(struct pf_finder *finder, const char *path, const struct pf_build_id *id,
-		    struct pf_finding *ret)
-{
-	char plain[PATH_MAX];
-	struct search search = { .finder = finder, .path = plain, .id = id, .finding = ret };
-	size_t len = strlen(path);
-
-	if (len > strlen(DELETED) && strcmp(path + len - strlen(DELETED), DELETED) == 0)
-		len -= strlen(DELETED);
-	*ret = (struct pf_finding){ .status = PF_BINARY_MISSING };
-	if (len >= sizeof(plain))
-		return;
-	snprintf(plain, len + 1, "%s", path);
-	pthread_mutex_lock(&finder->lock);
-	if (!search_caches(&search, "elf") && !search_paths(&search))
-		search_servers(&search);
-	pthread_mutex_unlock(&finder->lock);
-}
-
 static struct pf_object *own_vdso(struct pf_finder *finder)
 {
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds addresses
@@ -240,42 +245,79 @@ static struct pf_object *own_vdso(struct pf_finder *finder)
 	return finder->own_vdso;
 }
 
-static bool is_running_kernel(const char *release)
+static bool is_vdso_of(const struct pf_object *object, const char *release)
 {
-	struct utsname system;
+	uint32_t version = pf_object_kernel_version(object);
+	char series[16];
 
-	return release && uname(&system) == 0 && strcmp(system.release, release) == 0;
+	snprintf(series, sizeof(series), "%u.%u.", version >> 16, version >> 8 & 0xff);
+	return strncmp(release, series, strlen(series)) == 0;
 }
 
-void pf_finder_reject_foreign(const char *path, uint64_t inode, const char *kernel_release,
-			      struct pf_finding *finding)
+/* perf caches the vdso by its build-id, also when the recording does not name that. */
+static bool search_cache_for_vdso(struct search *search, const char *cache)
 {
-	bool is_of_system = strncmp(path, "/usr/", strlen("/usr/")) == 0 ||
-			    strncmp(path, "/lib", strlen("/lib")) == 0 ||
-			    strncmp(path, "/bin/", strlen("/bin/")) == 0;
-	struct stat status;
+	const struct pf_elf_file *only = NULL;
+	char why[PF_FINDING_DETAIL_SIZE];
+	char path[PATH_MAX];
+	size_t count = 0;
 
 	pf_fault_poll();
-	if (is_of_system && inode && *kernel_release && !is_running_kernel(kernel_release) &&
-	    !finding->is_from_symfs && stat(path, &status) == 0 && status.st_ino != inode)
-		*finding = (struct pf_finding){ .status = PF_BINARY_MISSING };
+	snprintf(path, sizeof(path), "%s/" VDSO, cache);
+
+	DIR *entries = opendir(path);
+
+	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+		snprintf(path, sizeof(path), "%s/" VDSO "/%s/vdso", cache, entry->d_name);
+
+		const struct pf_elf_file *file =
+			pf_elf_files_get(&search->finder->files, path, why);
+
+		if (file && file != only &&
+		    is_vdso_of(file->object, search->wanted->kernel_release)) {
+			only = file;
+			count++;
+		}
+	}
+	if (entries)
+		closedir(entries);
+	return count == 1 && consider(search, only->object, only->path);
 }
 
-void pf_finder_find_vdso(struct pf_finder *finder, const struct pf_build_id *id,
-			 const char *kernel_release, struct pf_finding *ret)
+static bool search_vdso(struct search *search)
 {
-	struct search search = { .finder = finder, .path = "[vdso]", .id = id, .finding = ret };
+	struct pf_object *own = own_vdso(search->finder);
+	const char *const *cache = search->finder->options.cache_dirs;
 
+	if (search_caches(search, "vdso"))
+		return true;
+	if (own && (search->id->len ? pf_build_id_equal(search->id, pf_object_build_id(own))
+				    : is_running_kernel(search->wanted->kernel_release)))
+		return consider(search, own, NULL);
+	for (; !search->id->len && cache && *cache; cache++)
+		if (search_cache_for_vdso(search, *cache))
+			return true;
+	return false;
+}
+
+void pf_finder_find(struct pf_finder *finder, const struct pf_wanted *wanted,
+		    struct pf_finding *ret)
+{
+	char path[PATH_MAX];
+	struct search search = {
+		.finder = finder, .path = path, .id = wanted->id, .wanted = wanted, .finding = ret
+	};
+	size_t len = strlen(wanted->path);
+
+	if (len > strlen(DELETED) && strcmp(wanted->path + len - strlen(DELETED), DELETED) == 0)
+		len -= strlen(DELETED);
 	*ret = (struct pf_finding){ .status = PF_BINARY_MISSING };
+	if (len >= sizeof(path))
+		return;
+	snprintf(path, len + 1, "%s", wanted->path);
 	pthread_mutex_lock(&finder->lock);
-	if (!search_caches(&search, "vdso")) {
-		struct pf_object *own = own_vdso(finder);
-
-		if (own && (id->len ? pf_build_id_equal(id, pf_object_build_id(own))
-				    : is_running_kernel(kernel_release)))
-			consider(&search, own, NULL);
-		else
-			search_servers(&search);
-	}
+	if (strcmp(path, VDSO) == 0 ? !search_vdso(&search)
+				    : !search_caches(&search, "elf") && !search_paths(&search))
+		search_servers(&search);
 	pthread_mutex_unlock(&finder->lock);
 }

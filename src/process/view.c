@@ -62,11 +62,14 @@ static struct pf_region region_of(const struct pf_piece *piece)
 	const struct pf_binary_info *info = pf_binary_info(piece->binary);
 	struct pf_object *object = pf_binary_object(piece->binary);
 	region.kind = strcmp(info->path, "[vdso]") == 0 ? PF_REGION_VDSO : PF_REGION_FILE;
-	region.is_foreign =
-		!object && info->finding.status == PF_BINARY_UNREADABLE && !info->build_id.len;
+	region.is_foreign = !object && info->finding.status == PF_BINARY_UNREADABLE &&
+			    !info->build_id.len && !info->finding.is_denied;
 	if (object && pf_object_bias(object, piece->start, piece->end - piece->start, piece->pgoff,
 				     &region.bias))
 		region.object = object;
+	/* A loader maps a whole file as its first segment asks, and then the data over its end. */
+	else if (object && info->build_id.len)
+		region.end = region.start;
 	return region;
 }
 

@@ -14,6 +14,7 @@
 #define NO_CFI_ODDS 0.001F
 #define MAX_FRAME_SIZE (UINT64_C(1) << 26)
 #define MAX_BASES_TRIED 16
+#define NEAR_ANCHORS 32
 
 struct finder {
 	const struct pf_model *model;
@@ -155,6 +156,55 @@ static uint64_t end_of_frame(const struct pf_anchor *anchor)
 	return is_variable ? UINT64_MAX : anchor->parent_slot;
 }
 
+static bool is_kept(const struct pf_anchors *anchors, const bool *is_dropped, int after,
+		    uint64_t slot)
+{
+	int found = anchor_at(anchors, after, slot);
+
+	return found != PF_NO_ANCHOR && !is_dropped[found];
+}
+
+/* alloca() in a loop leaves one in each piece. In recursion, a saved RBP would lie below it. */
+static bool is_left_by_alloca(const struct finder *f, int index, uint64_t last)
+{
+	const struct pf_anchor *anchor = &f->anchors->items[index];
+	uint64_t below;
+
+	return anchor->call && frame_size(anchor) == PF_DEPTH_UNKNOWN && anchor->slot < last &&
+	       anchor[-1].address == anchor->address &&
+	       pf_capture_read(f->capture, anchor->slot - PF_WORD, &below) &&
+	       (below < anchor->slot || below > last);
+}
+
+/*
+ * A large frame can hold hundreds of stale return addresses, and of pointers to data that lies
+ * among code. Those that lead nowhere make room, unless they are near RSP.
+ */
+static void drop_dead_ends(const struct finder *f, uint8_t *lengths)
+{
+	struct pf_anchors *anchors = f->anchors;
+	uint64_t last = anchors->items[anchors->count - 1].slot;
+	bool is_dropped[PF_MAX_ANCHORS] = { 0 };
+	int count = NEAR_ANCHORS;
+
+	for (int i = anchors->count - 1; i >= NEAR_ANCHORS; i--) {
+		const struct pf_anchor *anchor = &anchors->items[i];
+
+		if (anchor->kind == PF_ANCHOR_OPAQUE)
+			is_dropped[i] = anchor->region->object;
+		else if (anchor->parent_slot && anchor->parent_slot <= last)
+			is_dropped[i] = !is_kept(anchors, is_dropped, i, anchor->parent_slot);
+		else
+			is_dropped[i] = is_left_by_alloca(f, i, last);
+	}
+	for (int i = NEAR_ANCHORS; i < anchors->count; i++) {
+		anchors->items[count] = anchors->items[i];
+		lengths[count] = lengths[i];
+		count += !is_dropped[i];
+	}
+	anchors->count = count;
+}
+
 static void scan(struct finder *f, const struct pf_space *space, unsigned sure_chain)
 {
 	struct pf_anchors *anchors = f->anchors;
@@ -188,6 +238,8 @@ static void scan(struct finder *f, const struct pf_space *space, unsigned sure_c
 		is_sure = lengths[anchors->count++] >= sure_chain && anchor->slot >= far_side &&
 			  anchor->row && anchor->row->changed & PF_REG_BIT(PF_RBP);
 		far_side = PF_MAX(far_side, end_of_frame(anchor));
+		if (anchors->count == PF_MAX_ANCHORS && !is_sure)
+			drop_dead_ends(f, lengths);
 	}
 	f->scan_end = sp + offset;
 	f->dump_end = sp + f->capture->dump_len;
@@ -339,6 +391,10 @@ static void attach(const struct finder *f, int index, float best_above)
 	struct pf_anchor *parent = &anchors->items[anchor->parent];
 
 	anchor->support = parent->support + logf(odds_under(f, anchor, parent));
+	for (int i = index + 1; anchor->support > parent->support && i < anchor->parent; i++)
+		if (anchors->items[i].parent != PF_NO_ANCHOR && parent->support > 0)
+			anchor->support = PF_MAX(anchor->support,
+						 anchors->items[i].support + logf(PF_STALE_CHAIN));
 	anchor->chain = pf_hash_mix(parent->chain, anchor->chain);
 	anchor->next_sibling = parent->first_child;
 	parent->first_child = index;

@@ -31,7 +31,14 @@ void pf_build_stack(const struct pf_inference *inference, const struct pf_class 
 	const struct pf_anchor *anchor = &inference->anchors.items[class->likeliest->anchor];
 	const struct pf_call *calls[PF_MAX_LOST];
 	size_t lost = pf_bridge_calls(inference->climb, class->likeliest->bridge, calls);
-	uint64_t cfa = class->likeliest->slot + PF_WORD;
+	const struct pf_flow_block *leaf_block =
+		pf_block_at(inference->leaf->function, inference->leaf->vaddr);
+	int32_t top_depth = lost	 ? pf_call_state(calls[lost - 1]).depth
+			    : leaf_block ? leaf_block->state.depth
+					 : 0;
+	/* A frame of variable size gets a nominal one, and must then still start in the dump. */
+	uint64_t cfa =
+		(top_depth == PF_DEPTH_UNKNOWN ? anchor->slot : class->likeliest->slot) + PF_WORD;
 
 	*ret = (struct pf_stack){
 		.count = lost + 1,

@@ -63,6 +63,9 @@ static float chance_is_innermost(const struct pf_inference *inference,
 
 	float chance = expf(anchor->support - anchor->best_support);
 
+	if (inference->recorded->is_coherent &&
+	    anchor->slot == pf_recorded_slot(inference->recorded, 0))
+		return PF_MAX(chance, PF_STALE_CHAIN);
 	return chance < LEAST_WEIGHT ? 0 : chance;
 }
 

@@ -126,6 +126,8 @@ static float odds_by_clues(const struct junction *j, struct pf_bridge bridge, ui
 		is_measured = is_measured && pf_call_state(calls[i]).depth != PF_DEPTH_UNKNOWN;
 		at += is_measured ? pf_lost_frame_size(calls[i]) : 2 * (uint64_t)PF_WORD;
 	}
+	if (!is_measured && j->anchor->kind == PF_ANCHOR_BEYOND)
+		return odds;
 	if (!is_measured)
 		return at <= j->anchor->slot ? odds * PF_UNKNOWN_STOP : 0;
 	if (j->anchor->kind != PF_ANCHOR_BEYOND)

@@ -5,6 +5,7 @@
 
 /* Frames are mostly small: past this depth, each given one grows rarer. */
 #define USUAL_DEPTH 64.0F
+#define LARGEST_FRAME (INT64_C(1) << 23)
 #define MISSED_PATH_LENGTH 15
 
 static void look_out(const struct pf_model *model, struct pf_function *function,
@@ -128,8 +129,11 @@ static float fit_of(struct pf_frame_state state, const struct pf_ending *ending)
 		return ending->is_cfa_under_rbp ? ending->variable_fit : fit * PF_RBP_MISMATCH;
 	if (state.rbp <= 0 || !ending->has_rbp)
 		return fit;
+	/* RBP past the dump shows that the frame is so large, whatever its size may be. */
 	if (ending->is_at_least)
-		return ending->rbp <= state.rbp ? fit : fit * PF_RBP_MISMATCH;
+		return ending->rbp <= state.rbp && ending->rbp > -LARGEST_FRAME
+			       ? 1
+			       : fit * PF_RBP_MISMATCH;
 	if (ending->rbp != state.rbp)
 		return fit * PF_RBP_MISMATCH;
 	return is_variable ? ending->variable_fit : PF_RBP_MATCH;

@@ -130,6 +130,19 @@ sys.stdout.buffer.write(sys.stdin.buffer.read().replace(old, old[::-1]))' \
 repair other-kernel
 expect_json "$vdso | .status == \"missing\"" other-kernel.json
 
+# perf 7.3 caches it, but records no build-id for it. The simulated kernel is a 6.6.
+step_through -o unnamed-ticks,build-ids=none -- ./clock
+for series in '6 5:missing' '6 6:unverified'; do
+	# shellcheck disable=SC2086 # Two numbers.
+	"$python" -c 'import re, sys
+path, major, minor = sys.argv[1:]
+image = open(path, "rb").read()
+open(path, "wb").write(re.sub(rb"(?s)(?<=\x04\0{7}Linux\0{3})....",
+    lambda _: bytes([0, int(minor), int(major), 0]), image))' vdso-cache/\[vdso]/*/vdso ${series%:*}
+	repair unnamed-ticks --buildid-dir vdso-cache
+	expect_json "$vdso | .status == \"${series#*:}\"" unnamed-ticks.json
+done
+
 # debuginfod, from a directory, and only when asked.
 rm "$app"
 install -D recorded "server/buildid/$id/executable"

@@ -42,6 +42,17 @@ expect_score descend.pebs '.before.right < 70 and .after.right == 100'
 repair descend.ibs
 expect_score descend.ibs '.after.harmed <= 0.5 and .after.children_error <= 3'
 
+build far-frame far_frame.c
+step_through -o far-frame.ibs,ibs,address -- ./far-frame
+repair far-frame.ibs
+expect_json '.unchecked == 0' far-frame.ibs.json
+expect_score far-frame.ibs '.after.right >= 99 and .after.harmed <= 0.5'
+
+build holes holes.c
+step_through --gap 20 -o holes.ibs,ibs,dump=16384 -- ./holes
+repair holes.ibs
+expect_score holes.ibs '.after.right >= 80 and .after.short == 0 and .after.harmed <= 0.5'
+
 # Where RSP is loaded, the dump is of the other stack. By timer, as stepping misses a switch.
 build ping-pong ping_pong.c
 skidsim --samples 600 -o switch.pebs -o switch.ibs,ibs -- ./ping-pong

@@ -5,17 +5,11 @@
 #include "recording_support.h"
 
 /* These take the place of the library's finder, so that no path from the input is ever opened. */
-void pf_finder_find(struct pf_finder *finder, const char *path, const struct pf_build_id *id,
+void pf_finder_find(struct pf_finder *finder, const struct pf_wanted *wanted,
 		    struct pf_finding *ret)
 {
-	(void)finder, (void)path, (void)id;
+	(void)finder, (void)wanted;
 	*ret = (struct pf_finding){ .status = PF_BINARY_MISSING };
-}
-
-void pf_finder_find_vdso(struct pf_finder *finder, const struct pf_build_id *id,
-			 const char *kernel_release, struct pf_finding *ret)
-{
-	pf_finder_find(finder, kernel_release, id, ret);
 }
 
 struct pf_error *pf_finder_check(struct pf_finder *finder)
