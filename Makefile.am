@@ -27,6 +27,7 @@ libpebsfixup_a_SOURCES += \
 	include/base/error.h src/base/error.c \
 	include/base/fault.h src/base/fault.c \
 	include/base/memo.h src/base/memo.c \
+	include/base/shell.h src/base/shell.c \
 	include/code/bindings.h src/code/bindings.c \
 	include/code/cfi.h src/code/cfi.c \
 	src/code/describe_cfi.c \
@@ -388,6 +389,7 @@ documentation_tests = \
 	tests/cli/completion-bash.sh \
 	tests/cli/completion-zsh.sh \
 	tests/cli/docs.sh \
+	tests/cli/examples.sh \
 	tests/cli/manual.sh \
 	tests/cli/packages.sh
 TESTS += $(documentation_tests)

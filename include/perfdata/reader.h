@@ -26,6 +26,7 @@ struct pf_losses {
 	uint64_t damaged_bytes;	   /* from there to the end of each part */
 	uint64_t unfinished_bytes; /* of a record in which a compressed stream ends */
 	uint64_t text_bytes;
+	uint64_t stray_bytes; /* at a pipe's end: too few to tell from the start of a record */
 };
 
 struct pf_reader;

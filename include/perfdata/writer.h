@@ -30,6 +30,7 @@ struct pf_writer_options {
 struct pf_written {
 	uint64_t bytes;
 	size_t features_left_out; /* of pipe format */
+	bool is_compressed;
 };
 
 struct pf_writer;

@@ -60,8 +60,9 @@ enum pf_note {
 	PF_NOTE_RESCUED,       /* a killed recording was completed: bytes dropped from its end */
 	PF_NOTE_SALVAGED,      /* a cut file's good records were kept: the offset of the cut */
 	PF_NOTE_TRAILING_TEXT, /* perf's own text followed a pipe: its bytes */
-	PF_NOTE_OTHER_ARCH,    /* not x86-64, so passed through: 1 */
-	PF_NOTE_UNPARSED,      /* samples of an unknown event or layout, passed through: how many */
+	PF_NOTE_STRAY_BYTES,
+	PF_NOTE_OTHER_ARCH, /* not x86-64, so passed through: 1 */
+	PF_NOTE_UNPARSED,   /* samples of an unknown event or layout, passed through: how many */
 	/* A compressed stream ended inside a record, as perf's can: the bytes dropped. */
 	PF_NOTE_UNFINISHED_RECORD,
 	/* Header features too large or too foreign for pipe format: how many. */

@@ -17,7 +17,7 @@ enum pf_rebuilt {
  * past ret->dump_len are zero. The record keeps its length and its set of registers.
  *
  * It fails if the result does not unwind to `stack`, as when a register that it needs is not
- * recorded. The sample must then stay as it is, with PF_REASON_MISSING_REGISTER. Thread-safe.
+ * recorded. The sample must then stay as it is. Thread-safe.
  */
 enum pf_rebuilt pf_rebuild(const struct pf_space *space, const struct pf_capture *recorded,
 			   const struct pf_stack *stack, uint8_t *ret_dump, struct pf_capture *ret);

@@ -1,4 +1,5 @@
 #include "cli/batch.h"
+#include "base/shell.h"
 
 #include <errno.h>
 
@@ -168,13 +169,27 @@ static struct pf_error *process(struct batch *batch, struct job *job)
 	return pf_error_in(err, job->outcome.input);
 }
 
+static void print_report_command(const struct pf_options *options, const char *output)
+{
+	char *cache = pf_shell_word(options->buildid_dir_count ? options->buildid_dirs[0] : "");
+	char *symfs = pf_shell_word(options->symfs ? options->symfs : "");
+	char *file = pf_shell_word(output);
+
+	if (cache && symfs && file)
+		pf_print_line(stderr, "  next: perf%s%s report -i %s%s%s",
+			      options->buildid_dir_count ? " --buildid-dir " : "",
+			      options->buildid_dir_count ? cache : "", file,
+			      options->symfs ? " --symfs " : "", options->symfs ? symfs : "");
+	free(cache);
+	free(symfs);
+	free(file);
+}
+
 static void print_next_steps(const struct batch *batch, const struct job *job)
 {
 	const struct pf_options *options = batch->options;
 	const char *picture = options->report_files[PF_FILE_FLAMEGRAPH];
 	const char *output = job->outcome.output;
-	const char *symfs = options->symfs ? options->symfs : "";
-	const char *cache = options->buildid_dir_count ? options->buildid_dirs[0] : "";
 
 	if (picture && !pf_is_standard_stream(picture))
 		pf_print_line(stderr, "  next: open %s in a browser", picture);
@@ -184,9 +199,7 @@ static void print_next_steps(const struct batch *batch, const struct job *job)
 		pf_print_line(stderr, "  next: write the repaired recording, with -o FILE%s",
 			      options->dry_run ? " and without -n" : "");
 	else if (!pf_is_standard_stream(output))
-		pf_print_line(stderr, "  next: perf%s%s report -i %s%s%s",
-			      cache[0] ? " --buildid-dir " : "", cache, output,
-			      symfs[0] ? " --symfs " : "", symfs);
+		print_report_command(options, output);
 }
 
 static void print_outcome(const struct batch *batch, const struct job *job)

@@ -1,7 +1,9 @@
 #include <errno.h>
 #include <malloc.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/fault.h"
@@ -11,14 +13,29 @@
 #define PAGE_BYTES 4096
 
 static struct pf_unfinished unfinished;
+static bool is_running;
 
-/* The handler is reset on entry, so the signal raised again ends the process as it would have. */
-static void end_by_signal(int number)
+static void remove_unfinished(void)
 {
 	pf_scratch_remove(&unfinished.output);
 	for (size_t i = 0; i < PF_REPORT_FILE_COUNT; i++)
 		pf_scratch_remove(&unfinished.reports[i].scratch);
+}
+
+/* The handler is reset on entry, so the signal raised again ends the process as it would have. */
+static void end_by_signal(int number)
+{
+	remove_unfinished();
 	raise(number);
+}
+
+/* libdw exits with 1 when its memory runs out, which scripts would take for a failed gate. */
+static void end_by_library(void)
+{
+	if (!is_running)
+		return;
+	remove_unfinished();
+	_exit(PF_EXIT_ERROR);
 }
 
 /* A mapped binary was cut short. Zeros take the page's place, until the run sees the fault. */
@@ -78,7 +95,14 @@ static enum pf_exit run(const struct pf_options *options)
 	if (err)
 		return refuse_usage(err);
 	handle_signals();
-	return pf_batch_run(options, &unfinished);
+	if (atexit(end_by_library) != 0)
+		return pf_fail(pf_error_no_memory());
+	is_running = true;
+
+	enum pf_exit status = pf_batch_run(options, &unfinished);
+
+	is_running = false;
+	return status;
 }
 
 int main(int argc, char **argv)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/shell.h"
 #include "perfdata/header.h"
 
 /* `sudo perf record` leaves a file that only root can read. */
@@ -26,12 +27,18 @@ static struct pf_error *not_allowed(const char *path)
 	(void)getpwuid_r(st.st_uid, &entry, names, sizeof(names), &owner);
 	snprintf(number, sizeof(number), "user %u", (unsigned)st.st_uid);
 
+	char *word = pf_shell_word(path);
+
+	if (!word)
+		return pf_error_no_memory();
+
 	struct pf_error *err = pf_error_new(
 		PF_ERR_OS,
 		"cannot open: Permission denied. It belongs to %s; take it over with "
 		"sudo chown %s\"$USER\" %s",
-		owner ? owner->pw_name : number, S_ISDIR(st.st_mode) ? "-R " : "", path);
+		owner ? owner->pw_name : number, S_ISDIR(st.st_mode) ? "-R " : "", word);
 
+	free(word);
 	return pf_error_in(err, path);
 }
 

@@ -4,7 +4,7 @@
 #include "perfdata/sideband.h"
 
 #define WORD sizeof(uint64_t)
-/* perf takes an empty feature one past its last as their end, and gives up on any higher. */
+/* perf takes a feature one past its last as their end, and gives up on any higher. */
 #define USUAL_END_MARK 32
 #define FIRST_FOREIGN_FEATURE 64
 
@@ -59,6 +59,23 @@ static bool has_feature_record(unsigned id)
 	       id != PF_FEATURE_AUXTRACE && id != PF_FEATURE_DIR_FORMAT;
 }
 
+/*
+ * What is the end mark to older perf is CPU_DOMAIN_INFO to newer, which warns unless it has a
+ * version, a most of domains, and for each CPU its number and its count of domains.
+ */
+static struct pf_error *write_usual_end_mark(struct pf_sink *sink,
+					     const struct pf_features *features)
+{
+	struct pf_cursor cursor = pf_features_cursor(features, PF_FEATURE_NRCPUS);
+	const uint8_t *available = pf_cursor_take(&cursor, sizeof(uint32_t), 1);
+	uint8_t domains[PF_MAX_PIPE_FEATURE] = { 0 };
+	size_t cpus = available ? PF_MIN(pf_load_u32(available), sizeof(domains) / WORD - 1) : 0;
+
+	for (uint32_t cpu = 0; cpu < cpus; cpu++)
+		pf_store_u32(domains + (cpu + 1) * WORD, cpu);
+	return pf_preamble_write_feature(sink, USUAL_END_MARK, domains, (cpus + 1) * WORD);
+}
+
 static struct pf_error *write_features(struct pf_sink *sink, const struct pf_features *features,
 				       size_t *left_out)
 {
@@ -77,7 +94,10 @@ static struct pf_error *write_features(struct pf_sink *sink, const struct pf_fea
 		err = pf_preamble_write_feature(sink, id, feature->bytes, feature->size);
 		end_mark = PF_MAX(end_mark, id + 1);
 	}
-	return err ? err : pf_preamble_write_feature(sink, end_mark, "", 0);
+	if (err)
+		return err;
+	return end_mark == USUAL_END_MARK ? write_usual_end_mark(sink, features)
+					  : pf_preamble_write_feature(sink, end_mark, "", 0);
 }
 
 static struct pf_error *write_tracing_data(struct pf_sink *sink, const struct pf_feature *feature)

@@ -192,8 +192,8 @@ static struct pf_error *next_outer(struct pf_reader *reader, struct pf_record *r
 		return err;
 	/* Such as the newline of an echo, which perf passes over. */
 	if (pf_window_left(window) <= MOST_STRAY_BYTES && reader->input->is_pipe_format) {
-		reader->losses.text_bytes = pf_window_left(window);
-		take(window, PF_RECORD_TEXT, reader->losses.text_bytes, ret);
+		reader->losses.stray_bytes = pf_window_left(window);
+		take(window, PF_RECORD_TEXT, reader->losses.stray_bytes, ret);
 		return NULL;
 	}
 	if (pf_window_left(window) < PF_RECORD_HEADER_SIZE)

@@ -231,5 +231,6 @@ struct pf_error *pf_writer_finish(struct pf_writer *writer, struct pf_written *r
 		err = pf_error_os(errno, sink->file.path, "cannot write");
 	*ret = writer->written;
 	ret->bytes += sink->offset;
+	ret->is_compressed = writer->packed_to != 0;
 	return err ? err : pf_target_publish(&writer->target);
 }

@@ -12,7 +12,6 @@
 #include "report/text.h"
 
 #define BINARIES_NAMED 20
-#define LEAST_TEXT 3 /* fewer bytes may be the start of a record */
 #define SHORT_ID "%.12s"
 /* "12 samples", with COUNT() for its arguments. */
 #define SAMPLES "%" PRIu64 " sample%s"
@@ -69,12 +68,12 @@ static void advise_on_container(struct adviser *adviser)
 		advise(adviser, NOTE, "compressed_output",
 		       "the output is compressed, and some builds of hotspot and samply then "
 		       "show no samples and no error: for them, add --no-compress");
-	if (report->noted[PF_NOTE_TRAILING_TEXT] && notes[PF_NOTE_TRAILING_TEXT] < LEAST_TEXT)
+	if (report->noted[PF_NOTE_STRAY_BYTES])
 		advise(adviser, WARNING, "stray_bytes",
 		       "the pipe ends in %" PRIu64 " byte%s of no record; "
 		       "if it was cut there, later samples are lost",
-		       COUNT(notes[PF_NOTE_TRAILING_TEXT]));
-	else if (report->noted[PF_NOTE_TRAILING_TEXT])
+		       COUNT(notes[PF_NOTE_STRAY_BYTES]));
+	if (report->noted[PF_NOTE_TRAILING_TEXT])
 		advise(adviser, NOTE, "trailing_text",
 		       "%" PRIu64 " bytes of text follow the records; to avoid that, keep perf's "
 		       "stderr and the program's stdout out of the pipe",
@@ -99,11 +98,6 @@ static const struct pf_event_report *find_precise_event(const struct pf_report *
 	return NULL;
 }
 
-static bool is_ibs(const struct pf_event_report *event)
-{
-	return event->info.source == PF_SOURCE_IBS_OP || event->info.source == PF_SOURCE_IBS_FETCH;
-}
-
 static bool has_precise_clock(const struct pf_report *report)
 {
 	for (size_t i = 0; i < report->event_count; i++) {
@@ -126,7 +120,8 @@ static void advise_on_no_precise_samples(struct adviser *adviser)
 		advise(adviser, NOTE, "other_architecture",
 		       "not recorded on x86-64, the only architecture that is repaired: "
 		       "use the recording as it is");
-	else if ((event = find_precise_event(report, PF_CALL_GRAPH_FP)) && is_ibs(event))
+	else if ((event = find_precise_event(report, PF_CALL_GRAPH_FP)) &&
+		 pf_source_is_ibs(event->info.source))
 		advise(adviser, WARNING, "frame_pointer_chains",
 		       "%s was recorded with -g, so there are no stack dumps to repair; "
 		       "on AMD its chains are those of the interrupt, and often show false "
@@ -381,7 +376,7 @@ static void advise_on_broken(struct adviser *adviser)
 		       " came with no user stack, as when the interrupt arrives in the kernel; "
 		       "record with %s-e cycles to keep them",
 		       COUNT(total->reasons[PF_REASON_NO_STACK]),
-		       event && !is_ibs(event) ? "-I or with " : "");
+		       event && !pf_source_is_ibs(event->info.source) ? "-I or with " : "");
 }
 
 static void advise_on_data_addresses(struct adviser *adviser)

@@ -22,9 +22,7 @@ struct sweep {
 
 static bool is_long_by_header(const struct pf_session *session, uint32_t event)
 {
-	enum pf_source source = session->classes[event].traits.source;
-
-	return source == PF_SOURCE_IBS_OP || source == PF_SOURCE_IBS_FETCH;
+	return pf_source_is_ibs(session->classes[event].traits.source);
 }
 
 static bool is_long(const struct pf_session *session, uint32_t event)

@@ -121,7 +121,6 @@ static void report_container(const struct run *run, const struct pf_written *wri
 	const struct pf_input *input = run->session.input;
 	const struct pf_losses *losses = pf_feed_losses(run->feed);
 	struct pf_report *report = run->session.report;
-	enum pf_compression compression = run->session.options->compression;
 
 	if (input->condition == PF_INPUT_KILLED)
 		pf_report_note(report, PF_NOTE_RESCUED,
@@ -132,13 +131,13 @@ static void report_container(const struct run *run, const struct pf_written *wri
 		pf_report_note(report, PF_NOTE_UNFINISHED_RECORD, losses->unfinished_bytes);
 	if (losses->text_bytes)
 		pf_report_note(report, PF_NOTE_TRAILING_TEXT, losses->text_bytes);
+	if (losses->stray_bytes)
+		pf_report_note(report, PF_NOTE_STRAY_BYTES, losses->stray_bytes);
 	if (written->features_left_out)
 		pf_report_note(report, PF_NOTE_FEATURES_LEFT_OUT, written->features_left_out);
 	if (pf_names_other_arch(&input->features))
 		pf_report_note(report, PF_NOTE_OTHER_ARCH, 1);
-	if (run->writer && (compression == PF_COMPRESSION_ZSTD ||
-			    (compression == PF_COMPRESSION_KEEP &&
-			     pf_features_have(&input->features, PF_FEATURE_COMPRESSED))))
+	if (written->is_compressed)
 		pf_report_note(report, PF_NOTE_COMPRESSED_OUTPUT, 1);
 	if (run->unparsed)
 		pf_report_note(report, PF_NOTE_UNPARSED, run->unparsed);

@@ -77,14 +77,31 @@ step_through -o bare.data -- ./bare
 repair bare.data
 expect_advice bare.data no_cfi 'such as [a-z_.0-9]+.0x[0-9a-f]+ .bare.*cfi directives'
 
+# No dump gives a reader the lost frame of a function whose CFA is the sum of two registers.
+cc -o summed "$fixtures/cases/summed_cfa.s"
+step_through -o summed.data,ibs -- ./summed
+repair summed.data
+expect_advice summed.data unwritable 'left unchecked'
+
 # The next command finds the binaries where this one did.
-mkdir -p "root$PWD"
-mv calls "root$PWD"
-repair pebs --symfs root
-sed -n 's/^  next: //p' pebs.summary >next
+mkdir -p "a root$PWD"
+mv calls "a root$PWD"
+pebs-fixup pebs -o "it's \$fixed" --symfs 'a root' 2>&1 | sed -n 's/^  next: //p' >next
 bash -c "$(<next) --stdio --no-children --sort symbol" >report 2>/dev/null
 expect_match '\[\.\] with_array' report
 
 DEBUGINFOD_URLS=file://$PWD/no-server DEBUGINFOD_CACHE_PATH=$PWD/downloads repair pebs --debuginfod
 expect_advice pebs missing_object 'debuginfod failed'
 ! grep -q -- --debuginfod pebs.summary || fail "an option that was given is advised"
+
+# Only root can make a file of another's, and then play the user who must take it over.
+if [ "$(id -u)" = 0 ] && can_use setpriv; then
+	chmod a+rx .
+	cp "$top_builddir/pebs-fixup" .
+	install -m 600 pipe "root's data"
+	as_user=(setpriv --reuid=nobody --regid=nogroup --clear-groups ./pebs-fixup -n "root's data")
+	expect_exit 2 "${as_user[@]}"
+	USER=nobody bash -c "$(sed -n 's/.*take it over with sudo //p' stderr)"
+	expect_exit 0 "${as_user[@]}"
+fi
+finish

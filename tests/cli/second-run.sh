@@ -30,6 +30,16 @@ expect_json '.kept_dump > 0 and .resolved > 0' first.json
 mv libm.so.6 libraries
 second --resolve
 
+# Here the samples that need libm are a small and biased part.
+build waves waves.c -lm -Wl,-rpath,"$PWD/libraries"
+step_through --gap 20 --samples 1000 -o waves.ibs,ibs -- ./waves
+mv libraries/libm.so.6 .
+pebs-fixup -qf waves.ibs -o first --resolve --broken=guess
+mv libm.so.6 libraries
+pebs-fixup -f first -o waves.ibs.out --resolve --broken=guess --sample-log waves.ibs.log \
+	2>waves.ibs.summary
+expect_score waves.ibs '.after.right >= 80 and .after.harmed <= 0.5'
+
 # A library that no sample touches changes nothing by its absence.
 rm libraries/libunused.so
 repair ibs
