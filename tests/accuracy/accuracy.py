@@ -22,7 +22,7 @@ from readers import READERS, output_of
 from results import Comparison, Result
 from stacks import Key, Stack, Truth, read_truth
 
-SETS = {**workloads.SETS, "survey": survey.SURVEY}
+SETS = {**workloads.SETS, "survey": survey.SURVEY, "unseen": survey.ROUNDS[-1]}
 
 
 @dataclasses.dataclass
@@ -55,7 +55,7 @@ class Job:
 
     def repair(self,
                truths: dict[Key, Truth]) -> tuple[dict[Key, Stack], dict[Key, grades.Verdict]]:
-        needed = (["--realign"] * (self.regime == "ibs-new")
+        needed = (["--realign"] * self.regime.startswith("ibs-new")
                   + ["--resolve"] * self.workload.needs_resolve)
         with tempfile.TemporaryDirectory() as scratch:
             output, log = os.path.join(scratch, "out.data"), os.path.join(scratch, "log")
@@ -122,7 +122,7 @@ def plan(options: argparse.Namespace) -> Iterator[list[Job]]:
             print(f"skipping {workload.name}: {tool} is not installed", file=sys.stderr)
             continue
         folder = os.path.abspath(os.path.join(options.corpus, options.set, workload.name))
-        workloads.record(workload, options.set, folder, os.path.abspath(options.simulator),
+        workloads.record(workload, folder, os.path.abspath(options.simulator),
                          options.samples, options.recorded)
         yield [Job(options, workload, folder, regime) for regime in options.regimes]
 

@@ -92,7 +92,7 @@ def read_truth(path: str) -> dict[Key, Truth]:
         for line in lines:
             kind, rest = line.rstrip("\n").split(" ", 1)
             if kind == "sample":
-                pid, tid, time, skid, _, needed, stack, end = rest.split()
+                pid, tid, time, skid, _, needed, stack, end, *_ = rest.split()
                 own, addresses = spaces[pid], parse_addresses(stack)
                 samples[int(tid), int(time)] = Truth(
                     own, int(skid), len(own.stack(addresses[:int(needed)])), own.stack(addresses),

@@ -2,7 +2,7 @@
 
 A round's faults are mended before the next is written, so only the last round is unseen.
 """
-from workloads import Workload
+from workloads import Workload, with_fixtures
 
 REGIMES = ["one-step", "ibs", "ibs-address"]
 THUNKS = "-mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none"
@@ -187,4 +187,5 @@ ROUNDS = [[
     reading("text", "columns", "pr -4 -n input"),
 ]]
 
+ROUNDS = [with_fixtures("survey", one_round) for one_round in ROUNDS]
 SURVEY = [workload for one_round in ROUNDS for workload in one_round]

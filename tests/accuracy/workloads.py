@@ -23,11 +23,14 @@ REGIMES = {
     "ibs-pipe": "ibs,container=pipe",
     "ibs-address": "ibs,address",
     "ibs-new": "ibs-new",
+    "ibs-new-address": "ibs-new,address",
+    "zen4-address": "zen4,address",
+    "ibs-raw": "ibs,raw",
 }
 
 
 class Workload(NamedTuple):
-    """Both commands are the shell's, and @ stands for the folder of the set's fixtures."""
+    """Both commands are the shell's, and @ stands for the folder of its fixtures."""
     name: str
     run: str = f"./program {FOR_EVER}"
     build: str = ""
@@ -35,10 +38,15 @@ class Workload(NamedTuple):
     dump: int = 8192
     # perf cannot unwind it, so hotspot reads the recording, and perf the output of --resolve.
     needs_resolve: bool = False
+    fixtures: str = ""
+
+
+def with_fixtures(folder: str, programs: list[Workload]) -> list[Workload]:
+    return [one._replace(fixtures=os.path.join(FIXTURES, folder)) for one in programs]
 
 
 SETS = {
-    "tune": [
+    "tune": with_fixtures("tune", [
         Workload("lua", "lua5.4 @/mixed.lua"),
         Workload("bash", "bash @/mixed.bash"),
         Workload("perl", "perl @/mixed.pl"),
@@ -55,8 +63,8 @@ SETS = {
         Workload("documents-rust", build="rustc --edition 2021 -O @/documents.rs -o program"),
         Workload("indexer-threads-gcc-fp",
                  build=f"gcc -D_GNU_SOURCE -O2 {FRAME_POINTERS} -pthread @/indexer.c -o program"),
-    ],
-    "held-out": [
+    ]),
+    "held-out": with_fixtures("held-out", [
         Workload("gawk", "gawk -f @/report.awk"),
         Workload("python", "/usr/bin/python3 @/library.py"),
         Workload("tcl", "tclsh @/inventory.tcl"),
@@ -75,7 +83,7 @@ SETS = {
         Workload("planner-rust", build="rustc --edition 2021 -O @/planner.rs -o program"),
         Workload("solvers-threads-clang",
                  build="clang -D_GNU_SOURCE -O2 -pthread @/solvers.c -o program"),
-    ],
+    ]),
 }
 
 
@@ -87,11 +95,11 @@ def missing_tool(workload: Workload) -> str | None:
     return next((tool for tool in tools if not shutil.which(tool)), None)
 
 
-def record(workload: Workload, set_name: str, folder: str, simulator: str, samples: int,
+def record(workload: Workload, folder: str, simulator: str, samples: int,
            regimes: list[str]) -> None:
     """Makes those regimes' recordings in the folder, unless an earlier call has finished that."""
     def run(command: str) -> None:
-        done = subprocess.run(command.replace("@", shlex.quote(os.path.join(FIXTURES, set_name))),
+        done = subprocess.run(command.replace("@", shlex.quote(workload.fixtures)),
                               shell=True, cwd=folder, env={**os.environ, "LC_ALL": "C"},
                               stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                               stderr=subprocess.PIPE)

@@ -38,6 +38,7 @@ static const struct cpu {
 	[MACHINE_SKYLAKE] = { "GenuineIntel,6,158,9", "Simulated Intel Core i7-7700K", "skylake" },
 	[MACHINE_ICELAKE] = { "GenuineIntel,6,126,5", "Simulated Intel Core i7-1065G7", "icelake" },
 	[MACHINE_ZEN3] = { "AuthenticAMD,25,33,0", "Simulated AMD Ryzen 9 5950X", NULL },
+	[MACHINE_ZEN4] = { "AuthenticAMD,25,116,1", "Simulated AMD Ryzen 7 PRO 7840U", NULL },
 }, hybrid_cpu = { "GenuineIntel,6,154,3", "Simulated Intel Core i7-1260P", "alderlake_hybrid" };
 
 size_t begin_record(struct buffer *out, uint32_t type, uint16_t misc)
@@ -75,8 +76,11 @@ uint64_t sample_type(const struct spec *spec)
 			PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_PERIOD;
 
 	if (spec->graph == GRAPH_DWARF)
-		type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-			PERF_SAMPLE_DATA_SRC;
+		type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	if (spec->data_address || (spec->graph == GRAPH_DWARF && !spec->raw))
+		type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
+	if (spec->raw)
+		type |= PERF_SAMPLE_RAW;
 	if (spec->events != EVENTS_ONE)
 		type |= spec->events == EVENTS_HYBRID ? PERF_SAMPLE_IDENTIFIER : PERF_SAMPLE_ID;
 	if (spec->events == EVENTS_GROUP)

@@ -97,10 +97,6 @@ static uint64_t register_value(const struct user_regs_struct *r, x86_reg name, u
 	return 0;
 }
 
-/*
- * IBS tags one operation of an instruction. Where there are two accesses, as in `call *(%rax)`,
- * this picks the explicit one, which tells nothing about the stack.
- */
 static void find_access(const cs_insn *insn, const struct user_regs_struct *r,
 			struct instruction *ret)
 {
@@ -117,6 +113,10 @@ static void find_access(const cs_insn *insn, const struct user_regs_struct *r,
 				    register_value(r, memory->base, insn->size) +
 				    register_value(r, memory->index, 0) * memory->scale;
 		ret->stores = x86->operands[i].access & CS_AC_WRITE;
+		if (insn->id == X86_INS_PUSH || insn->id == X86_INS_CALL) {
+			ret->stores = false;
+			ret->pushed_to = r->rsp - 8;
+		}
 		return;
 	}
 	ret->stores = insn->id == X86_INS_PUSH || insn->id == X86_INS_CALL;

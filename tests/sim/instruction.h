@@ -23,8 +23,9 @@ struct instruction {
 	unsigned length;
 	uint64_t data_address; /* of its load or store, or 0 */
 	bool stores;
-	bool makes_frame; /* a call, but for a thunk's, whose return address is thrown away */
-	bool loads_rsp;	  /* other than from RBP, or realigns it: it may switch stacks */
+	uint64_t pushed_to; /* if it loads from memory and also pushes; or 0 */
+	bool makes_frame;   /* a call, but for a thunk's, whose return address is thrown away */
+	bool loads_rsp;	    /* other than from RBP, or realigns it: it may switch stacks */
 };
 
 struct instruction instruction_at(struct space *space, const struct user_regs_struct *registers);

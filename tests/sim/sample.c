@@ -89,13 +89,31 @@ static void put_stack(struct buffer *out, const struct sample *sample, size_t ro
 	put_u64(out, valid);
 }
 
+size_t sample_chain(const struct sample *sample, uint64_t ret[LONGEST_CHAIN])
+{
+	const struct moment *moment = sample->bytes;
+	uint64_t frame[2] = { moment->registers.rbp };
+	size_t count = 0;
+
+	ret[count++] = moment->registers.rip;
+	while (sample->spec->graph == GRAPH_FP && count < LONGEST_CHAIN) {
+		uint64_t offset = frame[0] - moment->registers.rsp;
+
+		if (offset > moment->stack_size || offset + sizeof(frame) > moment->stack_size)
+			break;
+		memcpy(frame, moment->stack + offset, sizeof(frame));
+		ret[count++] = frame[1];
+	}
+	return count;
+}
+
 static void put_callchain(struct buffer *out, const struct sample *sample)
 {
-	const struct callers *callers = &sample->bytes->callers;
 	bool in_kernel = sample->mode != SAMPLE_USER, in_user = sample->spec->graph != GRAPH_DWARF;
-	size_t count = sample->spec->graph == GRAPH_FP ? callers->count : 0;
+	uint64_t chain[LONGEST_CHAIN];
+	size_t count = sample_chain(sample, chain);
 
-	put_u64(out, (in_kernel ? 3 : 0) + (in_user ? 2 + count : 0));
+	put_u64(out, (in_kernel ? 3 : 0) + (in_user ? 1 + count : 0));
 	if (in_kernel) {
 		put_u64(out, PERF_CONTEXT_KERNEL);
 		put_u64(out, KERNEL_TEXT + 0x1234);
@@ -103,9 +121,7 @@ static void put_callchain(struct buffer *out, const struct sample *sample)
 	}
 	if (in_user) {
 		put_u64(out, PERF_CONTEXT_USER);
-		put_u64(out, sample->bytes->registers.rip);
-		while (count--)
-			put_u64(out, callers->at[count].address + 1);
+		put_bytes(out, chain, count * sizeof(chain[0]));
 	}
 }
 
@@ -152,11 +168,26 @@ static void put_group_counts(struct buffer *out, const struct sample *sample)
 	}
 }
 
+struct access {
+	uint64_t address; /* or 0 */
+	bool stores;
+};
+
+/* IBS tags one operation of an instruction, and `call *(%rax)` has both a load and a store. */
+static struct access tagged_access(const struct sample *sample)
+{
+	const struct instruction *instruction = &sample->capture->instruction;
+
+	if (sample->mode != SAMPLE_USER)
+		return (struct access){ 0 };
+	if (instruction->pushed_to && sample->number % 2)
+		return (struct access){ instruction->pushed_to, true };
+	return (struct access){ instruction->data_address, instruction->stores };
+}
+
 static uint64_t data_address(const struct sample *sample)
 {
-	bool is_known = sample->spec->data_address && sample->mode == SAMPLE_USER;
-
-	return is_known ? sample->capture->instruction.data_address : 0;
+	return sample->spec->data_address ? tagged_access(sample).address : 0;
 }
 
 static uint64_t data_source(const struct sample *sample)
@@ -166,8 +197,31 @@ static uint64_t data_source(const struct sample *sample)
 
 	if (!data_address(sample))
 		return unknown | PERF_MEM_OP_NA;
-	return unknown |
-	       (sample->capture->instruction.stores ? PERF_MEM_OP_STORE : PERF_MEM_OP_LOAD);
+	return unknown | (tagged_access(sample).stores ? PERF_MEM_OP_STORE : PERF_MEM_OP_LOAD);
+}
+
+/* The capabilities; then CTL, RIP, DATA, DATA2, DATA3, the two addresses and the branch target. */
+static void put_ibs_registers(struct buffer *out, const struct sample *sample)
+{
+	const uint64_t load = 1, store = 2, has_address = 1 << 17;
+	const uint64_t returned = 1ULL << 34, taken = 1ULL << 35, branched = 1ULL << 37;
+	const uint32_t has_branch_target = 1 << 5;
+	bool returns = sample->capture->instruction.kind == INSTRUCTION_RETURN;
+	struct access access = tagged_access(sample);
+	const uint64_t registers[] = {
+		0,
+		sample_ip(sample),
+		returns ? returned | taken | branched : 0,
+		0,
+		access.address ? has_address | (access.stores ? store : load) : 0,
+		access.address,
+		0,
+		returns ? sample->capture->at[SKID_ONE_STEP].registers.rip : 0,
+	};
+
+	put_u32(out, sizeof(uint32_t) + sizeof(registers));
+	put_u32(out, has_branch_target);
+	put_bytes(out, registers, sizeof(registers));
 }
 
 static void put_field(struct buffer *out, uint64_t present, uint64_t value)
@@ -194,7 +248,9 @@ static void put_leading_fields(struct buffer *out, const struct sample *sample, 
 	if (type & PERF_SAMPLE_READ)
 		put_group_counts(out, sample);
 	put_callchain(out, sample);
-	if (type & PERF_SAMPLE_RAW) {
+	if (sample->spec->raw) {
+		put_ibs_registers(out, sample);
+	} else if (type & PERF_SAMPLE_RAW) {
 		put_u32(out, 12);
 		put_u32(out, 0);
 		put_u64(out, sample->number);

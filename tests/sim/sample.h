@@ -24,6 +24,13 @@ struct sample {
 	const uint8_t *stale;
 };
 
+enum {
+	LONGEST_CHAIN = 127
+};
+
+/* The interrupt's IP and, with graph=fp, what following RBP finds, whether or not that is true. */
+size_t sample_chain(const struct sample *sample, uint64_t ret[LONGEST_CHAIN]);
+
 void put_sample(struct buffer *out, const struct sample *sample);
 
 #endif

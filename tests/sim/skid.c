@@ -12,13 +12,19 @@ static unsigned draw_long_skid(struct random *random)
 	return (unsigned)pow(65, random_unit(random));
 }
 
-/* Log-linear between points of the distribution measured on two Ryzen 9 machines. */
-static unsigned draw_ibs_skid(struct random *random)
+struct quantile {
+	double length, share_below;
+};
+
+/* As measured on two Ryzen 9 machines, and on a Ryzen 7 PRO 7840U. */
+static const struct quantile zen3_skid[] = { { 1, 0 },	   { 2, 0.04 },	  { 3, 0.06 }, { 9, 0.17 },
+					     { 33, 0.46 }, { 106, 0.90 }, { 320, 1 } };
+static const struct quantile zen4_skid[] = { { 1, 0 },	    { 9, 0.07 },    { 33, 0.42 },
+					     { 106, 0.71 }, { 320, 0.955 }, { 484, 1 } };
+
+/* Log-linear between the points. */
+static unsigned draw_ibs_skid(struct random *random, const struct quantile *points)
 {
-	static const struct {
-		double length, share_below;
-	} points[] = { { 1, 0 },     { 2, 0.04 },   { 3, 0.06 }, { 9, 0.17 },
-		       { 33, 0.46 }, { 106, 0.90 }, { 320, 1 } };
 	double share = random_unit(random);
 	size_t i = 0;
 
@@ -81,7 +87,9 @@ bool skid_capture(struct skid_plan *plan, struct task *task, struct capture *ret
 	ret->instruction = task->instruction;
 	due[SKID_ONE_STEP] = one_step_length(task);
 	due[SKID_LONG] = draw_long_skid(&plan->random);
-	due[SKID_IBS] = draw_ibs_skid(&plan->random);
+	due[SKID_IBS] = draw_ibs_skid(&plan->random, zen3_skid);
+	if (plan->wanted[SKID_ZEN4])
+		due[SKID_ZEN4] = draw_ibs_skid(&plan->random, zen4_skid);
 	if (due[SKID_LONG] < due[SKID_ONE_STEP])
 		due[SKID_LONG] = due[SKID_ONE_STEP];
 	for (size_t model = 0; model < SKID_MODELS; model++)

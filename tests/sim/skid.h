@@ -16,6 +16,7 @@ enum skid_model {
 	SKID_ONE_STEP, /* after it, or after the fused pair that it starts */
 	SKID_LONG,     /* 1 to 64 instructions later, log-uniform */
 	SKID_IBS,      /* as measured on Zen 3 */
+	SKID_ZEN4,     /* and on Zen 4 */
 	SKID_MODELS,
 };
 

@@ -9,7 +9,8 @@
 enum machine {
 	MACHINE_SKYLAKE,
 	MACHINE_ICELAKE,
-	MACHINE_ZEN3
+	MACHINE_ZEN3,
+	MACHINE_ZEN4
 };
 
 enum {
@@ -72,6 +73,7 @@ struct spec {
 	unsigned container, zstd, build_ids, events, registers, graph;
 	unsigned cpus, dump_size, samples;
 	unsigned interrupt_registers, branches, data_address, kernel_samples, more_fields, no_truth;
+	unsigned raw;
 };
 
 /* Parses "PATH[,OPTION]...", which it cuts up and keeps pointing into. */
@@ -80,7 +82,7 @@ void spec_print_help(FILE *out);
 
 static inline bool regime_is_ibs(const struct regime *regime)
 {
-	return regime->machine == MACHINE_ZEN3;
+	return regime->machine >= MACHINE_ZEN3;
 }
 
 #endif

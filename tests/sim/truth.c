@@ -39,6 +39,22 @@ static size_t frames_in_dump(const struct callers *callers, const struct moment 
 	return 1 + callers->count - outside;
 }
 
+/* How many of the outermost callers the recorded chain ends without. */
+static size_t frames_past_chain(const struct sample *sample)
+{
+	const struct callers *callers = &sample->bytes->callers;
+	uint64_t chain[LONGEST_CHAIN];
+	size_t count = sample_chain(sample, chain), left = callers->count;
+
+	for (size_t i = 1, at = left; i < count && at--;) {
+		if (callers->at[at].address + 1 == chain[i]) {
+			left = at;
+			i++;
+		}
+	}
+	return left;
+}
+
 void truth_write_sample(FILE *out, const struct sample *sample)
 {
 	const struct capture *capture = sample->capture;
@@ -49,10 +65,15 @@ void truth_write_sample(FILE *out, const struct sample *sample)
 	/* Skid moves the end of the dump too, so a stack that does not fit may lose two frames. */
 	if (reach < depth || frames_in_dump(callers, sample->registers, size) < depth)
 		needed = reach > 2 ? reach - 2 : 1;
+	if (sample->spec->graph == GRAPH_FP)
+		needed = depth > frames_past_chain(sample) ? depth - frames_past_chain(sample) : 1;
 	fprintf(out, "sample %d %d %" PRIu64 " %u %zu %zu", capture->pid, capture->tid,
 		capture->time, sample->bytes->instructions_late - sample->ip->instructions_late,
 		reach, needed);
 	write_stack(out, sample->ip);
 	write_stack(out, sample->bytes);
+	fputs(" 0", out);
+	for (size_t i = callers->count; i--;)
+		fprintf(out, ",%" PRIx64, callers->at[i].slot);
 	fputc('\n', out);
 }

@@ -4,11 +4,12 @@
  *   space PID                    the code of that process is now the "code" lines that follow
  *   code START END OFFSET PATH
  *   inherit PID PARENT
- *   sample PID TID TIME SKID REACH NEEDED STACK END_STACK
+ *   sample PID TID TIME SKID REACH NEEDED STACK END_STACK SLOTS
  *
  * STACK is the true stack, leaf first and separated by commas; END_STACK is the one SKID
  * instructions later, when the dump was read. REACH is how many frames a dump without skid holds,
- * and NEEDED how many a right stack must show. Only user-mode samples with a stack are listed.
+ * and NEEDED how many a right stack must show. SLOTS has the place of each of STACK's return
+ * addresses, and 0 for the leaf. Only user-mode samples with a stack are listed.
  */
 #ifndef SIM_TRUTH_H
 #define SIM_TRUTH_H
