@@ -44,52 +44,73 @@ libpebsfixup_a_SOURCES += \
 	include/code/pairs.h src/code/pairs.c \
 	include/code/references.h src/code/references.c \
 	include/code/register.h src/code/register.c \
+	include/code/section.h src/code/section.c \
 	include/code/shapes.h src/code/shapes.c \
 	include/code/thunk.h src/code/thunk.c \
 	include/process/link.h src/process/link.c \
 	include/process/space.h \
 	include/unwind/capture.h \
-	src/unwind/expression.c \
+	include/unwind/expression.h src/unwind/expression.c \
 	include/unwind/step.h src/unwind/step.c \
 	include/unwind/unwind.h src/unwind/unwind.c \
-	include/repair/anchors.h src/repair/anchors.c \
+	include/deduce/leaf.h src/deduce/leaf.c \
+	include/deduce/observation.h \
+	include/deduce/one_step.h src/deduce/one_step.c \
+	include/deduce/returns.h src/deduce/returns.c \
+	include/model/address.h src/model/address.c \
+	include/model/anchors.h \
+	include/model/branches.h src/model/branches.c \
+	include/model/calls.h src/model/calls.c \
+	include/model/evidence.h src/model/evidence.c \
+	src/model/fitted.c \
+	include/model/forecast.h src/model/forecast.c \
+	include/model/history.h src/model/history.c \
+	include/model/model.h src/model/model.c \
+	include/model/outlook.h src/model/outlook.c \
+	include/model/parameters.h \
+	include/model/paths.h src/model/paths.c \
+	include/model/query.h \
+	include/model/recorded.h \
+	include/model/registers.h src/model/registers.c \
+	include/model/score.h src/model/score.c \
+	include/model/skid.h src/model/skid.c \
+	include/model/slots.h src/model/slots.c \
+	include/model/terms.h \
+	include/model/walk.h src/model/walk.c \
+	include/search/bounds.h src/search/bounds.c \
+	include/search/callers.h src/search/callers.c \
+	include/search/chain.h src/search/chain.c \
+	include/search/climb.h src/search/climb.c \
+	include/search/confidence.h src/search/confidence.c \
+	include/search/cutoffs.h src/search/cutoffs.c \
+	include/search/dump.h src/search/dump.c \
+	include/search/inquiry.h src/search/inquiry.c \
+	include/search/lateness.h \
+	include/search/lineage.h src/search/lineage.c \
+	include/search/parents.h src/search/parents.c \
+	include/search/posterior.h src/search/posterior.c \
+	include/search/propose.h src/search/propose.c \
+	include/search/queries.h src/search/queries.c \
+	include/learn/gather.h src/learn/gather.c \
+	include/learn/learner.h src/learn/learner.c \
+	include/learn/notes.h \
+	include/learn/precedents.h src/learn/precedents.c \
+	include/learn/regime.h src/learn/regime.c \
+	include/learn/study.h src/learn/study.c \
 	include/repair/audit.h src/repair/audit.c \
 	include/repair/balance.h src/repair/balance.c \
 	include/repair/ballot.h src/repair/ballot.c \
 	include/repair/build.h src/repair/build.c \
-	include/repair/callers.h src/repair/callers.c \
-	include/repair/capture_fit.h src/repair/capture_fit.c \
-	include/repair/chain.h src/repair/chain.c \
-	include/repair/classes.h src/repair/classes.c \
-	include/repair/climb.h src/repair/climb.c \
-	include/repair/confidence.h src/repair/confidence.c \
 	include/repair/decide.h src/repair/decide.c \
+	include/repair/deduced.h src/repair/deduced.c \
+	include/repair/earlier.h src/repair/earlier.c \
 	include/repair/engine.h src/repair/engine.c \
-	include/repair/evidence.h src/repair/evidence.c \
-	include/repair/history.h src/repair/history.c \
-	include/repair/inference.h src/repair/inference.c \
 	include/repair/judge.h src/repair/judge.c \
-	src/repair/judge_long_skid.c \
-	src/repair/judge_one_step.c \
-	include/repair/leaf.h src/repair/leaf.c \
-	include/repair/model.h \
-	include/repair/observation.h \
-	include/repair/one_step.h src/repair/one_step.c \
-	include/repair/parameters.h \
-	include/repair/paths.h src/repair/paths.c \
-	include/repair/precedents.h src/repair/precedents.c \
-	include/repair/prior.h src/repair/prior.c \
-	include/repair/profile.h src/repair/profile.c \
-	include/repair/recorded.h \
-	include/repair/regime.h src/repair/regime.c \
-	include/repair/skid.h src/repair/skid.c \
-	include/repair/stack.h \
-	src/repair/study.c \
-	include/repair/summary.h src/repair/summary.c \
-	include/repair/trace_odds.h src/repair/trace_odds.c \
+	include/repair/judgement.h \
+	include/repair/policy.h \
+	include/repair/unchanged.h src/repair/unchanged.c \
 	include/repair/verdict.h src/repair/verdict.c \
-	include/repair/walk.h src/repair/walk.c \
-	include/repair/worker.h \
+	include/rewrite/stack.h \
 	include/rewrite/rebuild.h src/rewrite/rebuild.c \
 	include/process/link_entrances.h src/process/link_entrances.c \
 	include/code/traces.h src/code/traces.c
@@ -114,13 +135,14 @@ libpebsfixup_a_SOURCES += \
 	include/perfdata/sample.h src/perfdata/sample.c \
 	include/perfdata/scratch.h src/perfdata/scratch.c \
 	include/perfdata/sideband.h src/perfdata/sideband.c \
-	include/perfdata/target.h src/perfdata/target.c \
+	include/perfdata/output.h src/perfdata/output.c \
 	include/perfdata/trailer.h src/perfdata/trailer.c \
 	include/perfdata/unpacker.h src/perfdata/unpacker.c \
 	include/perfdata/window.h src/perfdata/window.c \
 	include/perfdata/writer.h src/perfdata/writer.c \
 	include/run/batch.h \
 	include/run/classify.h src/run/classify.c \
+	include/run/clues.h src/run/clues.c \
 	include/run/feed.h src/run/feed.c \
 	include/run/horizon.h src/run/horizon.c \
 	include/run/lesson.h src/run/lesson.c \
@@ -180,7 +202,7 @@ fuzz/%_replay: $(srcdir)/tests/fuzz/%_fuzzer.c $(srcdir)/tests/fuzz/replay.c $(f
 
 # The inference compares weights, not bytes of the input, and tracing that takes most of a run.
 fuzz_coverage = -fsanitize=fuzzer-no-link \
-	$(if $(filter repair/%,$*),-fno-sanitize-coverage=trace-cmp)
+	$(if $(filter model/% search/%,$*),-fno-sanitize-coverage=trace-cmp)
 
 fuzz/src/%.o: $(srcdir)/src/%.c $(fuzz_headers)
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(fuzz_compile) $(fuzz_coverage) -c -o $@ $<
@@ -229,7 +251,9 @@ libpebsfixup_a_SOURCES += \
 	include/report/flamegraph.h src/report/flamegraph.c src/report/flamegraph_assets.c \
 	include/report/outcome.h src/report/gates.c src/report/json.c src/report/summary.c \
 	include/report/report.h src/report/report.c \
-	include/report/results.h src/report/advice.c \
+	include/report/results.h src/report/results.c \
+	include/report/adviser.h src/report/adviser.c \
+	src/report/advice_binaries.c src/report/advice_reasons.c src/report/advice_recording.c \
 	include/report/sample.h
 
 bin_PROGRAMS += pebs-fixup
@@ -297,12 +321,17 @@ EXTRA_DIST += \
 	tests/accuracy/stacks.py tests/accuracy/tables.py tests/accuracy/workloads.py \
 	tests/accuracy/profiles.py tests/accuracy/records.py tests/accuracy/results.py \
 	tests/accuracy/roots.py tests/accuracy/survey.py \
+	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
+	tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/held-out tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/simulation.sh $(repair_tests)
 
 repair_tests = \
 	tests/cli/alderlake.sh \
 	tests/cli/broken-policies.sh \
+	tests/cli/chains.sh \
+	tests/cli/fit.sh \
+	tests/cli/zen4.sh \
 	tests/cli/expected-right.sh \
 	tests/cli/guards.sh \
 	tests/cli/hard-frames.sh \
@@ -331,6 +360,13 @@ accuracy: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 survey: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/tests/accuracy/accuracy.py --corpus $(CORPUS) --set survey $(ACCURACY_FLAGS)
 
+check_PROGRAMS += gauge
+gauge_SOURCES = tests/fit/gauge.c tests/fit/truth.c tests/fit/truth.h
+
+.PHONY: fit
+fit: gauge$(EXEEXT) skidsim$(EXEEXT)
+	python3 -B $(srcdir)/tests/accuracy/fit.py --corpus $(CORPUS) $(FIT_FLAGS)
+
 EXTRA_DIST += bench/bench.py bench/recordings.py bench/short-processes.sh
 
 BENCH_RECORDINGS = bench-recordings
@@ -350,6 +386,7 @@ engine_unit_tests = \
 	tests/unit/instruction_test \
 	tests/unit/link_test \
 	tests/unit/memo_test \
+	tests/unit/score_test \
 	tests/unit/unwind_test
 check_PROGRAMS += $(engine_unit_tests)
 TESTS += $(engine_unit_tests)
@@ -360,6 +397,7 @@ traced_sources = tests/unit/traced.c tests/unit/traced.h
 tests_unit_engine_test_SOURCES = tests/unit/engine_test.c $(traced_sources)
 tests_unit_flow_test_SOURCES = tests/unit/flow_test.c $(traced_sources)
 tests_unit_link_test_SOURCES = tests/unit/link_test.c $(traced_sources)
+tests_unit_score_test_SOURCES = tests/unit/score_test.c $(traced_sources)
 tests_unit_unwind_test_SOURCES = tests/unit/unwind_test.c $(traced_sources)
 
 CLEANFILES += tests/unit/instructions.so

@@ -5,6 +5,8 @@
 #ifndef PF_CLI_METER_H
 #define PF_CLI_METER_H
 
+#include <stdio.h>
+
 #include "cli/options.h"
 
 struct pf_meter {
@@ -23,5 +25,8 @@ bool pf_meter_start(const struct pf_options *options, size_t index, struct pf_me
 void pf_meter_update(void *context, const struct pf_progress *progress);
 
 void pf_meter_stop(struct pf_meter *meter);
+
+/* Or a usual one, if it is no terminal. */
+size_t pf_terminal_width(FILE *stream);
 
 #endif

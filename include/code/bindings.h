@@ -17,9 +17,15 @@ struct pf_bindings {
 	struct pf_pairs slots_of_name;
 	struct pf_pairs vaddrs_of_name;
 	struct pf_pairs names_of_vaddr;
+	struct pf_pairs resolver_of_slot; /* where no symbol is involved */
+	struct pf_pairs string_of_slot;	  /* an offset in section `strings` */
+	size_t strings;
 };
 
 /* Never NULL. */
 const struct pf_bindings *pf_object_bindings(struct pf_object *object);
+
+/* The text of the symbol that the slot is bound to, or NULL. */
+const char *pf_slot_symbol(struct pf_object *object, uint64_t slot);
 
 #endif

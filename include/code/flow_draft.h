@@ -2,6 +2,7 @@
 #ifndef PF_CODE_FLOW_DRAFT_H
 #define PF_CODE_FLOW_DRAFT_H
 
+#include "base/array.h"
 #include "code/flow.h"
 
 struct pf_draft_insn {
@@ -41,7 +42,19 @@ struct pf_flow_draft {
 };
 
 /* The instruction that starts at vaddr, or NULL. */
-struct pf_draft_insn *pf_draft_insn_at(const struct pf_flow_draft *draft, uint64_t vaddr);
+static inline struct pf_draft_insn *pf_draft_insn_at(const struct pf_flow_draft *draft,
+						     uint64_t vaddr)
+{
+	uint64_t offset = vaddr - draft->function->start;
+
+	if (offset >= draft->flow.decoded_size)
+		return NULL;
+
+	struct pf_draft_insn *insn =
+		draft->insns + PF_COUNT_UP_TO(draft->insns, draft->insn_count, offset, offset) - 1;
+
+	return insn->offset == offset ? insn : NULL;
+}
 
 static inline const struct pf_draft_insn *pf_draft_last_insn(const struct pf_flow_draft *draft,
 							     uint32_t block)

@@ -112,9 +112,15 @@ static inline void pf_insn_from_shape(const struct pf_insn_shape *shape, const u
 
 bool pf_insn_decode(const uint8_t *code, size_t len, uint64_t vaddr, struct pf_insn *ret);
 
-/* If all the memory that it touches is at RSP or RBP (as they are before it) + offset. */
-bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum pf_reg *ret_base,
-			  int64_t *ret_offset);
+enum pf_access {
+	PF_ACCESS_UNKNOWN,
+	PF_ACCESS_LOAD,
+	PF_ACCESS_STORE,
+};
+
+/* If its only access of that kind is at RSP or RBP (as they are before it) + offset. */
+bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum pf_access kind,
+			  enum pf_reg *ret_base, int64_t *ret_offset);
 
 /* "mov %reg,(%rsp)". */
 bool pf_insn_overwrites_top(const struct pf_object *object, uint64_t vaddr);

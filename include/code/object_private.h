@@ -3,10 +3,10 @@
 #define PF_CODE_OBJECT_PRIVATE_H
 
 #include <elfutils/libdw.h>
-#include <gelf.h>
 
 #include "base/memo.h"
 #include "code/object.h"
+#include "code/section.h"
 
 struct pf_segment {
 	uint64_t vaddr;
@@ -73,8 +73,5 @@ const struct pf_segment *pf_object_segment(const struct pf_object *object, uint6
 
 /* After a pass over the whole file: lets go of its pages, which come back when they are read. */
 void pf_object_release_pages(const struct pf_object *object);
-
-/* The first section of that name with contents, or NULL. The caller holds elf_lock. */
-Elf_Scn *pf_object_section(const struct pf_object *object, const char *name, GElf_Shdr *ret);
 
 #endif

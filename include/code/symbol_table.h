@@ -1,6 +1,7 @@
 /*
- * The function symbols of one object, by address: its own .symtab and .dynsym, its debug file's
- * .symtab, and a name for each PLT stub. A damaged table yields fewer symbols, not an error.
+ * The function symbols of one object, by address: those that libdwfl finds in it (.symtab, or else
+ * .dynsym and MiniDebugInfo) and in its debug file, and a name for each PLT stub. A damaged table
+ * yields fewer symbols, not an error.
  */
 #ifndef PF_CODE_SYMBOL_TABLE_H
 #define PF_CODE_SYMBOL_TABLE_H
@@ -23,10 +24,10 @@ struct pf_symbol_entry {
 struct pf_symbol_table {
 	struct pf_symbol_entry *entries; /* sorted, with distinct starts */
 	size_t count, capacity;
-	struct Elf *elf, *debug_elf;
+	struct Dwfl *own, *debug; /* they hold the names */
 };
 
-void pf_symbol_table_init(const struct pf_object *object, struct pf_symbol_table *ret);
+void pf_symbol_table_init(struct pf_object *object, struct pf_symbol_table *ret);
 void pf_symbol_table_deinit(struct pf_symbol_table *table);
 
 struct pf_symbol_entry *pf_symbol_table_find(const struct pf_symbol_table *table, uint64_t vaddr);

@@ -25,7 +25,7 @@ struct pf_error *pf_symbols_create(struct pf_symbols **ret);
 /* The objects that it has seen must still exist. */
 void pf_symbols_destroy(struct pf_symbols *symbols);
 
-bool pf_symbols_find(struct pf_symbols *symbols, const struct pf_object *object, uint64_t vaddr,
+bool pf_symbols_find(struct pf_symbols *symbols, struct pf_object *object, uint64_t vaddr,
 		     struct pf_symbol *ret);
 
 /* NULL if memory is short. */

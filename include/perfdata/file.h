@@ -15,7 +15,7 @@ struct pf_file {
 };
 
 /* A file that is written from front to back. */
-struct pf_sink {
+struct pf_appender {
 	struct pf_file file;
 	uint64_t offset;
 };
@@ -32,7 +32,7 @@ struct pf_error *pf_file_shrank(const struct pf_file *file, uint64_t offset);
 struct pf_error *pf_file_write(const struct pf_file *file, uint64_t offset, const void *bytes,
 			       size_t size);
 
-struct pf_error *pf_sink_write(struct pf_sink *sink, const void *bytes, size_t size);
+struct pf_error *pf_appender_write(struct pf_appender *appender, const void *bytes, size_t size);
 
 /* Copies the bytes from `offset` up to `end` to the same offset in `to`. */
 #define PF_TO_THE_END UINT64_MAX

@@ -1,5 +1,5 @@
 /*
- * The layout of a sample, as far as its stack dump. What follows the dump is left as it is.
+ * The layout of a sample, as far as its stack dump. What follows the dump is never changed.
  *
  * The head is the fields of fixed size that come first, and lies in the first PF_SAMPLE_HEAD_SIZE
  * bytes. Positions count from the record's header, and are 0 for a field that is absent.
@@ -25,13 +25,16 @@ struct pf_sample {
 	bool is_opaque;	     /* the layout past the head is unknown, and all that follows is 0 */
 	size_t callchain_at; /* the first entry */
 	size_t callchain_count;
+	size_t raw_at;
+	size_t raw_size;
 	size_t branches_at; /* the first entry */
 	size_t branch_count;
 	uint64_t abi;
 	size_t regs_at; /* the first user register; the abi word comes before it, even if it is 0 */
 	size_t dump_at; /* the first byte; the size word comes before it, even if it is 0 */
 	size_t dump_size;
-	size_t dump_len; /* dyn_size */
+	size_t dump_len;      /* dyn_size */
+	uint64_t data_source; /* or 0 */
 };
 
 /* The record must have an event. These give NULL, or what is wrong with the sample. */
@@ -57,6 +60,15 @@ bool pf_sample_has_user_chain(const struct pf_record *record, const struct pf_sa
 /* Its entries, leaf first; returns their number. */
 size_t pf_sample_user_frames(const struct pf_record *record, const struct pf_sample *sample,
 			     const uint8_t **ret);
+
+/* The size that the record would have with so many entries in the user part of its callchain. */
+size_t pf_sample_size_with_chain(const struct pf_record *record, const struct pf_sample *sample,
+				 size_t count);
+
+/* The record must have a user part, and room for that size. `sample` then no longer describes it.
+ */
+void pf_sample_set_chain(struct pf_record *record, const struct pf_sample *sample,
+			 const uint64_t *pcs, size_t count);
 
 /* Whether the sample has a dump and a callchain, and `count` frames fit in the space of the dump.
  */

@@ -13,8 +13,9 @@ struct pf_move {
 /* Corrects the AUXTRACE index, and drops from it what was not written. `moves` is in file order. */
 void pf_trailer_reindex(struct pf_features *features, const struct pf_move *moves, size_t count);
 
-/* The sink is at the end of the data. Writes the input's features, as they now are, and a header.
+/* The appender is at the end of the data. Writes the input's features, as they now are, and a
+ * header.
  */
-struct pf_error *pf_trailer_write(const struct pf_input *input, struct pf_sink *sink);
+struct pf_error *pf_trailer_write(const struct pf_input *input, struct pf_appender *appender);
 
 #endif

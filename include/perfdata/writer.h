@@ -1,5 +1,5 @@
 /*
- * Writes an output in its input's container, or in pipe format if the target is a stream.
+ * Writes an output in its input's container, or in pipe format if it is a stream.
  *
  * If no block differs from what was read, and the container is the same, so is every byte. If one
  * does, the features are laid out anew, and the input's are edited for that.
@@ -35,7 +35,7 @@ struct pf_written {
 
 struct pf_writer;
 
-/* Checks and creates the target, but writes nothing yet. */
+/* Checks and creates the output, but writes nothing yet. */
 struct pf_error *pf_writer_open(struct pf_input *input, const struct pf_writer_options *options,
 				struct pf_writer **ret);
 

@@ -1,6 +1,7 @@
 /*
  * Separate debug files, which hold a stripped binary's symbols and .debug_frame. One is taken only
  * if it has the binary's build-id or, where there is none, the CRC in its .gnu_debuglink.
+ * libdwfl's search would not do: it opens any kind of file, and asks debuginfod unbidden.
  */
 #ifndef PF_PROCESS_DEBUG_FILE_H
 #define PF_PROCESS_DEBUG_FILE_H

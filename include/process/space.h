@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/array.h"
+
 struct pf_binary;
 struct pf_object;
 
@@ -48,21 +50,9 @@ static inline bool pf_space_may_hold(const struct pf_space *space, uint64_t addr
 
 static inline const struct pf_region *pf_space_find(const struct pf_space *space, uint64_t address)
 {
-	size_t low = 0;
-	size_t high = space->count;
+	size_t count = PF_COUNT_UP_TO(space->regions, space->count, start, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct pf_region *region = &space->regions[middle];
-
-		if (address < region->start)
-			high = middle;
-		else if (address >= region->end)
-			low = middle + 1;
-		else
-			return region;
-	}
-	return NULL;
+	return count && address < space->regions[count - 1].end ? &space->regions[count - 1] : NULL;
 }
 
 #endif

@@ -2,7 +2,11 @@
 #ifndef PF_REPAIR_BALLOT_H
 #define PF_REPAIR_BALLOT_H
 
-#include "repair/chain.h"
+#include "search/inquiry.h"
+#include "search/lineage.h"
+
+/* A recorded stack at least this likely is kept. */
+#define PF_KEEP_RECORDED 0.5F
 
 #define PF_MAX_OPTIONS 8
 #define PF_MAX_STAKES 24
@@ -30,7 +34,6 @@ struct pf_ballot {
 	struct pf_option options[PF_MAX_OPTIONS]; /* the likeliest first */
 };
 
-void pf_ballot_of(const struct pf_inference *inference, double min_confidence,
-		  struct pf_ballot *ret);
+void pf_ballot_of(const struct pf_inquiry *inquiry, double min_confidence, struct pf_ballot *ret);
 
 #endif

@@ -19,6 +19,8 @@ struct pf_counts {
 	uint64_t with_data_address;		  /* of the precise */
 	uint64_t right_millionths[PF_SIDE_COUNT]; /* the sums of their chances */
 	uint64_t stop_early;
+	uint64_t start_elsewhere;
+	uint64_t without_frame_pointers;
 	uint64_t without_ip; /* of those with no mapping */
 	uint64_t reasons[PF_REASON_COUNT];
 	uint64_t inferred;	      /* of the repaired */
@@ -39,13 +41,13 @@ uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdi
 /* The percentage of precise samples whose stack is expected to be right. */
 double pf_counts_expected_right(const struct pf_counts *counts, enum pf_side side);
 
+/* The samples that were left for want of --realign; 0 if most have no frame pointers to go by. */
+uint64_t pf_counts_to_realign(const struct pf_counts *counts);
+
 /* Of the inferred repairs. */
 double pf_counts_mean_confidence(const struct pf_counts *counts);
 
 /* A size for --call-graph dwarf,N, above `recorded`; 0 unless a real share of dumps end early. */
 uint32_t pf_counts_suggested_dump(const struct pf_counts *counts, uint32_t recorded);
-
-/* The entries of a recorded callchain that are in user mode, leaf first. Returns their number. */
-size_t pf_sample_user_chain(const struct pf_sample_result *sample, const uint8_t **ret);
 
 #endif

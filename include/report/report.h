@@ -36,6 +36,7 @@ struct pf_report_options {
 	bool verify;
 	double min_confidence;
 	const struct pf_selector *explain; /* or NULL */
+	size_t width;			   /* of an explanation's hypotheses */
 	FILE *sample_log;		   /* or NULL */
 	struct pf_symbols *symbols;	   /* needed for sites, stacks and explain */
 };

@@ -10,10 +10,11 @@
 #include "report/verification.h"
 
 struct pf_binary_counts {
-	uint64_t samples;     /* precise, with their IP in it */
-	uint64_t unchecked;   /* for want of it */
-	uint64_t kept_dump;   /* by --resolve, for want of it */
-	uint64_t no_cfi;      /* unchecked for want of CFI in it */
+	uint64_t samples;   /* precise, with their IP in it */
+	uint64_t unchecked; /* for want of it */
+	uint64_t kept_dump; /* by --resolve, for want of it */
+	uint64_t no_cfi;    /* unchecked for want of CFI in it */
+	uint64_t no_frame_pointer;
 	uint64_t last_no_cfi; /* the highest sampled vaddr without CFI, or 0 */
 };
 
@@ -24,8 +25,8 @@ struct pf_tally {
 	size_t event_count, event_capacity;
 	struct pf_binary_counts *binaries; /* by index */
 	size_t binary_count, binary_capacity;
-	const struct pf_function
-		*distrusted; /* the first in pf_function_compare()'s order, or NULL */
+	/* The first in pf_function_compare()'s order, or NULL. */
+	const struct pf_function *distrusted;
 	struct pf_sites sites;
 	struct pf_stacks stacks;
 	struct pf_verification verification;
@@ -70,8 +71,9 @@ struct pf_report {
 	size_t advice_count, advice_capacity;
 };
 
-/* Fills in the advice, from all the rest. */
-struct pf_error *pf_report_advise(struct pf_report *report);
+/* The first with samples and that kind of call graph, or NULL. */
+const struct pf_event_report *pf_report_precise_event(const struct pf_report *report,
+						      enum pf_call_graph call_graph);
 
 /* Whether any sample has user frames, as a dump or as a chain. */
 bool pf_report_has_user_stacks(const struct pf_report *report);

@@ -30,6 +30,12 @@ enum pf_resolution {
 	PF_RESOLUTION_KEPT_DUMP, /* unwinding it needs a binary that is missing */
 };
 
+/* The entries of a callchain that are in user mode, leaf first, 8 bytes each. */
+struct pf_user_chain {
+	const uint8_t *entries;
+	size_t count;
+};
+
 struct pf_sample_result {
 	struct pf_sample_id id;
 	uint32_t event;
@@ -49,8 +55,8 @@ struct pf_sample_result {
 	const char *comm;		 /* pf_view_comm(), or NULL */
 	const struct pf_capture *before; /* NULL without 64-bit user registers */
 	const struct pf_capture *after;	 /* NULL unless repaired, cut or guessed */
-	const uint8_t *callchain;	 /* as recorded, with its context markers; or NULL */
-	size_t callchain_count;
+	/* After is empty unless the chain itself was repaired, cut or guessed. */
+	struct pf_user_chain chains[PF_SIDE_COUNT];
 };
 
 /* `capture` is the sample's, before or after. */

@@ -3,7 +3,7 @@
 #define PF_REWRITE_REBUILD_H
 
 #include "process/space.h"
-#include "repair/stack.h"
+#include "rewrite/stack.h"
 #include "unwind/capture.h"
 
 enum pf_rebuilt {

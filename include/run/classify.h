@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
+#include "deduce/observation.h"
 #include "perfdata/features.h"
-#include "repair/observation.h"
 #include "report/report.h"
 
 struct pf_event_class {

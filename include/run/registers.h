@@ -4,15 +4,15 @@
 
 #include <stdbool.h>
 
+#include "deduce/observation.h"
 #include "perfdata/sample.h"
-#include "repair/observation.h"
 
 /* For a recording that does not state its architecture. */
 bool pf_registers_look_x86_64(const struct pf_event *event);
 
 /* All but the space. Unless the task is 64-bit, no register is known. */
 void pf_registers_observe(const struct pf_record *record, const struct pf_sample *sample,
-			  struct pf_observation *ret);
+			  enum pf_source source, struct pf_observation *ret);
 
 /* Stores the registers and the dump, and takes `net_calls` entries off the shadow stack. */
 void pf_registers_store(struct pf_record *record, const struct pf_sample *sample,

@@ -5,8 +5,11 @@
 #ifndef PF_RUN_SCAN_H
 #define PF_RUN_SCAN_H
 
-#include "run/session.h"
+#include "run/lesson.h"
 
 struct pf_error *pf_scan(struct pf_session *session);
+
+/* The same, but that the lesson is only gathered. */
+struct pf_error *pf_scan_for_lesson(struct pf_lesson *lesson);
 
 #endif

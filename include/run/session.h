@@ -31,7 +31,7 @@ struct pf_session {
 	struct pf_event_class *classes; /* by event index; all that have had a sample are here */
 	size_t class_count;
 	size_t class_capacity;
-	struct pf_repairer *repairers[PF_MAX_JOBS];
+	struct pf_repairer *repairers[PF_MAX_JOBS]; /* the run's */
 
 	/* The times of the changes to `spaces` that are not committed lie in this range. */
 	bool has_pending;

@@ -16,12 +16,23 @@ struct pf_registers {
 	uint32_t known; /* PF_REG_BIT()s */
 };
 
+static inline bool pf_has_reg(const struct pf_registers *regs, enum pf_reg reg)
+{
+	return regs->known & PF_REG_BIT(reg);
+}
+
+static inline void pf_set_reg(struct pf_registers *regs, enum pf_reg reg, uint64_t value)
+{
+	regs->value[reg] = value;
+	regs->known |= PF_REG_BIT(reg);
+}
+
 struct pf_capture {
 	struct pf_registers regs;
 	const uint8_t *dump;
 	uint32_t dump_len; /* dyn_size: the bytes that are stack */
-	uint32_t
-		dump_room; /* size: the bytes that the record holds; dump_len <= it < PF_DUMP_MAX */
+	/* size: the bytes that the record holds; dump_len <= it < PF_DUMP_MAX */
+	uint32_t dump_room;
 };
 
 static inline bool pf_capture_read(const struct pf_capture *capture, uint64_t address,

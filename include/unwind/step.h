@@ -19,23 +19,8 @@ enum pf_step_result {
 	PF_STEP_NONSENSE,
 };
 
-/* `cfa` is NULL while the CFA itself is evaluated. */
-bool pf_evaluate(const struct pf_expression *expression, const struct pf_capture *capture,
-		 const struct pf_registers *regs, const uint64_t *cfa, uint64_t *ret);
-
 /* Memory comes from the capture; `regs` are replaced by the caller's. */
 enum pf_step_result pf_step(const struct pf_row *row, const struct pf_capture *capture,
 			    enum pf_popped popped, struct pf_registers *regs);
-
-static inline bool pf_has_reg(const struct pf_registers *regs, enum pf_reg reg)
-{
-	return regs->known & PF_REG_BIT(reg);
-}
-
-static inline void pf_set_reg(struct pf_registers *regs, enum pf_reg reg, uint64_t value)
-{
-	regs->value[reg] = value;
-	regs->known |= PF_REG_BIT(reg);
-}
 
 #endif

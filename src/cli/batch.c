@@ -92,6 +92,7 @@ static struct pf_error *prepare(struct batch *batch, struct job *job)
 		.verify = options->verify,
 		.min_confidence = options->run.engine.min_confidence,
 		.explain = options->explain ? &options->selector : NULL,
+		.width = pf_terminal_width(stdout),
 		.sample_log = log->file,
 		.symbols = batch->symbols,
 	};
@@ -169,16 +170,19 @@ static struct pf_error *process(struct batch *batch, struct job *job)
 	return pf_error_in(err, job->outcome.input);
 }
 
-static void print_report_command(const struct pf_options *options, const char *output)
+/* `before` and `after` stand around the file's name. The command finds the binaries where this run
+ * did. */
+static void print_command(const struct pf_options *options, const char *program, const char *before,
+			  const char *path, const char *after)
 {
 	char *cache = pf_shell_word(options->buildid_dir_count ? options->buildid_dirs[0] : "");
 	char *symfs = pf_shell_word(options->symfs ? options->symfs : "");
-	char *file = pf_shell_word(output);
+	char *file = pf_shell_word(path);
 
 	if (cache && symfs && file)
-		pf_print_line(stderr, "  next: perf%s%s report -i %s%s%s",
+		pf_print_line(stderr, "  next: %s%s%s %s %s%s%s%s", program,
 			      options->buildid_dir_count ? " --buildid-dir " : "",
-			      options->buildid_dir_count ? cache : "", file,
+			      options->buildid_dir_count ? cache : "", before, file, after,
 			      options->symfs ? " --symfs " : "", options->symfs ? symfs : "");
 	free(cache);
 	free(symfs);
@@ -193,13 +197,17 @@ static void print_next_steps(const struct batch *batch, const struct job *job)
 
 	if (picture && !pf_is_standard_stream(picture))
 		pf_print_line(stderr, "  next: open %s in a browser", picture);
+	if (pf_counts_to_realign(&job->report->total) && !options->run.engine.realign &&
+	    !pf_is_standard_stream(job->outcome.input))
+		print_command(options, PF_PROGRAM, "--realign", job->outcome.input,
+			      " -o realigned.data");
 	if (!pf_counts_verdict(&job->report->total, PF_REPAIRED) && !job->report->total.guessed)
 		return;
 	if (!output)
 		pf_print_line(stderr, "  next: write the repaired recording, with -o FILE%s",
 			      options->dry_run ? " and without -n" : "");
 	else if (!pf_is_standard_stream(output))
-		print_report_command(options, output);
+		print_command(options, "perf", "report -i", output, "");
 }
 
 static void print_outcome(const struct batch *batch, const struct job *job)

@@ -11,6 +11,7 @@
 #define QUIET_SECONDS 1.0
 #define TERMINAL_INTERVAL 0.2
 #define LOG_INTERVAL 1.0
+#define USUAL_WIDTH 100
 #define WIPE_LINE "\r\033[K"
 
 static double now(void)
@@ -61,7 +62,6 @@ static void describe(const struct pf_meter *meter, const struct pf_progress *pro
 void pf_meter_update(void *context, const struct pf_progress *progress)
 {
 	struct pf_meter *meter = context;
-	struct winsize window;
 	double time = now();
 	char line[256];
 
@@ -77,9 +77,7 @@ void pf_meter_update(void *context, const struct pf_progress *progress)
 		return;
 	}
 	/* A line that wraps cannot be wiped. */
-	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col &&
-	    window.ws_col <= sizeof(line))
-		line[window.ws_col - 1] = '\0';
+	line[PF_MIN(pf_terminal_width(stderr), sizeof(line)) - 1] = '\0';
 	fputs(WIPE_LINE, stderr);
 	pf_text_write(stderr, line, PF_TEXT_PLAIN);
 	fflush(stderr);
@@ -91,4 +89,12 @@ void pf_meter_stop(struct pf_meter *meter)
 	if (meter->shown)
 		fputs(WIPE_LINE, stderr);
 	fflush(stderr);
+}
+
+size_t pf_terminal_width(FILE *stream)
+{
+	struct winsize window;
+
+	return ioctl(fileno(stream), TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col
+										: USUAL_WIDTH;
 }

@@ -16,6 +16,8 @@ struct gathering {
 	struct pf_pair_list slots;	 /* slot, name */
 	struct pf_pair_list definitions; /* name, vaddr */
 	struct pf_pair_list resolvers;	 /* name, vaddr */
+	struct pf_pair_list imports;	 /* slot, offset in the strings */
+	struct pf_pair_list choosers;	 /* slot, resolver */
 	GElf_Shdr got;			 /* of size 0 if there is none */
 	Elf_Data *symbols;
 	size_t strings;
@@ -44,7 +46,7 @@ static void gather_symbols(struct gathering *g)
 {
 	GElf_Shdr header;
 	GElf_Sym symbol;
-	Elf_Scn *scn = pf_object_section(g->object, ".dynsym", &header);
+	Elf_Scn *scn = pf_section_find(g->object->elf, ".dynsym", &header);
 
 	if (!scn || header.sh_type != SHT_DYNSYM)
 		return;
@@ -68,10 +70,13 @@ static void gather_relocation(struct gathering *g, const GElf_Rela *rela)
 	switch (GELF_R_TYPE(rela->r_info)) {
 	case R_X86_64_JUMP_SLOT:
 	case R_X86_64_GLOB_DAT:
-		if (gelf_getsym(g->symbols, (int)GELF_R_SYM(rela->r_info), &symbol))
-			pf_pair_list_add(&g->slots, rela->r_offset, symbol_name(g, &symbol));
+		if (!gelf_getsym(g->symbols, (int)GELF_R_SYM(rela->r_info), &symbol))
+			break;
+		pf_pair_list_add(&g->slots, rela->r_offset, symbol_name(g, &symbol));
+		pf_pair_list_add(&g->imports, rela->r_offset, symbol.st_name);
 		break;
 	case R_X86_64_IRELATIVE:
+		pf_pair_list_add(&g->choosers, rela->r_offset, (uint64_t)rela->r_addend);
 		bind_locally(g, &g->resolvers, rela->r_offset, (uint64_t)rela->r_addend);
 		break;
 	case R_X86_64_RELATIVE:
@@ -87,7 +92,7 @@ static void gather_relocations(struct gathering *g, const char *name)
 {
 	GElf_Shdr header;
 	GElf_Rela rela;
-	Elf_Scn *scn = pf_object_section(g->object, name, &header);
+	Elf_Scn *scn = pf_section_find(g->object->elf, name, &header);
 	Elf_Data *data = scn && header.sh_type == SHT_RELA ? elf_getdata(scn, NULL) : NULL;
 
 	for (int i = 0; gelf_getrela(data, i, &rela); i++)
@@ -144,7 +149,7 @@ static void build_bindings(struct pf_object *object)
 	struct pf_bindings bindings;
 
 	pthread_mutex_lock(&object->elf_lock);
-	if (!pf_object_section(object, ".got", &g.got))
+	if (!pf_section_find(object->elf, ".got", &g.got))
 		g.got = (GElf_Shdr){ 0 };
 	gather_symbols(&g);
 	gather_relocations(&g, ".rela.dyn");
@@ -156,6 +161,9 @@ static void build_bindings(struct pf_object *object)
 		expand_resolver(&g, g.resolvers.items[i]);
 	bindings.name_of_slot = pf_pair_list_keep(&g.slots, memo);
 	bindings.vaddrs_of_name = pf_pair_list_keep(&g.definitions, memo);
+	bindings.resolver_of_slot = pf_pair_list_keep(&g.choosers, memo);
+	bindings.string_of_slot = pf_pair_list_keep(&g.imports, memo);
+	bindings.strings = g.strings;
 	pf_pair_list_invert(&g.slots);
 	pf_pair_list_invert(&g.definitions);
 	bindings.slots_of_name = pf_pair_list_keep(&g.slots, memo);
@@ -164,6 +172,8 @@ static void build_bindings(struct pf_object *object)
 	free(g.slots.items);
 	free(g.definitions.items);
 	free(g.resolvers.items);
+	free(g.imports.items);
+	free(g.choosers.items);
 }
 
 const struct pf_bindings *pf_object_bindings(struct pf_object *object)
@@ -172,4 +182,19 @@ const struct pf_bindings *pf_object_bindings(struct pf_object *object)
 
 	pf_lazy_need(&object->lazy_bindings, object, build_bindings);
 	return object->bindings ? object->bindings : &none;
+}
+
+const char *pf_slot_symbol(struct pf_object *object, uint64_t slot)
+{
+	const struct pf_bindings *bindings = pf_object_bindings(object);
+	struct pf_pairs found = pf_pairs_find(bindings->string_of_slot, slot);
+
+	pthread_mutex_lock(&object->elf_lock);
+
+	const char *text =
+		found.count ? elf_strptr(object->elf, bindings->strings, found.items[0].value)
+			    : NULL;
+
+	pthread_mutex_unlock(&object->elf_lock);
+	return text;
 }

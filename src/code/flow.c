@@ -42,18 +42,6 @@ static bool decode(struct pf_flow_draft *draft)
 	return offset > 0;
 }
 
-struct pf_draft_insn *pf_draft_insn_at(const struct pf_flow_draft *draft, uint64_t vaddr)
-{
-	uint64_t offset = vaddr - draft->function->start;
-	struct pf_draft_insn *first = draft->insns;
-
-	if (offset >= draft->flow.decoded_size)
-		return NULL;
-	for (size_t count = draft->insn_count; count > 1; count -= count / 2)
-		first += first[count / 2].offset <= offset ? count / 2 : 0;
-	return first->offset == offset ? first : NULL;
-}
-
 static bool is_local_call(const struct pf_function *function, const struct pf_insn *insn)
 {
 	return insn->transfer == PF_TRANSFER_CALL && insn->target.kind == PF_TARGET_DIRECT &&

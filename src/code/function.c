@@ -165,7 +165,7 @@ static void collect_eh_frame(struct collection *all)
 {
 	struct pf_object *object = all->object;
 	GElf_Shdr header;
-	Elf_Scn *scn = pf_object_section(object, ".eh_frame", &header);
+	Elf_Scn *scn = pf_section_find(object->elf, ".eh_frame", &header);
 	uint64_t vaddr = scn ? header.sh_addr : eh_frame_by_header(object);
 	Elf_Data in_segment = { .d_type = ELF_T_BYTE };
 
@@ -187,10 +187,10 @@ static void collect_debug_frame(struct collection *all, const struct pf_object *
 	if (!holder || object->dwarf)
 		return;
 
-	Elf_Scn *scn = pf_object_section(holder, ".debug_frame", &header);
+	Elf_Scn *scn = pf_section_find(holder->elf, ".debug_frame", &header);
 
 	if (!scn)
-		scn = pf_object_section(holder, ".zdebug_frame", &header);
+		scn = pf_section_find(holder->elf, ".zdebug_frame", &header);
 	if (!scn)
 		return;
 	object->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
@@ -215,7 +215,7 @@ static void collect_stubs(struct collection *all, const char *name)
 {
 	GElf_Shdr header;
 
-	if (!pf_object_section(all->object, name, &header) || header.sh_size > all->object->size)
+	if (!pf_section_find(all->object->elf, name, &header) || header.sh_size > all->object->size)
 		return;
 
 	uint64_t size = has_short_stubs(all->object, header.sh_addr) ? SHORT_STUB : LONG_STUB;
@@ -274,7 +274,7 @@ static void build_functions(struct pf_object *object)
 	GElf_Shdr header;
 
 	pthread_mutex_lock(&object->elf_lock);
-	object->has_go = pf_object_section(object, ".go.buildinfo", &header);
+	object->has_go = pf_section_find(object->elf, ".go.buildinfo", &header);
 	collect_eh_frame(&all);
 	collect_debug_frame(&all, object);
 	collect_debug_frame(&all, object->debug);
@@ -299,13 +299,11 @@ struct pf_function *pf_object_functions(struct pf_object *object, size_t *ret_co
 struct pf_function *pf_function_at(struct pf_object *object, uint64_t vaddr)
 {
 	size_t count;
-	struct pf_function *first = pf_object_functions(object, &count);
+	struct pf_function *functions = pf_object_functions(object, &count);
 
-	if (count == 0)
-		return NULL;
-	for (; count > 1; count -= count / 2)
-		first += first[count / 2].start <= vaddr ? count / 2 : 0;
-	return pf_function_covers(first, vaddr) ? first : NULL;
+	count = PF_COUNT_UP_TO(functions, count, start, vaddr);
+	return count && pf_function_covers(&functions[count - 1], vaddr) ? &functions[count - 1]
+									 : NULL;
 }
 
 int pf_function_compare(const struct pf_function *a, const struct pf_function *b)

@@ -232,9 +232,15 @@ bool pf_insn_decode(const uint8_t *code, size_t len, uint64_t vaddr, struct pf_i
 	return true;
 }
 
-bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum pf_reg *ret_base,
-			  int64_t *ret_offset)
+bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum pf_access kind,
+			  enum pf_reg *ret_base, int64_t *ret_offset)
 {
+	static const unsigned actions[] = {
+		[PF_ACCESS_UNKNOWN] =
+			ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_MASK_WRITE,
+		[PF_ACCESS_LOAD] = ZYDIS_OPERAND_ACTION_MASK_READ,
+		[PF_ACCESS_STORE] = ZYDIS_OPERAND_ACTION_MASK_WRITE,
+	};
 	const ZydisDecodedOperand *access = NULL;
 	struct decoded d;
 
@@ -242,7 +248,8 @@ bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum p
 		return false;
 	for (size_t i = 0; i < d.insn.operand_count; i++) {
 		if (d.operands[i].type != ZYDIS_OPERAND_TYPE_MEMORY ||
-		    d.operands[i].mem.type != ZYDIS_MEMOP_TYPE_MEM)
+		    d.operands[i].mem.type != ZYDIS_MEMOP_TYPE_MEM ||
+		    !(d.operands[i].actions & actions[kind]))
 			continue;
 		if (access)
 			return false;
@@ -255,10 +262,12 @@ bool pf_insn_stack_access(const struct pf_object *object, uint64_t vaddr, enum p
 	*ret_offset = access->mem.disp.value;
 	if (d.insn.mnemonic == ZYDIS_MNEMONIC_LEAVE)
 		*ret_base = PF_RBP;
-	else if (d.insn.meta.category == ZYDIS_CATEGORY_PUSH ||
-		 d.insn.mnemonic == ZYDIS_MNEMONIC_CALL)
+	else if (access->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+		 access->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 		*ret_offset = -(int64_t)(access->size / 8);
-	return true;
+	/* A pop works out the address of its store after it has moved RSP. */
+	return d.insn.meta.category != ZYDIS_CATEGORY_POP ||
+	       access->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
 }
 
 bool pf_insn_overwrites_top(const struct pf_object *object, uint64_t vaddr)

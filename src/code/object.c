@@ -200,7 +200,7 @@ const struct pf_build_id *pf_object_build_id(const struct pf_object *object)
 uint32_t pf_object_kernel_version(const struct pf_object *object)
 {
 	GElf_Shdr header;
-	Elf_Data *notes = elf_getdata(pf_object_section(object, ".note", &header), NULL);
+	Elf_Data *notes = elf_getdata(pf_section_find(object->elf, ".note", &header), NULL);
 	size_t name;
 	size_t value;
 	GElf_Nhdr note;
@@ -281,25 +281,6 @@ void pf_object_release_pages(const struct pf_object *object)
 {
 	if (object->mapping)
 		madvise(object->mapping, object->size, MADV_DONTNEED);
-}
-
-Elf_Scn *pf_object_section(const struct pf_object *object, const char *name, GElf_Shdr *ret)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(object->elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *scn = elf_nextscn(object->elf, NULL); scn;
-	     scn = elf_nextscn(object->elf, scn)) {
-		if (!gelf_getshdr(scn, ret) || ret->sh_type == SHT_NOBITS)
-			continue;
-
-		const char *found = elf_strptr(object->elf, names, ret->sh_name);
-
-		if (found && strcmp(found, name) == 0)
-			return scn;
-	}
-	return NULL;
 }
 
 void pf_lazy_build(struct pf_lazy *lazy, struct pf_object *object,

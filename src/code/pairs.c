@@ -40,18 +40,10 @@ void pf_pair_list_invert(struct pf_pair_list *list)
 
 struct pf_pairs pf_pairs_find(struct pf_pairs pairs, uint64_t key)
 {
-	size_t low = 0;
-	size_t high = pairs.count;
+	size_t high = PF_COUNT_UP_TO(pairs.items, pairs.count, key, key);
+	size_t low = high;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (pairs.items[middle].key < key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	while (high < pairs.count && pairs.items[high].key == key)
-		high++;
+	while (low > 0 && pairs.items[low - 1].key == key)
+		low--;
 	return (struct pf_pairs){ high > low ? pairs.items + low : NULL, high - low };
 }

@@ -238,7 +238,7 @@ static void scan_section(struct scan *scan, const char *name)
 	const uint8_t *bytes = NULL;
 
 	pthread_mutex_lock(&scan->object->elf_lock);
-	if (pf_object_section(scan->object, name, &header))
+	if (pf_section_find(scan->object->elf, name, &header))
 		bytes = pf_object_bytes(scan->object, header.sh_addr, header.sh_size, &len);
 	pthread_mutex_unlock(&scan->object->elf_lock);
 	for (size_t at = 0; at + 8 <= len; at += 8)

@@ -1,34 +1,32 @@
 #include "code/symbol_table.h"
 
-#include <Zydis/Zydis.h>
-#include <gelf.h>
+#include <elfutils/libdwfl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "code/bindings.h"
+#include "code/flow.h"
 
-#define PLT_STUB_SIZE 16
-
-/* A GOT slot, and the function whose address the loader puts there. */
-struct slot {
-	uint64_t vaddr;
-	const char *name;
-};
-
-struct slots {
-	struct slot *items;
-	size_t count, capacity;
-};
-
-static Elf *open_elf(const struct pf_object *object)
+static int give_image(Dwfl_Module *module, void **object, const char *name, Dwarf_Addr base,
+		      char **ret_path, Elf **ret)
 {
 	size_t size;
-
-	if (!object)
-		return NULL;
 	/* libelf writes to an image only to convert it, which a little-endian host never needs. */
-	char *image = (char *)pf_object_image(object, &size);
-	return elf_memory(image, size);
+	char *image = (char *)pf_object_image(*object, &size);
+
+	(void)module, (void)name, (void)base, (void)ret_path;
+	*ret = elf_memory(image, size);
+	return -1;
+}
+
+/* The debug file has been found already, and is read as a module of its own. */
+static int give_no_debug_file(Dwfl_Module *module, void **object, const char *name, Dwarf_Addr base,
+			      const char *path, const char *link, GElf_Word crc, char **ret_path)
+{
+	(void)module, (void)object, (void)name, (void)base, (void)path, (void)link, (void)crc,
+		(void)ret_path;
+	return -1;
 }
 
 static void add_entry(struct pf_symbol_table *table, struct pf_symbol_entry entry)
@@ -46,42 +44,49 @@ static uint8_t preference(const GElf_Sym *symbol)
 			 (binding == STB_GLOBAL));
 }
 
-static void add_symbol(struct pf_symbol_table *table, Elf *elf, size_t strings,
-		       const GElf_Sym *symbol)
+/* `section` is NULL in a file without section headers. */
+static void add_symbol(struct pf_symbol_table *table, const char *name, const GElf_Sym *symbol,
+		       const GElf_Shdr *section)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
-	GElf_Shdr section;
 
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
-	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
-	    !(section.sh_flags & SHF_EXECINSTR))
-		return;
-	const char *name = elf_strptr(elf, strings, symbol->st_name);
-	if (!name || !name[0])
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || !name[0] ||
+	    !(section ? section->sh_flags & SHF_EXECINSTR : type != STT_NOTYPE && symbol->st_size))
 		return;
 	add_entry(table, (struct pf_symbol_entry){
 				 .start = symbol->st_value,
 				 .end = symbol->st_size ? symbol->st_value + symbol->st_size
-							: section.sh_addr + section.sh_size,
+							: section->sh_addr + section->sh_size,
 				 .raw_name = name,
 				 .preference = preference(symbol),
 			 });
 }
 
-/* Only the first section of the type: a hostile file could repeat a large one without end. */
-static void add_symbols(struct pf_symbol_table *table, Elf *elf, GElf_Word type)
+static Dwfl *add_symbols(struct pf_symbol_table *table, const struct pf_object *object)
 {
-	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		GElf_Sym symbol;
+	static const Dwfl_Callbacks callbacks = { .find_elf = give_image,
+						  .find_debuginfo = give_no_debug_file };
+	Dwfl *session = object ? dwfl_begin(&callbacks) : NULL;
+	Dwfl_Module *module = session ? dwfl_report_module(session, "", 0, UINT64_MAX) : NULL;
+	void **context;
 
-		if (!gelf_getshdr(section, &header) || header.sh_type != type)
-			continue;
-		Elf_Data *data = elf_getdata(section, NULL);
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-			add_symbol(table, elf, header.sh_link, &symbol);
-		return;
+	if (!module)
+		return session;
+	dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+	*context = (void *)object;
+	for (int i = dwfl_module_getsymtab(module); i-- > 0;) {
+		GElf_Shdr section;
+		GElf_Sym symbol;
+		GElf_Addr address;
+		Elf *elf;
+		const char *name =
+			dwfl_module_getsym_info(module, i, &symbol, &address, NULL, &elf, NULL);
+
+		if (name)
+			add_symbol(table, name, &symbol,
+				   gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section));
 	}
+	return session;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -111,150 +116,62 @@ static void sort_and_drop_aliases(struct pf_symbol_table *table)
 	table->count = kept;
 }
 
-static const char *relocation_target(const struct pf_symbol_table *table, size_t symbols_index,
-				     const GElf_Rela *relocation)
+/* After the symbol that its slot is bound to, or the resolver that fills it. */
+static const char *name_of_stub(const struct pf_symbol_table *table, struct pf_function *stub)
 {
-	uint64_t type = GELF_R_TYPE(relocation->r_info);
-	GElf_Shdr header;
-	GElf_Sym symbol;
+	const struct pf_flow *flow = pf_function_flow(stub);
 
-	if (type == R_X86_64_IRELATIVE) {
-		const struct pf_symbol_entry *resolver =
-			pf_symbol_table_find(table, (uint64_t)relocation->r_addend);
-		return resolver ? resolver->raw_name : NULL;
-	}
-	if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+	if (!flow->departure_count || flow->departures[0].target.kind != PF_TARGET_SLOT)
 		return NULL;
-	Elf_Scn *symbols = elf_getscn(table->elf, symbols_index);
-	if (!gelf_getshdr(symbols, &header) ||
-	    !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation->r_info), &symbol))
-		return NULL;
-	return elf_strptr(table->elf, header.sh_link, symbol.st_name);
+
+	uint64_t slot = flow->departures[0].target.vaddr;
+	struct pf_pairs resolvers =
+		pf_pairs_find(pf_object_bindings(stub->object)->resolver_of_slot, slot);
+	const struct pf_symbol_entry *resolver =
+		resolvers.count ? pf_symbol_table_find(table, resolvers.items[0].value) : NULL;
+
+	return resolver ? resolver->raw_name : pf_slot_symbol(stub->object, slot);
 }
 
-static void add_slots(const struct pf_symbol_table *table, Elf_Data *data, size_t symbols_index,
-		      struct slots *slots)
+static void add_stubs(struct pf_symbol_table *table, struct pf_object *object)
 {
-	GElf_Rela relocation;
+	size_t sorted_count = table->count;
+	size_t count;
+	struct pf_function *functions = pf_object_functions(object, &count);
 
-	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-		const char *name = relocation_target(table, symbols_index, &relocation);
+	for (struct pf_function *stub = functions; count--; stub++) {
+		const struct pf_symbol_table sorted = { .entries = table->entries,
+							.count = sorted_count };
+		const char *name = stub->is_stub ? name_of_stub(&sorted, stub) : NULL;
 
-		if (name && PF_RESERVE(slots->items, slots->capacity, slots->count + 1))
-			slots->items[slots->count++] = (struct slot){ relocation.r_offset, name };
+		if (name)
+			add_entry(table, (struct pf_symbol_entry){ .start = stub->start,
+								   .end = stub->start + stub->size,
+								   .raw_name = name,
+								   .is_plt = true });
 	}
 }
 
-static int compare_slots(const void *left, const void *right)
+void pf_symbol_table_init(struct pf_object *object, struct pf_symbol_table *ret)
 {
-	return PF_COMPARE(((const struct slot *)left)->vaddr, ((const struct slot *)right)->vaddr);
-}
-
-/* A stub is "[endbr64;] jmp *slot(%rip)", and is named after the slot's relocation. */
-static void add_stubs(struct pf_symbol_table *table, const Elf_Data *code, uint64_t vaddr,
-		      const struct slots *slots)
-{
-	ZydisDecodedInstruction instruction;
-	ZydisDecoder decoder;
-	uint64_t start = vaddr;
-
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	for (size_t at = 0; at < code->d_size; at += instruction.length) {
-		if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL,
-							      (const uint8_t *)code->d_buf + at,
-							      code->d_size - at, &instruction)))
-			return;
-		uint64_t next = vaddr + at + instruction.length;
-		struct slot key = { .vaddr = next + (uint64_t)instruction.raw.disp.value };
-		const struct slot *slot = NULL;
-
-		if (instruction.mnemonic == ZYDIS_MNEMONIC_JMP && instruction.raw.disp.size)
-			slot = bsearch(&key, slots->items, slots->count, sizeof(key),
-				       compare_slots);
-		if (slot)
-			add_entry(table,
-				  (struct pf_symbol_entry){ .start = start,
-							    .end = PF_MIN(start + PLT_STUB_SIZE,
-									  vaddr + code->d_size),
-							    .raw_name = slot->name,
-							    .is_plt = true });
-		if (instruction.mnemonic != ZYDIS_MNEMONIC_ENDBR64)
-			start = next;
-	}
-}
-
-static Elf_Data *find_section(Elf *elf, const char *name, GElf_Shdr *ret)
-{
-	size_t names;
-
-	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *found =
-			gelf_getshdr(section, ret) ? elf_strptr(elf, names, ret->sh_name) : NULL;
-
-		if (found && strcmp(found, name) == 0) {
-			Elf_Data *data = elf_getdata(section, NULL);
-			return data && data->d_buf ? data : NULL;
-		}
-	}
-	return NULL;
-}
-
-static void add_plt(struct pf_symbol_table *table)
-{
-	static const char *const relocations[] = { ".rela.plt", ".rela.dyn" };
-	static const char *const stubs[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	struct slots slots = { 0 };
-	GElf_Shdr header;
-
-	for (size_t i = 0; i < PF_ARRAY_SIZE(relocations); i++) {
-		Elf_Data *data = find_section(table->elf, relocations[i], &header);
-
-		if (data)
-			add_slots(table, data, header.sh_link, &slots);
-	}
-	pf_array_sort(slots.items, slots.count, sizeof(*slots.items), compare_slots);
-	for (size_t i = 0; slots.count && i < PF_ARRAY_SIZE(stubs); i++) {
-		Elf_Data *data = find_section(table->elf, stubs[i], &header);
-
-		if (data)
-			add_stubs(table, data, header.sh_addr, &slots);
-	}
-	free(slots.items);
-}
-
-void pf_symbol_table_init(const struct pf_object *object, struct pf_symbol_table *ret)
-{
-	*ret = (struct pf_symbol_table){ .elf = open_elf(object),
-					 .debug_elf = open_elf(pf_object_debug(object)) };
-	add_symbols(ret, ret->elf, SHT_SYMTAB);
-	add_symbols(ret, ret->debug_elf, SHT_SYMTAB);
-	add_symbols(ret, ret->elf, SHT_DYNSYM);
+	*ret = (struct pf_symbol_table){ 0 };
+	ret->own = add_symbols(ret, object);
+	ret->debug = add_symbols(ret, pf_object_debug(object));
 	sort_and_drop_aliases(ret);
-	add_plt(ret);
+	add_stubs(ret, object);
 	sort_and_drop_aliases(ret);
 }
 
 void pf_symbol_table_deinit(struct pf_symbol_table *table)
 {
-	elf_end(table->elf);
-	elf_end(table->debug_elf);
+	dwfl_end(table->own);
+	dwfl_end(table->debug);
 	free(table->entries);
 }
 
 struct pf_symbol_entry *pf_symbol_table_find(const struct pf_symbol_table *table, uint64_t vaddr)
 {
-	size_t low = 0;
-	size_t high = table->count;
+	size_t count = PF_COUNT_UP_TO(table->entries, table->count, start, vaddr);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->entries[middle].start <= vaddr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && vaddr < table->entries[low - 1].end ? &table->entries[low - 1] : NULL;
+	return count && vaddr < table->entries[count - 1].end ? &table->entries[count - 1] : NULL;
 }

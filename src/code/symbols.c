@@ -1,6 +1,5 @@
 #include "code/symbols.h"
 
-#include <libelf.h>
 #include <libiberty/demangle.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -76,7 +75,6 @@ struct pf_error *pf_symbols_create(struct pf_symbols **ret)
 
 	if (!symbols)
 		return pf_error_no_memory();
-	elf_version(EV_CURRENT);
 	pthread_mutex_init(&symbols->lock, NULL);
 	*ret = symbols;
 	return NULL;
@@ -125,8 +123,7 @@ const char *pf_symbols_intern(struct pf_symbols *symbols, const char *name)
 	return name;
 }
 
-static const struct pf_symbol_table *table_of(struct pf_symbols *symbols,
-					      const struct pf_object *object)
+static const struct pf_symbol_table *table_of(struct pf_symbols *symbols, struct pf_object *object)
 {
 	struct known_object *known;
 
@@ -155,7 +152,7 @@ static const char *readable_name(struct pf_symbols *symbols, const struct pf_sym
 	return intern(symbols, name);
 }
 
-bool pf_symbols_find(struct pf_symbols *symbols, const struct pf_object *object, uint64_t vaddr,
+bool pf_symbols_find(struct pf_symbols *symbols, struct pf_object *object, uint64_t vaddr,
 		     struct pf_symbol *ret)
 {
 	pthread_mutex_lock(&symbols->lock);

@@ -7,8 +7,24 @@
 
 #define MAX_RECORDS 16384
 
+struct pf_annex {
+	struct pf_annex *next;
+	uint8_t bytes[];
+};
+
+static void free_annexes(struct pf_block *block)
+{
+	while (block->annexes) {
+		struct pf_annex *annex = block->annexes;
+
+		block->annexes = annex->next;
+		free(annex);
+	}
+}
+
 struct pf_error *pf_block_reset(struct pf_block *block, size_t part)
 {
+	free_annexes(block);
 	if (!block->bytes)
 		block->bytes = malloc(PF_WINDOW_SIZE);
 	block->part = part;
@@ -22,6 +38,8 @@ void pf_block_deinit(struct pf_block *block)
 	free(block->bytes);
 	free(block->records);
 	free(block->packed);
+	free(block->lined);
+	free_annexes(block);
 }
 
 bool pf_block_is_full(const struct pf_block *block)
@@ -40,6 +58,21 @@ struct pf_error *pf_block_add(struct pf_block *block, const struct pf_record *re
 	block->records[block->count] = *record;
 	block->records[block->count++].bytes = place;
 	block->len += record->size;
+	return NULL;
+}
+
+struct pf_error *pf_block_make_room(struct pf_block *block, struct pf_record *record, size_t size)
+{
+	if (size <= record->size)
+		return NULL;
+
+	struct pf_annex *annex = malloc(sizeof(*annex) + size);
+
+	if (!annex)
+		return pf_error_no_memory();
+	annex->next = block->annexes;
+	block->annexes = annex;
+	record->bytes = memcpy(annex->bytes, record->bytes, record->size);
 	return NULL;
 }
 

@@ -72,10 +72,10 @@ struct pf_error *pf_file_write(const struct pf_file *file, uint64_t offset, cons
 	return NULL;
 }
 
-struct pf_error *pf_sink_write(struct pf_sink *sink, const void *bytes, size_t size)
+struct pf_error *pf_appender_write(struct pf_appender *appender, const void *bytes, size_t size)
 {
-	sink->offset += size;
-	return pf_file_write(&sink->file, sink->offset - size, bytes, size);
+	appender->offset += size;
+	return pf_file_write(&appender->file, appender->offset - size, bytes, size);
 }
 
 struct pf_error *pf_file_copy(const struct pf_file *from, const struct pf_file *to, uint64_t offset,

@@ -77,17 +77,29 @@ static void adapt_declaration(const struct pf_packer *packer, struct pf_block *b
 	block->declares_compression = true;
 }
 
-static void line_up(const struct pf_packer *packer, struct pf_block *block,
+/* Where the records are put in a row: in their own buffer, unless some have grown. */
+static uint8_t *place_for_row(struct pf_block *block)
+{
+	size_t len = 0;
+
+	if (!block->annexes)
+		return block->bytes;
+	for (size_t i = 0; i < block->count; i++)
+		len += block->records[i].size;
+	return PF_RESERVE(block->lined, block->lined_capacity, len) ? block->lined : NULL;
+}
+
+static void line_up(const struct pf_packer *packer, struct pf_block *block, uint8_t *row,
 		    const struct pf_compression_feature *feature)
 {
-	block->out = block->bytes;
+	block->out = row;
 	block->out_len = 0;
-	block->keeps_layout = true;
+	block->keeps_layout = !block->annexes;
 	block->declares_compression = false;
 	block->packed_from = block->packed_to = 0;
 	for (size_t i = 0; i < block->count; i++) {
 		struct pf_record *record = &block->records[i];
-		uint8_t *place = block->bytes + block->out_len;
+		uint8_t *place = row + block->out_len;
 
 		adapt_declaration(packer, block, record, feature);
 		if (record->bytes != place)
@@ -203,7 +215,11 @@ static struct pf_error *pack_runs(struct pf_packer *packer, struct pf_block *blo
 struct pf_error *pf_packer_pack(struct pf_packer *packer, struct pf_block *block,
 				const struct pf_compression_feature *feature)
 {
-	line_up(packer, block, feature);
+	uint8_t *row = place_for_row(block);
+
+	if (!row)
+		return pf_error_no_memory();
+	line_up(packer, block, row, feature);
 	if (!block->packed_from)
 		return NULL;
 	ZSTD_CCtx_reset(packer->zstd, ZSTD_reset_session_only);

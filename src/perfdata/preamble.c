@@ -8,15 +8,15 @@
 #define USUAL_END_MARK 32
 #define FIRST_FOREIGN_FEATURE 64
 
-static struct pf_error *write_padded(struct pf_sink *sink, const void *bytes, size_t size)
+static struct pf_error *write_padded(struct pf_appender *appender, const void *bytes, size_t size)
 {
 	static const uint8_t zeros[WORD];
-	struct pf_error *err = pf_sink_write(sink, bytes, size);
+	struct pf_error *err = pf_appender_write(appender, bytes, size);
 
-	return err ? err : pf_sink_write(sink, zeros, PF_ALIGN_UP(size, WORD) - size);
+	return err ? err : pf_appender_write(appender, zeros, PF_ALIGN_UP(size, WORD) - size);
 }
 
-static struct pf_error *write_attr(struct pf_sink *sink, const struct pf_event *event)
+static struct pf_error *write_attr(struct pf_appender *appender, const struct pf_event *event)
 {
 	uint8_t head[PF_RECORD_HEADER_SIZE + PF_MAX_ATTR_SIZE] = { 0 };
 	size_t attr_size = PF_ALIGN_UP(event->raw_attr_size, WORD);
@@ -33,13 +33,13 @@ static struct pf_error *write_attr(struct pf_sink *sink, const struct pf_event *
 	pf_store_u32(head + PF_RECORD_HEADER_SIZE + offsetof(struct perf_event_attr, size),
 		     (uint32_t)attr_size);
 
-	struct pf_error *err = pf_sink_write(sink, head, PF_RECORD_HEADER_SIZE + attr_size);
+	struct pf_error *err = pf_appender_write(appender, head, PF_RECORD_HEADER_SIZE + attr_size);
 
-	return err ? err : pf_sink_write(sink, event->ids, event->id_count * WORD);
+	return err ? err : pf_appender_write(appender, event->ids, event->id_count * WORD);
 }
 
-struct pf_error *pf_preamble_write_feature(struct pf_sink *sink, unsigned id, const void *bytes,
-					   size_t size)
+struct pf_error *pf_preamble_write_feature(struct pf_appender *appender, unsigned id,
+					   const void *bytes, size_t size)
 {
 	uint8_t head[PF_RECORD_HEADER_SIZE + WORD];
 
@@ -47,9 +47,9 @@ struct pf_error *pf_preamble_write_feature(struct pf_sink *sink, unsigned id, co
 	pf_record_put_header(head, PF_RECORD_FEATURE, 0, sizeof(head) + size);
 	pf_store_u64(head + PF_RECORD_HEADER_SIZE, id);
 
-	struct pf_error *err = pf_sink_write(sink, head, sizeof(head));
+	struct pf_error *err = pf_appender_write(appender, head, sizeof(head));
 
-	return err ? err : pf_sink_write(sink, bytes, size);
+	return err ? err : pf_appender_write(appender, bytes, size);
 }
 
 /* Two have records of their own, and two describe a layout that a pipe does not have. */
@@ -63,7 +63,7 @@ static bool has_feature_record(unsigned id)
  * What is the end mark to older perf is CPU_DOMAIN_INFO to newer, which warns unless it has a
  * version, a most of domains, and for each CPU its number and its count of domains.
  */
-static struct pf_error *write_usual_end_mark(struct pf_sink *sink,
+static struct pf_error *write_usual_end_mark(struct pf_appender *appender,
 					     const struct pf_features *features)
 {
 	struct pf_cursor cursor = pf_features_cursor(features, PF_FEATURE_NRCPUS);
@@ -73,11 +73,11 @@ static struct pf_error *write_usual_end_mark(struct pf_sink *sink,
 
 	for (uint32_t cpu = 0; cpu < cpus; cpu++)
 		pf_store_u32(domains + (cpu + 1) * WORD, cpu);
-	return pf_preamble_write_feature(sink, USUAL_END_MARK, domains, (cpus + 1) * WORD);
+	return pf_preamble_write_feature(appender, USUAL_END_MARK, domains, (cpus + 1) * WORD);
 }
 
-static struct pf_error *write_features(struct pf_sink *sink, const struct pf_features *features,
-				       size_t *left_out)
+static struct pf_error *write_features(struct pf_appender *appender,
+				       const struct pf_features *features, size_t *left_out)
 {
 	unsigned end_mark = USUAL_END_MARK;
 	struct pf_error *err = NULL;
@@ -91,28 +91,30 @@ static struct pf_error *write_features(struct pf_sink *sink, const struct pf_fea
 			++*left_out;
 			continue;
 		}
-		err = pf_preamble_write_feature(sink, id, feature->bytes, feature->size);
+		err = pf_preamble_write_feature(appender, id, feature->bytes, feature->size);
 		end_mark = PF_MAX(end_mark, id + 1);
 	}
 	if (err)
 		return err;
-	return end_mark == USUAL_END_MARK ? write_usual_end_mark(sink, features)
-					  : pf_preamble_write_feature(sink, end_mark, "", 0);
+	return end_mark == USUAL_END_MARK ? write_usual_end_mark(appender, features)
+					  : pf_preamble_write_feature(appender, end_mark, "", 0);
 }
 
-static struct pf_error *write_tracing_data(struct pf_sink *sink, const struct pf_feature *feature)
+static struct pf_error *write_tracing_data(struct pf_appender *appender,
+					   const struct pf_feature *feature)
 {
 	uint8_t head[PF_RECORD_HEADER_SIZE + WORD];
 
 	pf_record_put_header(head, PF_RECORD_TRACING_DATA, 0, sizeof(head));
 	pf_store_u64(head + PF_RECORD_HEADER_SIZE, PF_ALIGN_UP(feature->size, WORD));
 
-	struct pf_error *err = pf_sink_write(sink, head, sizeof(head));
+	struct pf_error *err = pf_appender_write(appender, head, sizeof(head));
 
-	return err ? err : write_padded(sink, feature->bytes, feature->size);
+	return err ? err : write_padded(appender, feature->bytes, feature->size);
 }
 
-static struct pf_error *write_build_ids(struct pf_sink *sink, const struct pf_features *features)
+static struct pf_error *write_build_ids(struct pf_appender *appender,
+					const struct pf_features *features)
 {
 	struct pf_cursor cursor = pf_features_cursor(features, PF_FEATURE_BUILD_ID);
 	struct pf_build_id_entry entry;
@@ -126,15 +128,15 @@ static struct pf_error *write_build_ids(struct pf_sink *sink, const struct pf_fe
 		pf_record_put_header(head, PF_RECORD_BUILD_ID,
 				     pf_load_u16(entry.bytes + PF_RECORD_MISC_AT),
 				     PF_ALIGN_UP(entry.size, WORD));
-		err = pf_sink_write(sink, head, sizeof(head));
+		err = pf_appender_write(appender, head, sizeof(head));
 		if (!err)
-			err = write_padded(sink, entry.bytes + sizeof(head),
+			err = write_padded(appender, entry.bytes + sizeof(head),
 					   entry.size - sizeof(head));
 	}
 	return err;
 }
 
-struct pf_error *pf_preamble_write(const struct pf_input *input, struct pf_sink *sink,
+struct pf_error *pf_preamble_write(const struct pf_input *input, struct pf_appender *appender,
 				   size_t *ret_left_out)
 {
 	const struct pf_features *features = &input->features;
@@ -143,15 +145,15 @@ struct pf_error *pf_preamble_write(const struct pf_input *input, struct pf_sink 
 	*ret_left_out = 0;
 	pf_store_u64(magic + PF_MAGIC_SIZE, sizeof(magic));
 
-	struct pf_error *err = pf_sink_write(sink, magic, sizeof(magic));
+	struct pf_error *err = pf_appender_write(appender, magic, sizeof(magic));
 
 	if (input->is_pipe_format)
 		return err;
 	for (size_t i = 0; !err && i < input->events.count; i++)
-		err = write_attr(sink, input->events.items[i]);
+		err = write_attr(appender, input->events.items[i]);
 	if (!err)
-		err = write_features(sink, features, ret_left_out);
+		err = write_features(appender, features, ret_left_out);
 	if (!err && pf_features_have(features, PF_FEATURE_TRACING_DATA))
-		err = write_tracing_data(sink, &features->items[PF_FEATURE_TRACING_DATA]);
-	return err ? err : write_build_ids(sink, features);
+		err = write_tracing_data(appender, &features->items[PF_FEATURE_TRACING_DATA]);
+	return err ? err : write_build_ids(appender, features);
 }

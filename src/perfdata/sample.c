@@ -108,6 +108,16 @@ static bool tail_fits_exactly(struct pf_cursor *cursor, const struct perf_event_
 	return !cursor->overrun && cursor->pos == cursor->size;
 }
 
+/* From a copy of the cursor. After an empty dump, the kernel puts the later fields a word late. */
+static uint64_t data_source_at(struct pf_cursor tail, uint64_t type, const struct pf_sample *sample)
+{
+	if (!(type & PERF_SAMPLE_DATA_SRC) || (type & PERF_SAMPLE_STACK_USER && !sample->dump_size))
+		return 0;
+	if (type & (PERF_SAMPLE_WEIGHT | PF_SAMPLE_WEIGHT_STRUCT))
+		pf_cursor_u64(&tail);
+	return pf_cursor_u64(&tail);
+}
+
 static const char *parse_body(struct pf_cursor *cursor, const struct perf_event_attr *attr,
 			      struct pf_sample *sample)
 {
@@ -122,8 +132,11 @@ static const char *parse_body(struct pf_cursor *cursor, const struct perf_event_
 	}
 	if (cursor->overrun)
 		return "a sample ends inside its counters or callchain";
-	if (type & PERF_SAMPLE_RAW)
-		pf_cursor_take(cursor, pf_cursor_u32(cursor), 1);
+	if (type & PERF_SAMPLE_RAW) {
+		sample->raw_size = pf_cursor_u32(cursor);
+		sample->raw_at = cursor->pos;
+		pf_cursor_take(cursor, sample->raw_size, 1);
+	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		parse_branches(cursor, attr->branch_sample_type, sample);
 	if (cursor->overrun)
@@ -149,6 +162,7 @@ const char *pf_sample_parse(const struct pf_record *record, struct pf_sample *re
 		return fault;
 	if (!event->is_opaque) {
 		fault = parse_body(&cursor, &event->attr, ret);
+		ret->data_source = data_source_at(cursor, event->attr.sample_type, ret);
 		if (ret->abi <= PERF_SAMPLE_REGS_ABI_64)
 			return fault;
 		/* The SIMD layout changed between drafts: trust it only where it adds up. */
@@ -214,12 +228,44 @@ bool pf_sample_has_user_chain(const struct pf_record *record, const struct pf_sa
 size_t pf_sample_user_frames(const struct pf_record *record, const struct pf_sample *sample,
 			     const uint8_t **ret)
 {
-	size_t first = entries_before_user(record, sample) + 1;
+	const uint8_t *entries = record->bytes + sample->callchain_at;
+	size_t marker = entries_before_user(record, sample);
+	size_t end = marker + 1;
 
-	if (first > sample->callchain_count)
+	if (marker == sample->callchain_count ||
+	    pf_load_u64(entries + marker * WORD) != PERF_CONTEXT_USER)
 		return 0;
-	*ret = record->bytes + sample->callchain_at + first * WORD;
-	return sample->callchain_count - first;
+	while (end < sample->callchain_count &&
+	       pf_load_u64(entries + end * WORD) < PERF_CONTEXT_MAX)
+		end++;
+	*ret = entries + (marker + 1) * WORD;
+	return end - marker - 1;
+}
+
+size_t pf_sample_size_with_chain(const struct pf_record *record, const struct pf_sample *sample,
+				 size_t count)
+{
+	const uint8_t *frames;
+
+	return record->size + count * WORD - pf_sample_user_frames(record, sample, &frames) * WORD;
+}
+
+void pf_sample_set_chain(struct pf_record *record, const struct pf_sample *sample,
+			 const uint64_t *pcs, size_t count)
+{
+	const uint8_t *frames = record->bytes;
+	size_t old_count = pf_sample_user_frames(record, sample, &frames);
+	size_t at = (size_t)(frames - record->bytes);
+	size_t size = pf_sample_size_with_chain(record, sample, count);
+
+	memmove(record->bytes + at + count * WORD, frames + old_count * WORD,
+		record->size - at - old_count * WORD);
+	memcpy(record->bytes + at, pcs, count * WORD);
+	pf_store_u64(record->bytes + sample->callchain_at - WORD,
+		     sample->callchain_count - old_count + count);
+	record->size = (uint32_t)size;
+	pf_store_u16(record->bytes + PF_RECORD_SIZE_AT, (uint16_t)size);
+	record->changed = true;
 }
 
 bool pf_sample_can_resolve(const struct pf_record *record, const struct pf_sample *sample,

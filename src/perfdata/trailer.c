@@ -37,66 +37,66 @@ void pf_trailer_reindex(struct pf_features *features, const struct pf_move *move
 	index->size = sizeof(kept) + kept * sizeof(struct pf_section);
 }
 
-static struct pf_error *write_features(const struct pf_features *features, struct pf_sink *sink,
-				       struct pf_file_header *header)
+static struct pf_error *write_features(const struct pf_features *features,
+				       struct pf_appender *appender, struct pf_file_header *header)
 {
 	struct pf_section table[PF_FEATURE_COUNT];
-	uint64_t table_offset = sink->offset;
+	uint64_t table_offset = appender->offset;
 	size_t count = 0;
 	struct pf_error *err = NULL;
 
 	memset(header->feature_bits, 0, sizeof(header->feature_bits));
 	for (unsigned id = 0; id < PF_FEATURE_COUNT; id++)
 		if (pf_features_have(features, id))
-			sink->offset += sizeof(*table);
+			appender->offset += sizeof(*table);
 	for (unsigned id = 0; !err && id < PF_FEATURE_COUNT; id++) {
 		const struct pf_feature *feature = &features->items[id];
 
 		if (!feature->bytes)
 			continue;
 		header->feature_bits[id / 8] |= 1U << id % 8;
-		table[count++] = (struct pf_section){ sink->offset, feature->size };
-		err = pf_sink_write(sink, feature->bytes, feature->size);
+		table[count++] = (struct pf_section){ appender->offset, feature->size };
+		err = pf_appender_write(appender, feature->bytes, feature->size);
 	}
 	if (err || !count)
 		return err;
-	return pf_file_write(&sink->file, table_offset, table, count * sizeof(*table));
+	return pf_file_write(&appender->file, table_offset, table, count * sizeof(*table));
 }
 
-static struct pf_error *write_attrs(const struct pf_events *events, struct pf_sink *sink,
+static struct pf_error *write_attrs(const struct pf_events *events, struct pf_appender *appender,
 				    struct pf_file_header *header)
 {
-	struct pf_section ids = { sink->offset, 0 };
+	struct pf_section ids = { appender->offset, 0 };
 	struct pf_error *err = NULL;
 
 	for (size_t i = 0; !err && i < events->count; i++)
-		err = pf_sink_write(sink, events->items[i]->ids,
-				    events->items[i]->id_count * sizeof(uint64_t));
-	header->attrs.offset = sink->offset;
+		err = pf_appender_write(appender, events->items[i]->ids,
+					events->items[i]->id_count * sizeof(uint64_t));
+	header->attrs.offset = appender->offset;
 	for (size_t i = 0; !err && i < events->count; i++) {
 		const struct pf_event *event = events->items[i];
 
 		ids.offset += ids.size;
 		ids.size = event->id_count * sizeof(uint64_t);
-		err = pf_sink_write(sink, event->raw_attr, event->raw_attr_size);
+		err = pf_appender_write(appender, event->raw_attr, event->raw_attr_size);
 		if (!err)
-			err = pf_sink_write(sink, &ids, sizeof(ids));
+			err = pf_appender_write(appender, &ids, sizeof(ids));
 	}
 	return err;
 }
 
-struct pf_error *pf_trailer_write(const struct pf_input *input, struct pf_sink *sink)
+struct pf_error *pf_trailer_write(const struct pf_input *input, struct pf_appender *appender)
 {
 	struct pf_file_header header = input->header;
 
-	header.data.size = sink->offset - header.data.offset;
+	header.data.size = appender->offset - header.data.offset;
 	/* Only perf before 3.12 has event types, and it puts them ahead of the data. */
 	if (header.event_types.offset > header.data.offset)
 		header.event_types = (struct pf_section){ 0 };
 
-	struct pf_error *err = write_features(&input->features, sink, &header);
+	struct pf_error *err = write_features(&input->features, appender, &header);
 
 	if (!err && input->attrs_follow_data)
-		err = write_attrs(&input->events, sink, &header);
-	return err ? err : pf_file_write(&sink->file, 0, &header, sizeof(header));
+		err = write_attrs(&input->events, appender, &header);
+	return err ? err : pf_file_write(&appender->file, 0, &header, sizeof(header));
 }

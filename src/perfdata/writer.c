@@ -5,20 +5,20 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "perfdata/output.h"
 #include "perfdata/preamble.h"
 #include "perfdata/precopy.h"
-#include "perfdata/target.h"
 #include "perfdata/trailer.h"
 
 struct pf_writer {
 	struct pf_input *input;
 	struct pf_writer_options options;
-	struct pf_target target;
+	struct pf_output output;
 	struct pf_precopy precopy;
 	uint64_t reserved; /* the size that the file was given in advance */
 	bool is_pipe_format;
-	struct pf_sink first; /* its file is the target's */
-	struct pf_sink later; /* a directory's data.N */
+	struct pf_appender first; /* its file is the output's */
+	struct pf_appender later; /* a directory's data.N */
 	size_t part;
 
 	bool samples_changed;
@@ -43,15 +43,15 @@ struct pf_error *pf_writer_open(struct pf_input *input, const struct pf_writer_o
 	writer->options = *options;
 	writer->later.file.fd = -1;
 
-	struct pf_error *err = pf_target_init(&writer->target, options->path, options->force, input,
+	struct pf_error *err = pf_output_init(&writer->output, options->path, options->force, input,
 					      options->scratch);
 
 	if (err) {
 		pf_writer_destroy(writer);
 		return err;
 	}
-	writer->first.file = writer->target.file;
-	writer->is_pipe_format = input->is_pipe_format || writer->target.kind == PF_TARGET_STREAM;
+	writer->first.file = writer->output.file;
+	writer->is_pipe_format = input->is_pipe_format || writer->output.kind == PF_OUTPUT_STREAM;
 	*ret = writer;
 	return NULL;
 }
@@ -62,7 +62,7 @@ void pf_writer_destroy(struct pf_writer *writer)
 		return;
 	pf_precopy_stop(&writer->precopy);
 	pf_file_close(&writer->later.file);
-	pf_target_deinit(&writer->target);
+	pf_output_deinit(&writer->output);
 	free(writer->moves);
 	free(writer);
 }
@@ -119,13 +119,13 @@ static struct pf_error *go_to_part(struct pf_writer *writer, size_t part)
 {
 	struct pf_error *err = NULL;
 
-	while (!err && writer->target.kind == PF_TARGET_DIRECTORY && writer->part < part) {
+	while (!err && writer->output.kind == PF_OUTPUT_DIRECTORY && writer->part < part) {
 		if (writer->part)
-			err = pf_target_close(&writer->target, &writer->later.file);
+			err = pf_output_close(&writer->output, &writer->later.file);
 		writer->written.bytes += writer->later.offset;
 		writer->later.offset = 0;
 		if (++writer->part < writer->input->part_count && !err)
-			err = pf_target_create(&writer->target,
+			err = pf_output_create(&writer->output,
 					       writer->input->parts[writer->part].name,
 					       &writer->later.file);
 	}
@@ -154,7 +154,7 @@ static struct pf_error *take_note(struct pf_writer *writer, const struct pf_bloc
 }
 
 /* For a block whose bytes, as they were read, are in place already. */
-static struct pf_error *patch(struct pf_sink *sink, const struct pf_block *block)
+static struct pf_error *patch(struct pf_appender *appender, const struct pf_block *block)
 {
 	struct pf_error *err = NULL;
 
@@ -162,7 +162,7 @@ static struct pf_error *patch(struct pf_sink *sink, const struct pf_block *block
 		const struct pf_record *record = &block->records[i];
 
 		if (record->changed)
-			err = pf_file_write(&sink->file, record->offset, record->bytes,
+			err = pf_file_write(&appender->file, record->offset, record->bytes,
 					    record->size);
 	}
 	return err;
@@ -176,14 +176,14 @@ struct pf_error *pf_writer_put(struct pf_writer *writer, const struct pf_block *
 
 	uint64_t copied = pf_precopy_stop(&writer->precopy);
 	struct pf_error *err = go_to_part(writer, block->part);
-	struct pf_sink *sink = writer->part ? &writer->later : &writer->first;
+	struct pf_appender *appender = writer->part ? &writer->later : &writer->first;
 	const struct pf_record *last = &block->records[block->count - 1];
 	size_t len = block->out_len;
 
 	if (!err)
-		err = take_note(writer, block, sink->offset);
+		err = take_note(writer, block, appender->offset);
 	if (!err && writer->is_pipe_format && block->packed_to && !writer->compression_declared) {
-		err = pf_preamble_write_feature(sink, PF_FEATURE_COMPRESSED, feature,
+		err = pf_preamble_write_feature(appender, PF_FEATURE_COMPRESSED, feature,
 						sizeof(*feature));
 		writer->compression_declared = true;
 	}
@@ -192,22 +192,23 @@ struct pf_error *pf_writer_put(struct pf_writer *writer, const struct pf_block *
 	/* Text is no part of a recording. It stays only where the output is the input. */
 	if (last->type == PF_RECORD_TEXT && (writer->samples_changed || writer->layout_changed))
 		len -= last->size;
-	if (writer->layout_changed || block->part || sink->offset + len > copied)
-		return pf_sink_write(sink, block->out, len);
-	sink->offset += len;
-	return patch(sink, block);
+	if (writer->layout_changed || block->part || appender->offset + len > copied)
+		return pf_appender_write(appender, block->out, len);
+	appender->offset += len;
+	return patch(appender, block);
 }
 
 static struct pf_error *write_trailer(struct pf_writer *writer)
 {
 	struct pf_input *input = writer->input;
-	struct pf_sink *sink = &writer->first;
+	struct pf_appender *appender = &writer->first;
 	struct pf_error *err = NULL;
 
 	if (!writer->samples_changed && !writer->layout_changed &&
-	    input->condition == PF_INPUT_WHOLE && sink->offset == input->parts[0].end) {
-		sink->offset = (uint64_t)input->file_stat.st_size;
-		return pf_file_copy(&input->file, &sink->file, input->parts[0].end, sink->offset);
+	    input->condition == PF_INPUT_WHOLE && appender->offset == input->parts[0].end) {
+		appender->offset = (uint64_t)input->file_stat.st_size;
+		return pf_file_copy(&input->file, &appender->file, input->parts[0].end,
+				    appender->offset);
 	}
 	pf_trailer_reindex(&input->features, writer->moves, writer->move_count);
 	if (writer->samples_changed)
@@ -215,22 +216,23 @@ static struct pf_error *write_trailer(struct pf_writer *writer)
 					       PF_CHANGED_MARK " " PACKAGE_VERSION);
 	if (!err)
 		err = set_compression_feature(writer, writer->packed_to != 0);
-	return err ? err : pf_trailer_write(input, sink);
+	return err ? err : pf_trailer_write(input, appender);
 }
 
 struct pf_error *pf_writer_finish(struct pf_writer *writer, struct pf_written *ret)
 {
-	struct pf_sink *sink = &writer->first;
+	struct pf_appender *appender = &writer->first;
 	uint64_t copied = pf_precopy_stop(&writer->precopy);
 	uint64_t size = PF_MAX(copied, writer->reserved);
 	struct pf_error *err = go_to_part(writer, writer->input->part_count);
 
 	if (!err && !writer->is_pipe_format)
 		err = write_trailer(writer);
-	if (!err && size > sink->offset && ftruncate(sink->file.fd, (off_t)sink->offset) != 0)
-		err = pf_error_os(errno, sink->file.path, "cannot write");
+	if (!err && size > appender->offset &&
+	    ftruncate(appender->file.fd, (off_t)appender->offset) != 0)
+		err = pf_error_os(errno, appender->file.path, "cannot write");
 	*ret = writer->written;
-	ret->bytes += sink->offset;
+	ret->bytes += appender->offset;
 	ret->is_compressed = writer->packed_to != 0;
-	return err ? err : pf_target_publish(&writer->target);
+	return err ? err : pf_output_publish(&writer->output);
 }

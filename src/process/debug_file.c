@@ -4,28 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "code/object.h"
 #include "process/elf_files.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
-
-static uint32_t debuglink_crc(const struct pf_object *object)
-{
-	uint32_t table[256];
-	uint32_t crc = UINT32_MAX;
-	size_t size;
-	const uint8_t *image = pf_object_image(object, &size);
-
-	for (uint32_t byte = 0; byte < 256; byte++) {
-		table[byte] = byte;
-		for (int bit = 0; bit < 8; bit++)
-			table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? 0xedb88320 : 0);
-	}
-	for (size_t i = 0; i < size; i++)
-		crc = table[(crc ^ image[i]) & 0xff] ^ crc >> 8;
-	return ~crc;
-}
 
 static bool belongs_to(const struct pf_object *object, const struct pf_object *debug)
 {
@@ -41,7 +25,7 @@ static bool belongs_to(const struct pf_object *object, const struct pf_object *d
 		return false;
 	if (id->len)
 		return pf_build_id_equal(id, pf_object_build_id(debug));
-	return pf_object_debuglink(object, &crc) && debuglink_crc(debug) == crc;
+	return pf_object_debuglink(object, &crc) && crc32_z(0, debug_image, debug_size) == crc;
 }
 
 bool pf_debug_file_try(struct pf_object *object, const char *debug_path)

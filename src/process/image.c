@@ -124,17 +124,7 @@ void pf_image_deinit(struct pf_image_pool *pool, struct pf_image *image)
 
 static size_t first_ending_after(const struct pf_piece *pieces, size_t count, uint64_t address)
 {
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (pieces[middle].end <= address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	return PF_COUNT_UP_TO(pieces, count, end, address);
 }
 
 static bool already_covers(const struct pf_piece *old, const struct pf_piece *piece)
@@ -256,18 +246,7 @@ struct pf_error *pf_image_forget(struct pf_image_pool *pool, struct pf_image *im
 
 size_t pf_image_steps_at(const struct pf_image *image, uint64_t time)
 {
-	size_t low = 0;
-	size_t high = image->step_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (image->steps[middle].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PF_COUNT_UP_TO(image->steps, image->step_count, time, time);
 }
 
 uint64_t pf_image_stamp(const struct pf_image *image, size_t steps)

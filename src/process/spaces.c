@@ -174,18 +174,7 @@ struct pf_process *pf_process_find(const struct pf_spaces *spaces, uint32_t pid)
 
 size_t pf_process_image_at(const struct pf_process *process, uint64_t time)
 {
-	size_t low = 1;
-	size_t high = process->image_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (process->images[middle].since <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low - 1;
+	return PF_COUNT_UP_TO(process->images + 1, process->image_count - 1, since, time);
 }
 
 static struct pf_image *last_image(const struct pf_process *process)

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "repair/parameters.h"
 
 /* Counts are in these parts of a sample. */
 #define UNIT 4096
@@ -13,6 +12,10 @@
 #define STEP_GROWTH 1.2F
 #define LARGEST_STEP 0.1F
 #define LARGEST_PRICE 0.6F
+/* Spoiling a stack that was right costs so many misses, or more if too many are expected. */
+#define LEAST_HARM_PRICE 2.0F
+#define MOST_HARM_PRICE 100.0F
+#define HARM_BUDGET 0.0025F /* of the inferred samples */
 #define HARM_GROWTH 1.2F
 /* A total within so many samples of its probabilities is left as it is. */
 #define TOLERANCE 2.0F
@@ -55,7 +58,7 @@ void pf_balance_clear(struct pf_balance *balance)
 {
 	pf_memo_clear(&balance->prices);
 	balance->ballot_count = 0;
-	balance->harm_price = PF_LEAST_HARM_PRICE;
+	balance->harm_price = LEAST_HARM_PRICE;
 }
 
 static struct pf_key key_of(uint32_t event, const struct pf_stake *stake)
@@ -154,9 +157,9 @@ void pf_balance_settle(struct pf_balance *balance)
 
 		for (size_t at = 0; (ballot = pf_memo_next(&balance->ballots, &at));)
 			harm += count_choice(balance, ballot);
-		if ((float)harm > PF_HARM_BUDGET * UNIT * (float)balance->ballot_count)
+		if ((float)harm > HARM_BUDGET * UNIT * (float)balance->ballot_count)
 			balance->harm_price =
-				fminf(balance->harm_price * HARM_GROWTH, PF_MOST_HARM_PRICE);
+				fminf(balance->harm_price * HARM_GROWTH, MOST_HARM_PRICE);
 		for (size_t at = 0; (price = pf_memo_next(&balance->prices, &at));)
 			move_price(price);
 	}

@@ -3,15 +3,18 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "repair/parameters.h"
 
 #define LEAST_OPTION 0.01
 #define LEAST_RECORDED 1e-6
 /* Samples with equal probabilities must not all tip at one price. */
 #define TIE_SPREAD 0.05F
+/* No stack less likely than this, next to the best, is chosen for the sake of totals. */
+#define CLOSE_RATIO 0.15F
+/* Harm counts for more where only a depth of recursion changes, which moves no share. */
+#define RECURSION_HARM 2.5F
 
-/* How many of the outermost callers two chains share. */
-static size_t shared_callers(const struct pf_chain *a, const struct pf_chain *b)
+/* How many of the outermost callers two lineages share. */
+static size_t shared_callers(const struct pf_lineage *a, const struct pf_lineage *b)
 {
 	size_t count = 0;
 
@@ -29,18 +32,18 @@ static void add_stake(struct pf_option *option, const struct pf_function *caller
 }
 
 /* Children shares count a function once in each sample, wherever it stands. */
-static void list_stakes(const struct pf_function *leaf, const struct pf_chain *chain, size_t shared,
-			struct pf_option *option)
+static void list_stakes(const struct pf_function *leaf, const struct pf_lineage *lineage,
+			size_t shared, struct pf_option *option)
 {
 	const struct pf_function *callee = leaf;
 
 	option->stake_count = 0;
-	for (size_t i = 0; i < chain->count && i + shared <= chain->count; i++) {
-		const struct pf_function *function = chain->items[i].function;
-		bool is_outermost = i + shared < chain->count && function != leaf;
+	for (size_t i = 0; i < lineage->count && i + shared <= lineage->count; i++) {
+		const struct pf_function *function = lineage->items[i].function;
+		bool is_outermost = i + shared < lineage->count && function != leaf;
 
-		for (size_t above = i + 1; is_outermost && above < chain->count; above++)
-			is_outermost = chain->items[above].function != function;
+		for (size_t above = i + 1; is_outermost && above < lineage->count; above++)
+			is_outermost = lineage->items[above].function != function;
 		if (is_outermost)
 			add_stake(option, function, NULL);
 		if (callee)
@@ -49,13 +52,12 @@ static void list_stakes(const struct pf_function *leaf, const struct pf_chain *c
 	}
 }
 
-static float worth_of(const struct pf_inference *inference, const struct pf_option *option,
-		      size_t rank)
+static float worth_of(const struct pf_inquiry *inquiry, const struct pf_option *option, size_t rank)
 {
-	uint64_t draw = pf_hash_mix(pf_hash_mix(inference->observation->identity, rank), 0);
+	uint64_t draw = pf_hash_mix(pf_hash_mix(inquiry->observation->identity, rank), 0);
 
 	if (!option->is_recorded &&
-	    option->class->probability < PF_CLOSE_RATIO * inference->classes[0].probability)
+	    option->class->probability < CLOSE_RATIO * inquiry->posterior.classes[0].probability)
 		return -INFINITY;
 	return (float)option->class->probability +
 	       TIE_SPREAD * (float)(draw & UINT16_MAX) / UINT16_MAX;
@@ -74,7 +76,7 @@ static float spared_by(const struct pf_option *option, const struct pf_option *b
 	if (!option->is_recorded)
 		return 0;
 	return (float)option->class->probability *
-	       (changes_shares(option) || changes_shares(best) ? 1 : PF_RECURSION_HARM);
+	       (changes_shares(option) || changes_shares(best) ? 1 : RECURSION_HARM);
 }
 
 /* A stack that is likely enough is not traded for the sake of totals. */
@@ -89,24 +91,23 @@ static void bind_if_settled(struct pf_ballot *ballot, double min_confidence)
 			ballot->options[i].worth = -INFINITY;
 }
 
-void pf_ballot_of(const struct pf_inference *inference, double min_confidence,
-		  struct pf_ballot *ret)
+void pf_ballot_of(const struct pf_inquiry *inquiry, double min_confidence, struct pf_ballot *ret)
 {
-	struct pf_chain chains[PF_MAX_OPTIONS + 1];
+	struct pf_lineage lineages[PF_MAX_OPTIONS + 1];
 	size_t shared = SIZE_MAX;
 	float sum = 0;
 
 	ret->recorded = 0;
 	ret->count = 0;
-	for (const struct pf_class *class = inference->classes;
-	     class < inference->classes + inference->class_count &&
+	for (const struct pf_class *class = inquiry->posterior.classes;
+	     class < inquiry->posterior.classes + inquiry->posterior.count &&
 	     class->probability >= LEAST_RECORDED;
 	     class ++) {
-		struct pf_chain *chain = &chains[ret->count];
+		struct pf_lineage *lineage = &lineages[ret->count];
 
-		pf_chain_of_class(inference, class, chain);
+		pf_lineage_of(&inquiry->query, &class->likeliest->stack, lineage);
 
-		bool is_recorded = pf_chain_is_recorded(inference, chain);
+		bool is_recorded = pf_lineage_is_recorded(&inquiry->query, lineage);
 
 		ret->recorded += is_recorded ? class->probability : 0;
 		if (ret->count == PF_MAX_OPTIONS ||
@@ -114,15 +115,15 @@ void pf_ballot_of(const struct pf_inference *inference, double min_confidence,
 			continue;
 		ret->options[ret->count].class = class;
 		ret->options[ret->count++].is_recorded = is_recorded;
-		shared = PF_MIN(shared, shared_callers(&chains[0], chain));
+		shared = PF_MIN(shared, shared_callers(&lineages[0], lineage));
 		sum += class->weight;
 	}
 	for (size_t i = 0; i < ret->count; i++) {
 		struct pf_option *option = &ret->options[i];
 
 		option->probability = option->class->weight / sum;
-		option->worth = worth_of(inference, option, i);
-		list_stakes(inference->leaf->function, &chains[i], shared, option);
+		option->worth = worth_of(inquiry, option, i);
+		list_stakes(inquiry->leaf.function, &lineages[i], shared, option);
 		option->spares = spared_by(option, &ret->options[0]);
 	}
 	if (ret->count)

@@ -1,34 +1,43 @@
+#include "repair/engine.h"
+
 #include <stdlib.h>
 
-#include "base/array.h"
+#include "learn/learner.h"
+#include "repair/judge.h"
 
-#include "repair/worker.h"
+struct pf_engine {
+	struct pf_learner learner;
+	struct pf_policy policy;
+	/* A lesson's last round leaves the model as it is, and looks at what it would write. */
+	bool is_reviewing;
+	struct pf_balance balance;
+	struct pf_memo shares;
+	struct pf_worker *workers;
+};
 
-#define MAX_DERIVED_BYTES ((size_t)54 << 20) /* in each of the two tables */
-#define TIGHT_SAMPLES_PER_BLOCK 50
+struct pf_worker {
+	struct pf_worker *next;
+	struct pf_engine *engine;
+	struct pf_inquiry *inquiry;
+};
 
 struct pf_error *pf_engine_create(const struct pf_engine_options *options, struct pf_engine **ret)
 {
-	struct pf_engine *engine = malloc(sizeof(*engine));
+	struct pf_engine *engine = calloc(1, sizeof(*engine));
 
 	if (!engine)
 		return pf_error_no_memory();
-	*engine = (struct pf_engine){
-		.options = *options,
-		.derived_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-		.earlier = &engine->stores[0],
-		.sealed = &engine->stores[1],
-		.open = &engine->stores[2],
+	pf_learner_init(&engine->learner, &pf_fitted, options->realign);
+	pf_balance_init(&engine->balance);
+	pf_memo_init(&engine->shares);
+	engine->policy = (struct pf_policy){
+		.min_confidence = options->min_confidence,
+		.broken = options->broken,
+		.keep_recorded = PF_KEEP_RECORDED,
+		.notes = &engine->learner.notes,
+		.balance = &engine->balance,
+		.shares = &engine->shares,
 	};
-	pf_memo_init(&engine->links);
-	pf_memo_init(&engine->outcomes);
-	pf_memo_init(&engine->precedents);
-	pf_memo_init(&engine->review.shares);
-	pf_balance_init(&engine->review.balance);
-	pf_memo_init(&engine->derived);
-	pf_memo_init(&engine->derived_bulk);
-	for (size_t i = 0; i < PF_ARRAY_SIZE(engine->stores); i++)
-		pf_evidence_init(&engine->stores[i]);
 	*ret = engine;
 	return NULL;
 }
@@ -41,152 +50,100 @@ void pf_engine_destroy(struct pf_engine *engine)
 		struct pf_worker *worker = engine->workers;
 
 		engine->workers = worker->next;
-		pf_path_scratch_destroy(worker->model.scratch);
+		pf_inquiry_destroy(worker->inquiry);
 		free(worker);
 	}
-	for (size_t i = 0; i < PF_ARRAY_SIZE(engine->stores); i++)
-		pf_evidence_deinit(&engine->stores[i]);
-	pf_memo_deinit(&engine->derived);
-	pf_memo_deinit(&engine->derived_bulk);
-	pf_memo_deinit(&engine->links);
-	pf_memo_deinit(&engine->outcomes);
-	pf_memo_deinit(&engine->precedents);
-	pf_memo_deinit(&engine->review.shares);
-	pf_balance_deinit(&engine->review.balance);
-	free(engine->events);
+	pf_memo_deinit(&engine->shares);
+	pf_balance_deinit(&engine->balance);
+	pf_learner_deinit(&engine->learner);
 	free(engine);
 }
 
 struct pf_error *pf_engine_add_event(struct pf_engine *engine, const struct pf_event_traits *traits)
 {
-	if (!PF_RESERVE(engine->events, engine->event_capacity, engine->event_count + 1))
-		return pf_error_no_memory();
-	pf_regime_init(&engine->events[engine->event_count++], traits);
-	return NULL;
+	return pf_learner_add_event(&engine->learner, traits);
 }
 
 struct pf_error *pf_engine_add_worker(struct pf_engine *engine, struct pf_worker **ret)
 {
-	struct pf_worker *worker = calloc(1, sizeof(*worker));
+	struct pf_worker *worker = malloc(sizeof(*worker));
 
-	if (worker)
-		worker->model.scratch = pf_path_scratch_create();
-	if (!worker || !worker->model.scratch) {
-		free(worker);
+	if (!worker)
 		return pf_error_no_memory();
-	}
-	worker->engine = engine;
-	worker->model.memo = &engine->derived;
-	worker->model.bulk = &engine->derived_bulk;
-	worker->next = engine->workers;
+	*worker = (struct pf_worker){ engine->workers, engine, pf_inquiry_create() };
 	engine->workers = worker;
 	*ret = worker;
-	return NULL;
+	return worker->inquiry ? NULL : pf_error_no_memory();
 }
 
 void pf_engine_begin_lesson(struct pf_engine *engine)
 {
-	engine->round = 0;
-	engine->lesson_size = 0;
-	pf_balance_clear(&engine->review.balance);
-	pf_memo_clear(&engine->review.shares);
-	pf_evidence_clear(engine->earlier);
-	pf_evidence_merge(engine->earlier, engine->sealed);
-}
-
-static unsigned rounds_for(const struct pf_engine *engine, enum pf_regime regime)
-{
-	if (regime == PF_REGIME_NONE || (regime == PF_REGIME_FIXED_IBS && !engine->options.realign))
-		return 0;
-	if (regime == PF_REGIME_ONE_STEP)
-		return 1;
-
-	/* In a tight program, each sample's guess leans on the others', and a round costs little.
-	 */
-	bool is_tight = engine->sealed->hits.count * TIGHT_SAMPLES_PER_BLOCK <= engine->lesson_size;
-
-	return (engine->lesson_size <= PF_SMALL_LESSON ? 2 : 1) + (is_tight ? 2 : 0);
+	pf_balance_clear(&engine->balance);
+	pf_memo_clear(&engine->shares);
+	pf_learner_begin_lesson(&engine->learner);
 }
 
 bool pf_engine_end_round(struct pf_engine *engine)
 {
-	struct pf_evidence *studied = engine->open;
-	unsigned rounds = 0;
-
-	if (engine->review.is_on) {
-		engine->review.is_on = false;
-		pf_balance_settle(&engine->review.balance);
+	if (engine->is_reviewing) {
+		engine->is_reviewing = false;
+		pf_balance_settle(&engine->balance);
 		return false;
 	}
-	pf_evidence_merge(studied, engine->earlier);
-	pf_evidence_seal(studied);
-	pf_memo_clear(&engine->derived);
-	pf_memo_clear(&engine->derived_bulk);
-	pf_evidence_clear(engine->sealed);
-	engine->open = engine->sealed;
-	engine->sealed = studied;
-	for (size_t i = 0; i < engine->event_count; i++) {
-		pf_regime_settle(&engine->events[i]);
-		rounds = PF_MAX(rounds, rounds_for(engine, engine->events[i].regime));
-	}
-	engine->review.is_on = rounds > 0 && engine->round++ >= rounds;
-	return rounds > 0;
+	if (pf_learner_end_round(&engine->learner))
+		return true;
+	/* One round is all that a lesson takes if none of its samples is inferred. */
+	engine->is_reviewing = engine->learner.round > 1;
+	return engine->is_reviewing;
 }
 
 struct pf_event_findings pf_engine_findings(const struct pf_engine *engine, uint32_t event)
 {
-	const struct pf_event_regime *found = &engine->events[event];
-	struct pf_event_findings findings = { .regime = found->regime };
+	const struct pf_event_regime *found = engine->learner.events[event];
+	struct pf_event_findings findings = { .regime = found->lateness.regime };
 
-	if (found->regime == PF_REGIME_ONE_STEP || found->regime == PF_REGIME_LATE_STACK)
+	if (findings.regime == PF_REGIME_ONE_STEP || findings.regime == PF_REGIME_LATE_STACK)
 		findings.mean_skid = found->traits.source != PF_SOURCE_PEBS_NEXT_IP;
 	else if (found->has_measured_skid)
-		findings.mean_skid = pf_lanes_sum(found->mixture * PF_LANE_MEANS);
+		findings.mean_skid = pf_lanes_sum(found->lateness.mixture * PF_LANE_MEANS);
 	return findings;
 }
 
-bool pf_worker_begin(struct pf_worker *worker, const struct pf_observation *observation)
+const char *pf_regime_name(enum pf_regime regime)
+{
+	static const char *const names[] = { "none",	  "one_step",  "late_stack",
+					     "long_skid", "fixed_ibs", "late_chain" };
+
+	return names[regime];
+}
+
+struct pf_error *pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation)
 {
 	struct pf_engine *engine = worker->engine;
-	const struct pf_space *space = observation->space;
-	size_t at = pf_hash_mix(0, space->stamp) % PF_SCOPES_REMEMBERED;
+	struct pf_error *err = NULL;
 
-	if (worker->scopes[at].stamp != space->stamp || !worker->scopes[at].scope) {
-		worker->scopes[at].stamp = space->stamp;
-		worker->scopes[at].scope = pf_scope_of(&engine->links, space);
+	if (!pf_learner_open(&engine->learner, observation, worker->inquiry))
+		return pf_error_no_memory();
+	if (!engine->is_reviewing)
+		err = pf_learner_study(&engine->learner, worker->inquiry);
+	else if (pf_study_posterior(worker->inquiry, true))
+		err = pf_review(&engine->policy, worker->inquiry);
+	pf_model_release(&worker->inquiry->model);
+	return err;
+}
+
+void pf_worker_judge(struct pf_worker *worker, const struct pf_observation *observation,
+		     struct pf_judgement *ret, struct pf_hypotheses *ret_hypotheses)
+{
+	struct pf_inquiry *inquiry = worker->inquiry;
+
+	*ret = (struct pf_judgement){ .reason = PF_REASON_NO_MAPPING, .confidence = 1 };
+	if (pf_learner_open(&worker->engine->learner, observation, inquiry))
+		pf_judge(&worker->engine->policy, inquiry, ret);
+	if (ret_hypotheses) {
+		ret_hypotheses->count = 0;
+		if (inquiry->has_posterior && ret->inferred)
+			pf_list_hypotheses(inquiry, ret_hypotheses);
 	}
-	worker->model.scope = worker->scopes[at].scope;
-	worker->model.evidence = engine->sealed;
-	worker->event = &engine->events[observation->event];
-	worker->has_inference = false;
-	return worker->model.scope;
-}
-
-static void clear_if_full(struct pf_engine *engine, struct pf_memo *derived)
-{
-	if (derived->bytes <= MAX_DERIVED_BYTES)
-		return;
-	pthread_rwlock_wrlock(&engine->derived_lock);
-	if (derived->bytes > MAX_DERIVED_BYTES)
-		pf_memo_clear(derived);
-	pthread_rwlock_unlock(&engine->derived_lock);
-}
-
-void pf_worker_need_derived(struct pf_worker *worker)
-{
-	struct pf_engine *engine = worker->engine;
-
-	if (worker->holds_derived)
-		return;
-	clear_if_full(engine, &engine->derived);
-	clear_if_full(engine, &engine->derived_bulk);
-	pthread_rwlock_rdlock(&engine->derived_lock);
-	worker->holds_derived = true;
-}
-
-void pf_worker_end(struct pf_worker *worker)
-{
-	if (worker->holds_derived)
-		pthread_rwlock_unlock(&worker->engine->derived_lock);
-	worker->holds_derived = false;
+	pf_model_release(&inquiry->model);
 }

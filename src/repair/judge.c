@@ -1,127 +1,136 @@
 #include "repair/judge.h"
 
-#include "repair/decide.h"
-#include "repair/precedents.h"
-#include "unwind/step.h"
+#include "learn/precedents.h"
+#include "repair/deduced.h"
+#include "repair/earlier.h"
+#include "repair/unchanged.h"
 
-bool pf_has_stack(const struct pf_observation *observation, enum pf_reason *ret)
+/* A stack that agrees with itself is right if it starts in the sampled function. */
+static void judge_self_consistent(const struct pf_inquiry *inquiry, enum pf_reason reason,
+				  struct pf_judgement *ret)
 {
-	const struct pf_capture *capture = &observation->capture;
-
-	if (capture->dump_len < PF_WORD || !capture->regs.known)
-		*ret = PF_REASON_NO_STACK;
-	else if (!pf_has_reg(&capture->regs, PF_RIP) || !pf_has_reg(&capture->regs, PF_RSP))
-		*ret = PF_REASON_MISSING_REGISTER;
-	else
-		return true;
-	return false;
-}
-
-/* Sets the reason if the sample's own fields say that it is not to be changed. */
-static bool is_left_alone(const struct pf_worker *worker, const struct pf_observation *observation,
-			  enum pf_reason *ret)
-{
-	const struct pf_event_regime *event = worker->event;
-	bool is_ibs =
-		pf_source_is_ibs(event->traits.source) || event->regime == PF_REGIME_FIXED_IBS;
-	bool has_two_ips = observation->capture.regs.value[PF_RIP] != observation->ip;
-
-	if (observation->mark != PF_MARK_NONE) {
-		*ret = observation->mark == PF_MARK_REPAIRED ? PF_REASON_ALREADY_REPAIRED
-							     : PF_REASON_ALREADY_BROKEN;
-		return true;
-	}
-	*ret = PF_REASON_ALREADY_RESOLVED;
-	if (observation->chain_count || !pf_has_stack(observation, ret))
-		return true;
-	if (event->regime == PF_REGIME_FIXED_IBS || has_two_ips) {
-		*ret = is_ibs ? PF_REASON_FIXED_IBS : PF_REASON_SOUND;
-		return !is_ibs || !has_two_ips || !worker->engine->options.realign;
-	}
-	/* IBS without a valid IP of its own reports the interrupt's. */
-	*ret = PF_REASON_SOUND;
-	return !observation->exact_ip && is_ibs;
-}
-
-/* The registers and the dump agree, so the stack is right if they are of the sampled function. */
-static bool is_in_sampled_function(const struct pf_observation *observation)
-{
-	uint64_t rip = observation->capture.regs.value[PF_RIP];
-	const struct pf_region *region = pf_space_find(observation->space, rip);
+	const struct pf_observation *observation = inquiry->observation;
+	uint64_t start = pf_inquiry_stack_ip(inquiry);
+	const struct pf_region *region = pf_space_find(observation->space, start);
 	const struct pf_function *function =
-		region && region->object ? pf_function_at(region->object, rip - region->bias)
+		region && region->object ? pf_function_at(region->object, start - region->bias)
 					 : NULL;
 
-	return function && pf_function_covers(function, observation->ip - region->bias);
+	ret->reason = reason;
+	ret->starts_elsewhere =
+		function ? !pf_function_covers(function, observation->ip - region->bias)
+			 : region != pf_space_find(observation->space, observation->ip);
+	ret->chance_before = ret->chance_after = function && !ret->starts_elsewhere;
 }
 
-/* Of a sample that is left alone. A mark does not say how likely a guess was. */
-static double chance_of_consistent(const struct pf_observation *observation, enum pf_reason reason)
+static void judge_without_frame_pointers(const struct pf_region *region, struct pf_judgement *ret)
 {
-	return reason == PF_REASON_ALREADY_REPAIRED || reason == PF_REASON_ALREADY_RESOLVED ||
-	       (pf_reason_verdict(reason) == PF_CONSISTENT && is_in_sampled_function(observation));
+	ret->lacks_frame_pointers = true;
+	ret->missing = region ? region->binary : NULL;
+	ret->chance_before = ret->chance_after = 0;
 }
 
-/* Only a run that had every binary in use marks a program's dumps broken, so all is done. */
-static void judge_leftover(const struct pf_worker *worker, struct pf_judgement *ret)
+/* True if the sample's own fields say that it is not to be changed. */
+static bool is_left_alone(const struct pf_policy *policy, const struct pf_inquiry *inquiry,
+			  struct pf_judgement *ret)
 {
-	if (worker->recorded.end == PF_END_BROKEN)
-		*ret = (struct pf_judgement){ .reason = PF_REASON_NO_EXPLANATION };
-	else
-		pf_judge_sound(&worker->recorded, ret);
+	const struct pf_observation *observation = inquiry->observation;
+	const struct pf_scope *scope = inquiry->model.scope;
+	bool is_chain = inquiry->lateness->regime == PF_REGIME_LATE_CHAIN;
+	bool is_kept = !inquiry->lateness->realigns;
+
+	if (!pf_inquiry_has_stack(inquiry)) {
+		bool has_some =
+			observation->capture.dump_len >= PF_WORD && observation->capture.regs.known;
+
+		ret->reason = has_some	 ? PF_REASON_MISSING_REGISTER
+			      : is_chain ? PF_REASON_LATE_CHAIN
+					 : PF_REASON_NO_STACK;
+	} else if (is_chain && pf_notes_count(policy->notes, scope, PF_REMARK_FRAMELESS) >
+				       pf_notes_count(policy->notes, scope, PF_REMARK_FRAMED)) {
+		ret->reason = is_kept ? PF_REASON_LATE_CHAIN : PF_REASON_NO_FRAME_POINTER;
+		judge_without_frame_pointers(pf_space_find(observation->space, observation->ip),
+					     ret);
+	} else if (!pf_inquiry_is_late(inquiry)) {
+		judge_self_consistent(inquiry, PF_REASON_SOUND, ret);
+	} else if (pf_inquiry_has_own_ip(inquiry) && is_kept) {
+		judge_self_consistent(inquiry,
+				      is_chain ? PF_REASON_LATE_CHAIN : PF_REASON_FIXED_IBS, ret);
+	} else {
+		return false;
+	}
+	return true;
 }
 
-void pf_judge_switched(struct pf_worker *worker, const struct pf_observation *observation,
-		       struct pf_judgement *ret)
+static void judge_switched(const struct pf_policy *policy, const struct pf_inquiry *inquiry,
+			   struct pf_judgement *ret)
 {
 	ret->reason = PF_REASON_OTHER_STACK;
-	if (worker->engine->options.broken != PF_BROKEN_GUESS || worker->is_studying)
+	if (policy->broken != PF_BROKEN_GUESS)
 		return;
 	ret->confidence = ret->chance_after = pf_precedents_draw(
-		&worker->engine->precedents, observation, &worker->leaf, &ret->stack);
+		&policy->notes->precedents, inquiry->observation, &inquiry->leaf, &ret->stack);
 	ret->inferred = true;
 	ret->mark = ret->stack.count ? PF_MARK_BROKEN : PF_MARK_NONE;
 }
 
-void pf_judge(struct pf_worker *worker, const struct pf_observation *observation,
-	      struct pf_judgement *ret)
+/* Nothing is known to be wrong with it, so it is changed only for a whole other stack. */
+static void judge_misfit(const struct pf_policy *policy, struct pf_inquiry *inquiry,
+			 struct pf_judgement *ret)
 {
-	worker->recorded.count = 0;
-	if (is_left_alone(worker, observation, &ret->reason)) {
-		ret->chance_before = ret->chance_after =
-			chance_of_consistent(observation, ret->reason);
-		return;
+	ret->reason = PF_REASON_NO_EXPLANATION;
+	if (inquiry->has_posterior)
+		pf_decide(policy, inquiry, ret);
+	if ((ret->mark == PF_MARK_NONE || ret->stack.is_cut) &&
+	    pf_reason_verdict(ret->reason) != PF_UNCHECKED) {
+		ret->reason = PF_REASON_NO_EXPLANATION;
+		ret->mark = PF_MARK_NONE;
+		ret->chance_before = ret->chance_after = 0;
 	}
-	if (pf_leaf_find(observation, &worker->leaf) != PF_REASON_SOUND) {
-		pf_judge_unreadable(worker->leaf.region, ret);
-		return;
-	}
-	ret->reason = PF_REASON_SOUND;
-	worker->clues = (struct pf_clues){ 0 };
-	pf_unwind(observation->space, &observation->capture, &worker->recorded);
-	if (pf_evidence_is_marked(worker->model.evidence, worker->model.scope))
-		judge_leftover(worker, ret);
-	else if (observation->capture.regs.value[PF_RIP] != observation->ip)
-		pf_judge_realigned(worker, observation, ret);
-	else if (worker->event->regime == PF_REGIME_LONG_SKID)
-		pf_judge_long_skid(worker, observation, ret);
-	else if (observation->exact_ip)
-		pf_judge_one_step(worker, observation, ret);
-	else
-		pf_judge_no_step(worker, observation, ret);
 }
 
-void pf_worker_judge(struct pf_worker *worker, const struct pf_observation *observation,
-		     struct pf_judgement *ret, struct pf_hypotheses *ret_hypotheses)
+void pf_judge(const struct pf_policy *policy, struct pf_inquiry *inquiry, struct pf_judgement *ret)
 {
-	*ret = (struct pf_judgement){ .reason = PF_REASON_NO_MAPPING, .confidence = 1 };
-	worker->is_studying = worker->is_learning = false;
-	if (pf_worker_begin(worker, observation))
-		pf_judge(worker, observation, ret);
-	if (ret_hypotheses) {
-		ret_hypotheses->count = 0;
-		if (worker->has_inference && ret->inferred)
-			pf_list_hypotheses(&worker->inference, ret_hypotheses);
+	struct pf_policy own = *policy;
+
+	if (pf_earlier_has_written(inquiry, ret) || is_left_alone(policy, inquiry, ret))
+		return;
+	if (!pf_inquiry_begin(inquiry)) {
+		pf_judge_unreadable(inquiry->leaf.region, ret);
+		return;
 	}
-	pf_worker_end(worker);
+	if (pf_earlier_has_settled(inquiry, &own, ret))
+		return;
+	switch (pf_inquire(inquiry, true)) {
+	case PF_ANSWER_AS_RECORDED:
+		ret->confidence = inquiry->chance;
+		ret->inferred = inquiry->chance < 1;
+		pf_judge_sound(&inquiry->unwound, ret);
+		break;
+	case PF_ANSWER_DEDUCED:
+		pf_judge_deduced(inquiry, ret);
+		break;
+	case PF_ANSWER_INFERRED:
+		pf_decide(&own, inquiry, ret);
+		break;
+	case PF_ANSWER_SWITCHED:
+		judge_switched(&own, inquiry, ret);
+		break;
+	case PF_ANSWER_MISFIT:
+		judge_misfit(&own, inquiry, ret);
+		break;
+	case PF_ANSWER_UNREADABLE:
+		pf_judge_unreadable(inquiry->obstacle, ret);
+		break;
+	case PF_ANSWER_UNDECODABLE:
+		ret->reason = PF_REASON_UNDECODABLE;
+		break;
+	case PF_ANSWER_NO_REGISTER:
+		ret->reason = PF_REASON_MISSING_REGISTER;
+		break;
+	case PF_ANSWER_NO_FRAME_POINTER:
+		ret->reason = PF_REASON_NO_FRAME_POINTER;
+		judge_without_frame_pointers(inquiry->obstacle, ret);
+		break;
+	}
 }

@@ -13,6 +13,8 @@ static const struct {
 	       "the stack is a coroutine's, and rightly ends where makecontext started it"),
 	REASON(FIXED_IBS, CONSISTENT, "fixed_ibs",
 	       "this kernel records the interrupt's own IP with the stack, so the two agree"),
+	REASON(LATE_CHAIN, CONSISTENT, "late_chain",
+	       "the chain of frame pointers is the interrupt's, and is left as it is"),
 	REASON(ALREADY_REPAIRED, CONSISTENT, "already_repaired", "an earlier run repaired it"),
 	REASON(ALREADY_RESOLVED, CONSISTENT, "already_resolved",
 	       "an earlier run found it sound, and replaced its dump by a callchain"),
@@ -33,6 +35,8 @@ static const struct {
 	       "the sampled function called another before the interrupt"),
 	REASON(SKID_RETURNED, REPAIRED, "skid_returned",
 	       "the sampled function returned before the interrupt"),
+	REASON(SKIPPED_CALLER, REPAIRED, "skipped_caller",
+	       "RBP was still the caller's at the interrupt, so the chain left the caller out"),
 	REASON(AMBIGUOUS, BROKEN, "ambiguous", "several stacks fit, and none is likely enough"),
 	REASON(NO_EXPLANATION, BROKEN, "no_explanation",
 	       "no path leads from the sampled instruction to the recorded stack"),
@@ -57,6 +61,8 @@ static const struct {
 	       "the repair would take a caller's share far from its share at the interrupts"),
 	REASON(UNWRITABLE, UNCHECKED, "unwritable",
 	       "no registers and dump make a reader find its stack"),
+	REASON(NO_FRAME_POINTER, UNCHECKED, "no_frame_pointer",
+	       "the chain passes through code that keeps no frame pointer"),
 #undef REASON
 };
 

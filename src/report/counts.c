@@ -1,7 +1,5 @@
 #include "report/counts.h"
 
-#include <linux/perf_event.h>
-
 #include "base/array.h"
 #include "report/text.h"
 
@@ -10,27 +8,6 @@
 #define SHORT_DUMPS_WORTH_A_WORD_PERCENT 5
 #define SHORT_DUMPS_TO_CURE_PERCENT 90
 
-static uint64_t chain_entry(const struct pf_sample_result *sample, size_t index)
-{
-	return pf_load_u64(sample->callchain + index * PF_WORD);
-}
-
-size_t pf_sample_user_chain(const struct pf_sample_result *sample, const uint8_t **ret)
-{
-	size_t count = sample->callchain ? sample->callchain_count : 0;
-	size_t first = 0;
-
-	while (first < count && chain_entry(sample, first) != (uint64_t)PERF_CONTEXT_USER)
-		first++;
-	if (first++ == count)
-		return 0;
-	size_t end = first;
-	while (end < count && chain_entry(sample, end) < (uint64_t)PERF_CONTEXT_MAX)
-		end++;
-	*ret = sample->callchain + first * PF_WORD;
-	return end - first;
-}
-
 static void add_judgement(struct pf_counts *counts, const struct pf_judgement *judgement)
 {
 	counts->precise++;
@@ -38,6 +15,8 @@ static void add_judgement(struct pf_counts *counts, const struct pf_judgement *j
 	counts->right_millionths[PF_BEFORE] += (uint64_t)(judgement->chance_before * MILLION);
 	counts->right_millionths[PF_AFTER] += (uint64_t)(judgement->chance_after * MILLION);
 	counts->stop_early += judgement->stops_early;
+	counts->start_elsewhere += judgement->starts_elsewhere;
+	counts->without_frame_pointers += judgement->lacks_frame_pointers;
 	if (judgement->reason == PF_REASON_DUMP_TOO_SMALL)
 		counts->dumps_wanted[PF_MIN(judgement->dump_wanted / PF_DUMP_CLASS_BYTES,
 					    PF_DUMP_CLASSES - 1)]++;
@@ -49,11 +28,9 @@ static void add_judgement(struct pf_counts *counts, const struct pf_judgement *j
 
 void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_result *sample)
 {
-	const uint8_t *chain;
-
 	counts->samples++;
 	counts->with_dump += sample->has_dump;
-	counts->with_user_chain += !sample->has_dump && pf_sample_user_chain(sample, &chain);
+	counts->with_user_chain += !sample->has_dump && sample->chains[PF_BEFORE].count;
 	counts->resolved += sample->resolution == PF_RESOLUTION_RESOLVED;
 	counts->kept_dump += sample->resolution == PF_RESOLUTION_KEPT_DUMP;
 	if (!sample->judgement)
@@ -77,6 +54,8 @@ void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
 	counts->right_millionths[PF_BEFORE] += other->right_millionths[PF_BEFORE];
 	counts->right_millionths[PF_AFTER] += other->right_millionths[PF_AFTER];
 	counts->stop_early += other->stop_early;
+	counts->start_elsewhere += other->start_elsewhere;
+	counts->without_frame_pointers += other->without_frame_pointers;
 	counts->without_ip += other->without_ip;
 	counts->inferred += other->inferred;
 	counts->inferred_millionths += other->inferred_millionths;
@@ -102,6 +81,14 @@ uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdi
 double pf_counts_expected_right(const struct pf_counts *counts, enum pf_side side)
 {
 	return pf_percent(counts->right_millionths[side], counts->precise) / MILLION;
+}
+
+uint64_t pf_counts_to_realign(const struct pf_counts *counts)
+{
+	uint64_t late =
+		counts->reasons[PF_REASON_LATE_CHAIN] + counts->reasons[PF_REASON_FIXED_IBS];
+
+	return 2 * counts->without_frame_pointers > late ? 0 : late;
 }
 
 double pf_counts_mean_confidence(const struct pf_counts *counts)

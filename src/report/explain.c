@@ -13,11 +13,14 @@
 #define LEAST_PROBABILITY 0.0005
 /* Of a hypothesis, beyond the frames that tell it from the others. */
 #define CONTEXT_FRAMES 2
+#define LEAST_WIDTH 60
+#define INDENT "         "
 
 struct page {
 	FILE *out;
 	struct pf_symbols *symbols;
 	const struct pf_sample_result *sample;
+	size_t width;
 };
 
 static void print_frame(const struct page *page, size_t number, uint64_t pc, bool is_return)
@@ -151,11 +154,12 @@ static struct pf_error *print_libunwind_stack(const struct page *page,
 	return NULL;
 }
 
-static size_t frames_worth_showing(const struct pf_hypotheses *all, const struct pf_hypothesis *one)
+static size_t frames_worth_showing(const struct pf_hypotheses *all,
+				   const struct pf_weighed_stack *one)
 {
 	size_t telling = one->lost + 1;
 
-	for (const struct pf_hypothesis *other = all->items; other < all->items + all->count;
+	for (const struct pf_weighed_stack *other = all->items; other < all->items + all->count;
 	     other++) {
 		size_t same = 0;
 
@@ -167,9 +171,48 @@ static size_t frames_worth_showing(const struct pf_hypotheses *all, const struct
 	return PF_MIN(telling + CONTEXT_FRAMES, one->count);
 }
 
-static void print_hypothesis(const struct page *page, const struct pf_hypothesis *hypothesis)
+/* Breaks the line before what does not fit, and shortens what fits on none. */
+static void print_word(const struct page *page, const char *separator, const char *text,
+		       size_t *column)
+{
+	char *word = pf_text_escape(text, PF_TEXT_PLAIN);
+	size_t room = page->width - strlen(INDENT " <- ");
+	size_t len = word ? strlen(word) : 0;
+	size_t shown = len > room ? room - strlen("...") : len;
+
+	/* A character's later bytes start with the bits 10. */
+	while (shown < len && (word[shown] & 0xc0) == 0x80)
+		shown--;
+	if (*column + strlen(separator) + PF_MIN(len, room) > page->width) {
+		fputs("\n" INDENT, page->out);
+		*column = strlen(INDENT);
+		separator += strspn(separator, " ");
+	}
+	fprintf(page->out, "%s%.*s%s", separator, (int)shown, word ? word : "",
+		shown < len ? "..." : "");
+	*column += strlen(separator) + PF_MIN(len, room);
+	free(word);
+}
+
+static void print_terms(const struct page *page, const struct pf_weighed_stack *hypothesis)
+{
+	size_t column = strlen(INDENT);
+	char text[64];
+
+	fputs("\n" INDENT, page->out);
+	for (enum pf_term_of_score term = 0; term < PF_TERM_COUNT; term++) {
+		snprintf(text, sizeof(text), "%s %+.1f", pf_term_name(term),
+			 hypothesis->terms[term]);
+		print_word(page, term ? "  " : "", text, &column);
+	}
+	fputc('\n', page->out);
+}
+
+static void print_hypothesis(const struct page *page, const struct pf_weighed_stack *hypothesis)
 {
 	size_t shown = frames_worth_showing(page->sample->hypotheses, hypothesis);
+	size_t column = strlen(INDENT);
+	char lost[64];
 
 	if (hypothesis->probability < LEAST_PROBABILITY)
 		return;
@@ -184,15 +227,15 @@ static void print_hypothesis(const struct page *page, const struct pf_hypothesis
 		    !pf_symbols_find(page->symbols, region->object, pc - region->bias, &symbol))
 			symbol.name = pf_location_text(page->symbols, region, hypothesis->pcs[i],
 						       i > 0, location);
-		fputs(i ? " <- " : "", page->out);
-		pf_text_write(page->out, symbol.name, PF_TEXT_PLAIN);
+		print_word(page, i ? " <- " : "", symbol.name, &column);
 	}
 	if (shown < hypothesis->count || shown == PF_HYPOTHESIS_FRAMES)
-		fputs(" <- ...", page->out);
+		print_word(page, " <- ", "...", &column);
+	snprintf(lost, sizeof(lost), "(%zu frame%s returned during the skid)", hypothesis->lost,
+		 pf_plural(hypothesis->lost));
 	if (hypothesis->lost)
-		fprintf(page->out, "  (%zu frame%s returned during the skid)", hypothesis->lost,
-			pf_plural(hypothesis->lost));
-	fputc('\n', page->out);
+		print_word(page, "  ", lost, &column);
+	print_terms(page, hypothesis);
 }
 
 static const char *title_after(const struct pf_judgement *judgement)
@@ -203,28 +246,44 @@ static const char *title_after(const struct pf_judgement *judgement)
 				       : "Stack after writing the best guess";
 }
 
+static void print_chain(const struct page *page, const char *title,
+			const struct pf_user_chain *chain)
+{
+	if (chain->count)
+		fprintf(page->out, "\n%s:\n", title);
+	for (size_t i = 0; i < chain->count; i++)
+		print_frame(page, i, pf_load_u64(chain->entries + i * PF_WORD), i > 0);
+}
+
 static struct pf_error *print_sample(const struct page *page, bool verify)
 {
 	const struct pf_sample_result *sample = page->sample;
 	const struct pf_hypotheses *hypotheses = sample->hypotheses;
+	bool is_changed = sample->judgement && (sample->after || sample->chains[PF_AFTER].count);
+	const char *title = is_changed ? "Stack before, as recorded" : "Stack, unchanged";
+	bool unwinds = pf_sample_can_unwind(sample, sample->before);
 
 	if (sample->space)
 		print_instruction(page);
 	print_verdict(page);
-	if (!pf_sample_can_unwind(sample, sample->before))
-		return NULL;
-	print_registers(page);
-	print_stack(page, sample->after ? "Stack before, as recorded" : "Stack, unchanged",
-		    sample->before);
-	if (sample->after && sample->judgement)
+	if (unwinds) {
+		print_registers(page);
+		print_stack(page, title, sample->before);
+	} else if (sample->space && sample->judgement) {
+		print_chain(page, title, &sample->chains[PF_BEFORE]);
+	}
+	if (is_changed && unwinds)
 		print_stack(page, title_after(sample->judgement), sample->after);
+	else if (is_changed)
+		print_chain(page, title_after(sample->judgement), &sample->chains[PF_AFTER]);
 	if (sample->judgement && hypotheses && hypotheses->count) {
-		fputs("\nHypotheses, by probability:\n", page->out);
+		fputs("\nHypotheses, by probability, with the log of each term:\n", page->out);
 		for (size_t i = 0; i < hypotheses->count; i++)
 			print_hypothesis(page, &hypotheses->items[i]);
 	}
-	return verify ? print_libunwind_stack(page, sample->after ? sample->after : sample->before)
-		      : NULL;
+	return verify && unwinds
+		       ? print_libunwind_stack(page, sample->after ? sample->after : sample->before)
+		       : NULL;
 }
 
 void pf_explanations_deinit(struct pf_explanations *explanations)
@@ -255,7 +314,8 @@ struct pf_error *pf_explanations_add(struct pf_explanations *explanations,
 {
 	struct pf_explanation item = { .id = sample->id, .event = sample->event };
 	size_t len;
-	struct page page = { open_memstream(&item.text, &len), options->symbols, sample };
+	struct page page = { open_memstream(&item.text, &len), options->symbols, sample,
+			     PF_MAX(options->width, LEAST_WIDTH) };
 
 	if (!page.out)
 		return pf_error_no_memory();

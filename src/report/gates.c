@@ -78,7 +78,7 @@ static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 			      GATE_FAILED "%.2f%% of stacks are expected to be right, under "
 					  "--min-right %g; %s",
 			      outcome->input, right, outcome->gates.min_right,
-			      remedy(total, 100 - right, total->reasons[PF_REASON_FIXED_IBS]));
+			      remedy(total, 100 - right, total->start_elsewhere));
 }
 
 void pf_outcome_print_failures(const struct pf_outcome *outcome, FILE *out)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "report/results.h"
+#include "report/adviser.h"
 
 struct pf_error *pf_report_create(const struct pf_report_options *options,
 				  const struct pf_binaries *binaries, struct pf_report **ret)
@@ -144,6 +144,7 @@ static bool count_binary(struct pf_tally *tally, size_t index, struct pf_binary_
 		tally->binaries[tally->binary_count++] = (struct pf_binary_counts){ 0 };
 	tally->binaries[index].samples += more.samples;
 	tally->binaries[index].unchecked += more.unchecked;
+	tally->binaries[index].no_frame_pointer += more.no_frame_pointer;
 	tally->binaries[index].kept_dump += more.kept_dump;
 	tally->binaries[index].no_cfi += more.no_cfi;
 	tally->binaries[index].last_no_cfi =
@@ -182,6 +183,9 @@ static bool add_precise(struct pf_tally *tally, const struct pf_sample_result *s
 				    .last_no_cfi = is_in_it ? sample->ip - region->bias : 0 }))
 			return false;
 	}
+	if (sample->judgement->lacks_frame_pointers)
+		return charge(tally, sample->judgement->missing,
+			      (struct pf_binary_counts){ .no_frame_pointer = 1 });
 	if (sample->judgement->reason == PF_REASON_MISSING_OBJECT)
 		return charge(tally, sample->judgement->missing,
 			      (struct pf_binary_counts){ .unchecked = 1 });
@@ -265,7 +269,8 @@ static bool list_used_binaries(struct pf_report *report)
 		const struct pf_binary *binary = pf_binaries_at(report->binaries, i);
 		struct pf_binary_counts counts = report->merged.binaries[i];
 
-		if (!counts.samples && !counts.unchecked && !counts.kept_dump && !counts.no_cfi)
+		if (!counts.samples && !counts.unchecked && !counts.kept_dump && !counts.no_cfi &&
+		    !counts.no_frame_pointer)
 			continue;
 		if (!PF_RESERVE(report->used, capacity, report->used_count + 1))
 			return false;
@@ -288,29 +293,11 @@ struct pf_error *pf_report_finish(struct pf_report *report)
 		pf_counts_merge(&report->total, &report->merged.events[i]);
 	report->total.samples += report->notes[PF_NOTE_UNPARSED];
 	pf_stacks_sort(&report->merged.stacks);
-	return pf_report_advise(report);
-}
 
-bool pf_report_has_user_stacks(const struct pf_report *report)
-{
-	for (size_t i = 0; i < report->event_count; i++) {
-		enum pf_call_graph call_graph = report->events[i].info.call_graph;
+	struct pf_adviser adviser = { .report = report, .total = &report->total };
 
-		if (report->merged.events[i].samples &&
-		    (call_graph == PF_CALL_GRAPH_FP || call_graph == PF_CALL_GRAPH_LBR))
-			return true;
-	}
-	return report->total.with_dump || report->total.with_user_chain;
-}
-
-uint32_t pf_report_suggested_dump(const struct pf_report *report)
-{
-	uint32_t recorded = 0;
-
-	for (size_t i = 0; i < report->event_count; i++) {
-		if (report->merged.events[i].reasons[PF_REASON_DUMP_TOO_SMALL])
-			recorded = PF_MAX(recorded, report->events[i].info.dump_size);
-	}
-	uint32_t size = pf_counts_suggested_dump(&report->total, recorded);
-	return size > recorded ? size : 0;
+	pf_advise_on_recording(&adviser);
+	pf_advise_on_binaries(&adviser);
+	pf_advise_on_reasons(&adviser);
+	return adviser.out_of_memory ? pf_error_no_memory() : NULL;
 }

@@ -100,12 +100,12 @@ static const char *name_program(struct pf_stack_namer *namer, const char *comm)
 	return namer->comm ? namer->comm : namer->unknown;
 }
 
-static void trace_without_dump(const struct pf_sample_result *sample, struct pf_backtrace *ret)
+static void trace_without_dump(const struct pf_sample_result *sample, enum pf_side side,
+			       struct pf_backtrace *ret)
 {
-	const uint8_t *chain = NULL;
-	size_t count = pf_sample_user_chain(sample, &chain);
+	const uint8_t *chain = sample->chains[side].entries;
 
-	ret->count = PF_MIN(count, PF_MAX_FRAMES);
+	ret->count = PF_MIN(sample->chains[side].count, PF_MAX_FRAMES);
 	for (size_t i = 0; i < ret->count; i++)
 		ret->frames[i] = (struct pf_frame){ .pc = pf_load_u64(chain + i * PF_WORD),
 						    .is_return = i > 0 };
@@ -115,14 +115,15 @@ static void trace_without_dump(const struct pf_sample_result *sample, struct pf_
 
 /* Leaves the names, and the trace that they are of, in the namer. */
 static void name_stack(struct pf_stack_namer *namer, const struct pf_sample_result *sample,
-		       const struct pf_capture *capture)
+		       enum pf_side side)
 {
+	const struct pf_capture *capture = side == PF_BEFORE ? sample->before : sample->after;
 	struct pf_backtrace *trace = &namer->trace;
 
 	if (pf_sample_can_unwind(sample, capture))
 		pf_unwind(sample->space, capture, trace);
 	else
-		trace_without_dump(sample, trace);
+		trace_without_dump(sample, side, trace);
 	namer->depth = 0;
 	namer->names[namer->depth++] = name_program(namer, sample->comm);
 	for (size_t i = trace->count; i-- > 0;)
@@ -167,9 +168,8 @@ bool pf_stacks_add(struct pf_stacks *stacks, struct pf_symbols *symbols,
 		return false;
 	stacks->unwound += unwinds;
 	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++) {
-		if (side == PF_BEFORE || sample->after) {
-			name_stack(stacks->namer, sample,
-				   side == PF_BEFORE ? sample->before : sample->after);
+		if (side == PF_BEFORE || sample->after || sample->chains[PF_AFTER].count) {
+			name_stack(stacks->namer, sample, side);
 			stack = find_or_add(stacks, stacks->namer->names, stacks->namer->depth);
 		}
 		if (!stack)

@@ -18,12 +18,15 @@ const char *pf_skid_text(const struct pf_event_report *event, char ret[PF_SKID_T
 		[PF_REGIME_LATE_STACK] = ", one step of skid, and the dump read later still",
 		[PF_REGIME_LONG_SKID] = ", long skid",
 		[PF_REGIME_FIXED_IBS] = ", with the interrupt's own IP in the registers",
+		[PF_REGIME_LATE_CHAIN] = ", with the interrupt's chain of frame pointers",
 	};
 	int len = snprintf(ret, PF_SKID_TEXT_SIZE, "%s%s", sources[event->info.source],
 			   regimes[event->findings.regime]);
 
-	if (event->findings.regime == PF_REGIME_LONG_SKID && event->findings.mean_skid > 0)
-		snprintf(ret + len, PF_SKID_TEXT_SIZE - (size_t)len, " of about %.0f instructions",
+	if (event->findings.regime >= PF_REGIME_LONG_SKID && event->findings.mean_skid > 0)
+		snprintf(ret + len, PF_SKID_TEXT_SIZE - (size_t)len,
+			 "%s of about %.0f instructions",
+			 event->findings.regime == PF_REGIME_LONG_SKID ? "" : ", skid",
 			 event->findings.mean_skid);
 	return ret;
 }

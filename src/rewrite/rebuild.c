@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "code/flow.h"
+#include "unwind/expression.h"
 #include "unwind/step.h"
 #include "unwind/unwind.h"
 

@@ -151,7 +151,10 @@ struct pf_event_class pf_classify(const struct pf_features *features, const stru
 		.call_graph = find_call_graph(event),
 		.dump_size = attr->sample_stack_user,
 	};
-	if (!pf_event_has_dumps(event))
+	class.traits.has_chains = source == PF_SOURCE_IBS_OP &&
+				  class.info.call_graph == PF_CALL_GRAPH_FP &&
+				  !attr->exclude_callchain_user;
+	if (!pf_event_has_dumps(event) && !class.traits.has_chains)
 		return class;
 	class.traits.source = source;
 	if (source == PF_SOURCE_PEBS || source == PF_SOURCE_PEBS_NEXT_IP)

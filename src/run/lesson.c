@@ -29,7 +29,7 @@ static bool is_long(const struct pf_session *session, uint32_t event)
 {
 	enum pf_regime regime = pf_engine_findings(session->engine, event).regime;
 
-	return regime != PF_REGIME_NONE && regime != PF_REGIME_ONE_STEP;
+	return regime > PF_REGIME_ONE_STEP;
 }
 
 static bool proved_long(const struct pf_session *session, uint32_t event)

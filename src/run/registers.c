@@ -1,6 +1,7 @@
 #include "run/registers.h"
 
 #include "base/memo.h"
+#include "run/clues.h"
 
 /* <asm/perf_regs.h> is the host's, which need not be x86. */
 enum {
@@ -46,10 +47,9 @@ static void load_registers(const struct pf_record *record, const struct pf_sampl
 }
 
 void pf_registers_observe(const struct pf_record *record, const struct pf_sample *sample,
-			  struct pf_observation *ret)
+			  enum pf_source source, struct pf_observation *ret)
 {
 	uint16_t misc = pf_record_misc(record);
-	uint64_t filter = record->event->attr.branch_sample_type;
 
 	*ret = (struct pf_observation){
 		.event = record->event->index,
@@ -59,18 +59,16 @@ void pf_registers_observe(const struct pf_record *record, const struct pf_sample
 		.capture.dump = record->bytes + sample->dump_at,
 		.capture.dump_len = (uint32_t)sample->dump_len,
 		.capture.dump_room = (uint32_t)sample->dump_size,
-		.data_address = sample->data_address,
 	};
 	if (misc & (PF_MISC_REPAIRED | PF_MISC_BROKEN))
 		ret->mark = misc & PF_MISC_BROKEN ? PF_MARK_BROKEN : PF_MARK_REPAIRED;
-	if (sample->branch_count && !(filter & PERF_SAMPLE_BRANCH_CALL_STACK)) {
-		ret->branches = record->bytes + sample->branches_at;
-		ret->branch_count = sample->branch_count;
-	}
 	if (!pf_sample_is_32_bit(sample))
 		load_registers(record, sample, ret);
 	if (!(record->event->attr.sample_type & PERF_SAMPLE_IP))
 		ret->ip = ret->capture.regs.value[PF_RIP];
+	pf_read_clues(record, sample, source, ret);
+	if (!sample->dump_size && (!sample->abi || !pf_event_has_dumps(record->event)))
+		ret->chain_count = pf_sample_user_frames(record, sample, &ret->chain);
 }
 
 void pf_registers_store(struct pf_record *record, const struct pf_sample *sample,

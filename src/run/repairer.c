@@ -58,12 +58,6 @@ void pf_repairer_destroy(struct pf_repairer *repairer)
 	free(repairer);
 }
 
-/* --resolve leaves a callchain and no stack. That is no fault of the kernel's. */
-static bool is_resolved(const struct pf_record *record, const struct pf_sample *sample)
-{
-	return !sample->abi && !sample->dump_size && pf_sample_has_user_chain(record, sample);
-}
-
 static bool is_supported(const struct pf_sample *sample)
 {
 	return !sample->is_opaque && !pf_sample_is_32_bit(sample);
@@ -72,10 +66,9 @@ static bool is_supported(const struct pf_sample *sample)
 static struct pf_error *observe(struct pf_repairer *repairer, const struct pf_record *record,
 				const struct pf_sample *sample)
 {
-	pf_registers_observe(record, sample, &repairer->observation);
-	if (is_resolved(record, sample))
-		repairer->observation.chain_count =
-			pf_sample_user_frames(record, sample, &repairer->observation.chain);
+	pf_registers_observe(record, sample,
+			     pf_session_class(repairer->session, record)->traits.source,
+			     &repairer->observation);
 	return pf_view_get(repairer->view, sample->pid, record->when, &repairer->observation.space);
 }
 
@@ -105,7 +98,41 @@ struct pf_error *pf_repairer_study(struct pf_repairer *repairer, const struct pf
 	return err ? err : pf_worker_study(repairer->worker, &repairer->observation);
 }
 
-static void judge(struct pf_repairer *repairer, bool space_is_certain)
+static void rebuild_chain(struct pf_repairer *repairer, const struct pf_record *record)
+{
+	const struct pf_observation *observation = &repairer->observation;
+	const struct pf_stack *stack = &repairer->judgement.stack;
+	size_t kept = stack->is_cut ? 0 : observation->chain_count - stack->kept_entry;
+
+	if (stack->count + kept > PF_MAX_FRAMES ||
+	    pf_sample_size_with_chain(record, &repairer->sample, stack->count + kept) >
+		    PF_RECORD_MAX) {
+		repairer->judgement = (struct pf_judgement){ .reason = PF_REASON_UNWRITABLE };
+		return;
+	}
+	for (size_t i = 0; i < stack->count + kept; i++)
+		repairer->chain[i] =
+			i < stack->count
+				? stack->frames[i].pc
+				: pf_chain_entry(observation, stack->kept_entry + i - stack->count);
+	repairer->result.chains[PF_AFTER] =
+		(struct pf_user_chain){ (const uint8_t *)repairer->chain, stack->count + kept };
+}
+
+static struct pf_error *store_chain(struct pf_repairer *repairer, struct pf_batch *batch,
+				    struct pf_record *record)
+{
+	size_t count = repairer->result.chains[PF_AFTER].count;
+	struct pf_error *err = pf_block_make_room(
+		&batch->block, record, pf_sample_size_with_chain(record, &repairer->sample, count));
+
+	if (!err)
+		pf_sample_set_chain(record, &repairer->sample, repairer->chain, count);
+	return err;
+}
+
+static void judge(struct pf_repairer *repairer, const struct pf_record *record,
+		  bool space_is_certain)
 {
 	const struct pf_observation *observation = &repairer->observation;
 	struct pf_judgement *judgement = &repairer->judgement;
@@ -126,6 +153,10 @@ static void judge(struct pf_repairer *repairer, bool space_is_certain)
 			explains ? &repairer->hypotheses : NULL);
 	if (judgement->mark == PF_MARK_NONE || !judgement->stack.count)
 		return;
+	if (observation->chain_count) {
+		rebuild_chain(repairer, record);
+		return;
+	}
 
 	enum pf_rebuilt rebuilt = pf_rebuild(observation->space, &observation->capture,
 					     &judgement->stack, repairer->dump, &repairer->rebuilt);
@@ -207,10 +238,9 @@ static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_r
 		.in_kernel = pf_record_cpumode(record) != PERF_RECORD_MISC_USER &&
 			     pf_record_cpumode(record) != PERF_RECORD_MISC_GUEST_USER,
 		.has_dump = sample->dump_len != 0,
-		.has_data_address = sample->data_address != 0,
-		.callchain = sample->callchain_at ? record->bytes + sample->callchain_at : NULL,
-		.callchain_count = sample->callchain_count,
 	};
+	result->chains[PF_BEFORE].count =
+		pf_sample_user_frames(record, sample, &result->chains[PF_BEFORE].entries);
 	if (!pf_session_needs_space(repairer->session, record))
 		return NULL;
 
@@ -219,6 +249,7 @@ static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_r
 	if (err)
 		return err;
 	result->space = repairer->observation.space;
+	result->has_data_address = repairer->observation.data_address;
 	result->comm = pf_view_comm(repairer->view);
 	if ((repairer->observation.capture.regs.known & start) == start)
 		result->before = &repairer->observation.capture;
@@ -256,7 +287,7 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 	if (err)
 		return err;
 	if (pf_session_judges(session, record))
-		judge(repairer, !batch->spaces_uncertain);
+		judge(repairer, record, !batch->spaces_uncertain);
 	repairer->drops_dump = false;
 	if (session->options->resolve && sample->dump_size)
 		plan_resolution(repairer, record, !batch->spaces_uncertain);
@@ -274,6 +305,8 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 	else if (repairer->result.after)
 		pf_registers_store(record, sample, &repairer->rebuilt,
 				   repairer->judgement.stack.net_calls);
+	else if (!err && repairer->result.chains[PF_AFTER].count)
+		err = store_chain(repairer, batch, record);
 	return err;
 }
 

@@ -93,7 +93,8 @@ struct pf_error *pf_reservoir_add(struct pf_reservoir *reservoir, uint64_t rank,
 	struct pf_stratum *stratum = &reservoir->strata[record->event->index];
 	/* One word of room is enough to show that the stack did not fill its dump. */
 	size_t room = PF_MIN(sample->dump_size, sample->dump_len + sizeof(uint64_t));
-	size_t size = sample->dump_at ? sample->dump_at + room : PF_RECORD_HEADER_SIZE;
+	size_t without_dump = sample->callchain_at ? record->size : PF_RECORD_HEADER_SIZE;
+	size_t size = sample->dump_at ? sample->dump_at + room : without_dump;
 
 	if (!PF_RESERVE(stratum->heap, stratum->capacity, stratum->count + 1))
 		return pf_error_no_memory();

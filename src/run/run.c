@@ -172,10 +172,14 @@ struct pf_error *pf_run(const struct pf_run_options *options, struct pf_binaries
 	struct run run = { 0 };
 	struct pf_error *err = pf_session_init(&run.session, options, binaries, report);
 
+	for (unsigned job = 0; !err && job < options->jobs; job++)
+		err = pf_repairer_create(&run.session, &run.session.repairers[job]);
 	if (!err)
 		err = run_passes(&run);
-	for (unsigned job = 0; job < options->jobs; job++)
+	for (unsigned job = 0; job < options->jobs; job++) {
 		pf_packer_destroy(run.packers[job]);
+		pf_repairer_destroy(run.session.repairers[job]);
+	}
 	pf_writer_destroy(run.writer);
 	pf_feed_destroy(run.feed);
 	pf_session_deinit(&run.session);

@@ -1,7 +1,5 @@
 #include "run/scan.h"
 
-#include "run/lesson.h"
-
 static void show_progress(const struct pf_session *session, uint64_t done, uint64_t *shown)
 {
 	const struct pf_run_options *options = session->options;
@@ -43,15 +41,20 @@ static struct pf_error *gather(struct pf_lesson *lesson)
 	return err;
 }
 
+struct pf_error *pf_scan_for_lesson(struct pf_lesson *lesson)
+{
+	struct pf_error *err = gather(lesson);
+
+	if (!err)
+		err = pf_session_classify(lesson->session);
+	return err ? err : pf_session_commit(lesson->session, UINT64_MAX);
+}
+
 struct pf_error *pf_scan(struct pf_session *session)
 {
 	struct pf_lesson lesson = { .session = session };
-	struct pf_error *err = gather(&lesson);
+	struct pf_error *err = pf_scan_for_lesson(&lesson);
 
-	if (!err)
-		err = pf_session_classify(session);
-	if (!err)
-		err = pf_session_commit(session, UINT64_MAX);
 	if (!err)
 		err = pf_lesson_teach(&lesson);
 	/* Most Intel recordings need no more, so a second look is cheaper than keeping more. */

@@ -6,7 +6,6 @@
 #include "perfdata/header.h"
 #include "perfdata/sideband.h"
 #include "run/registers.h"
-#include "run/repairer.h"
 
 static struct pf_error *add_build_ids(struct pf_session *session, struct pf_cursor cursor)
 {
@@ -59,15 +58,11 @@ struct pf_error *pf_session_init(struct pf_session *session, const struct pf_run
 		err = pf_spaces_create(binaries, &session->spaces);
 	if (!err)
 		err = pf_engine_create(&options->engine, &session->engine);
-	for (unsigned job = 0; !err && job < options->jobs; job++)
-		err = pf_repairer_create(session, &session->repairers[job]);
 	return err;
 }
 
 void pf_session_deinit(struct pf_session *session)
 {
-	for (unsigned job = 0; job < session->options->jobs; job++)
-		pf_repairer_destroy(session->repairers[job]);
 	if (session->engine)
 		pf_engine_destroy(session->engine);
 	if (session->spaces)

@@ -2,12 +2,12 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/bytes.h"
+#include "code/section.h"
 
 /* Version, three encodings, the address of .eh_frame and the count, as every linker writes them. */
 #define HEADER_SIZE 12
@@ -45,22 +45,6 @@ static void read_segments(struct pf_eh_index *index, Elf *elf, const uint8_t *im
 	}
 }
 
-static Elf_Data *find_eh_frame(Elf *elf, GElf_Shdr *ret)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name =
-			gelf_getshdr(section, ret) ? elf_strptr(elf, names, ret->sh_name) : NULL;
-
-		if (name && strcmp(name, ".eh_frame") == 0)
-			return elf_rawdata(section, NULL);
-	}
-	return NULL;
-}
-
 static int compare_entries(const void *left, const void *right)
 {
 	const struct pf_eh_entry *a = left;
@@ -79,7 +63,7 @@ static void build_table(struct pf_eh_index *index, Elf *elf, const uint8_t *imag
 	const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
 	size_t capacity = 0;
 	GElf_Shdr header;
-	Elf_Data *data = find_eh_frame(elf, &header);
+	Elf_Data *data = elf_rawdata(pf_section_find(elf, ".eh_frame", &header), NULL);
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
 

@@ -1,7 +1,6 @@
-/* The DWARF operations that turn up in CFI: PLTs, signal frames, realigned and hand-made frames. */
-#include <dwarf.h>
+#include "unwind/expression.h"
 
-#include "unwind/step.h"
+#include <dwarf.h>
 
 struct machine {
 	const struct pf_capture *capture;

@@ -1,5 +1,7 @@
 #include "unwind/step.h"
 
+#include "unwind/expression.h"
+
 static bool is_past_dump(const struct pf_capture *capture, uint64_t address)
 {
 	return address >= capture->regs.value[PF_RSP];

@@ -43,7 +43,16 @@ expect_match '^Stack that libunwind finds' stdout
 expect_exit 0 pebs-fixup ibs --min-confidence 0.5 \
 	--explain "$(pick ibs.log '.reason == "skid_returned"')"
 expect_match '^Confidence: +[01]\.[0-9]+, inferred' stdout
-expect_match '^  [01]\.[0-9]{3}  .* <- .*returned during the skid' stdout
+expect_match '^  [01]\.[0-9]{3}  .* <- ' stdout
+expect_match 'returned during the skid' stdout
+expect_match '^ +calls [-+][0-9.]+  paths -[0-9.]+  slots .*  registers .*  address ' stdout
+if can_use script; then
+	selector=$(pick ibs.log '.reason == "skid_returned"')
+	script -qec "stty cols 64; pebs-fixup ibs --explain $selector" /dev/null </dev/null |
+		tr -d '\r' | sed '1,/^Hypotheses/d' >narrow
+	expect_match 'address' narrow
+	[ "$(wc -L <narrow)" -le 64 ] || fail "the hypotheses are wider than the terminal: $(cat narrow)"
+fi
 
 expect_exit 0 pebs-fixup plain --explain "$(pick pebs.log true)"
 expect_match '^Verdict: +none' stdout
@@ -51,3 +60,4 @@ expect_match '^Stack, unchanged' stdout
 
 expect_exit 2 pebs-fixup pebs --explain 1@1.5
 expect_match 'no sample matches 1@1.5.*perf script' stderr
+finish

@@ -13,13 +13,10 @@ expect_advice() {
 }
 
 build calls calls.c
-step_through -o pebs,kernel -o ibs,ibs -o fp,ibs,graph=fp -o pipe,container=pipe \
+step_through -o pebs,kernel -o ibs,ibs -o pipe,container=pipe \
 	-o unnamed,ibs,build-ids=none -- ./calls
 
-repair fp
-expect_advice fp frame_pointer_chains 'false callers'
-
-repair ibs --min-confidence 0.999
+repair ibs --min-confidence 1
 expect_advice ibs unreachable_confidence 0.99
 expect_json '.repaired == 0' ibs.json
 repair ibs --min-confidence 0.99

@@ -14,7 +14,8 @@ for regime in intel-{a,b,d,p1}; do
 done
 # The C++ library's start-up is left for later, so that every sample is under main.
 step_through --skip 60000 --gap 20 --samples 1500 "${outputs[@]}" \
-	-o ibs-pipe,ibs,container=pipe -o ibs-address,ibs,address -- ./interpreter
+	-o ibs-pipe,ibs,container=pipe -o ibs-address,ibs,address -o ibs-raw,ibs,raw \
+	-o zen4,zen4,address -- ./interpreter
 
 repair intel-c
 expect_score intel-c '.before.right < 87 and .after.right >= 99.6 and .after.exact >= 98
@@ -56,7 +57,12 @@ repair ibs-address
 expect_score ibs-address "$ibs_goal and .after.right > $ibs_right and .after.short == 0"
 expect_json 'any(.advice[]; .code == "no_data_addresses")' ibs.json
 expect_match 'add -d to perf record' ibs.summary
-for regime in ibs-address ibs-fetch long; do
+repair ibs-raw
+expect_score ibs-raw "$ibs_goal and .after.exact > $(jq .after.exact ibs-address.score)"
+repair zen4
+expect_score zen4 "$ibs_goal"
+expect_json ".events[0].mean_skid > 1.5 * $(jq '.events[0].mean_skid' ibs-address.json)" zen4.json
+for regime in ibs-address ibs-raw ibs-fetch long; do
 	expect_json 'all(.advice[]; .code != "no_data_addresses")' "$regime.json"
 done
 

@@ -11,7 +11,7 @@
 #include "code/bindings.h"
 #include "code/object.h"
 #include "code/references.h"
-#include "process/link.h"
+#include "deduce/returns.h"
 #include "repair/engine.h"
 #include "rewrite/rebuild.h"
 #include "unwind/unwind.h"
@@ -24,6 +24,7 @@
 #define MAX_PROBES 24
 #define SAMPLES 10
 #define DUMP_SIZE 512
+#define CHAIN_ENTRIES 6
 #define CODE_START UINT64_C(0x555555554000)
 #define CODE_SIZE (UINT64_C(1) << 20)
 #define STACK_TOP UINT64_C(0x7ffffffde000)
@@ -44,7 +45,7 @@ struct subject {
 struct sample {
 	struct pf_observation observation;
 	uint8_t dump[DUMP_SIZE];
-	uint8_t branch[3 * PF_WORD];
+	uint8_t chain[CHAIN_ENTRIES * PF_WORD];
 };
 
 static size_t below(struct subject *subject, size_t limit)
@@ -66,7 +67,7 @@ static void probe(struct pf_object *object, uint64_t vaddr)
 		REQUIRE(!call || pf_call_return_vaddr(call) == vaddr + 1);
 	}
 	pf_object_boundary(object, vaddr);
-	pf_insn_stack_access(object, vaddr, &base, &offset);
+	pf_insn_stack_access(object, vaddr, (enum pf_access)(vaddr % 3), &base, &offset);
 	if (pf_object_describe_cfi(object, vaddr, text, sizeof(text)))
 		REQUIRE(strlen(text) < sizeof(text));
 	if (pf_object_describe_instruction(object, vaddr, text, sizeof(text)))
@@ -198,8 +199,7 @@ static void make_sample(struct subject *subject, const struct pf_scope *scope, b
 		.exact_ip = below(subject, 16),
 		.capture = { .dump = ret->dump + popped, .dump_room = DUMP_SIZE - popped },
 		.data_address = below(subject, 2) * (STACK_TOP + below(subject, 256) - 128),
-		.branches = ret->branch,
-		.branch_count = below(subject, 2),
+		.branch_target = below(subject, 2) * pf_load_u64(ret->dump),
 		.space = &subject->space,
 	};
 	ret->observation.capture.dump_len =
@@ -211,8 +211,27 @@ static void make_sample(struct subject *subject, const struct pf_scope *scope, b
 	regs->known = PF_REG_BIT(PF_REG_COUNT) - 1;
 	if (!below(subject, 8))
 		regs->known = PF_REG_BIT(PF_RIP) | PF_REG_BIT(PF_RSP);
-	pf_store_u64(ret->branch, vaddr + bias);
-	pf_store_u64(ret->branch + PF_WORD, pf_load_u64(ret->dump));
+}
+
+/* The dump's return addresses, with some left out and some strays among them. */
+static void turn_into_chain(struct subject *subject, struct sample *sample)
+{
+	struct pf_observation *observation = &sample->observation;
+	size_t count = 1;
+
+	pf_store_u64(sample->chain, observation->capture.regs.value[PF_RIP]);
+	for (size_t at = 0; at < DUMP_SIZE && count < CHAIN_ENTRIES; at += PF_WORD) {
+		uint64_t word = pf_load_u64(sample->dump + at);
+		struct pf_return found;
+
+		if (pf_return_from_word(&subject->space, word, &found) && found.call
+			    ? below(subject, 4)
+			    : !below(subject, 64))
+			pf_store_u64(sample->chain + count++ * PF_WORD, word);
+	}
+	observation->capture = (struct pf_capture){ 0 };
+	observation->chain = sample->chain;
+	observation->chain_count = count;
 }
 
 static void check_rebuilt(const struct pf_observation *observation, const struct pf_stack *stack)
@@ -248,7 +267,9 @@ static void check_judgement(struct pf_worker *worker, const struct pf_observatio
 	REQUIRE((verdict == PF_REPAIRED) == (judgement.mark == PF_MARK_REPAIRED));
 	REQUIRE(verdict == PF_BROKEN || judgement.mark != PF_MARK_BROKEN);
 	REQUIRE(judgement.mark != PF_MARK_REPAIRED || judgement.stack.count);
-	if (judgement.mark != PF_MARK_NONE && judgement.stack.count)
+	if (observation->chain_count)
+		REQUIRE(judgement.stack.kept_entry < observation->chain_count);
+	else if (judgement.mark != PF_MARK_NONE && judgement.stack.count)
 		check_rebuilt(observation, &judgement.stack);
 }
 
@@ -260,15 +281,19 @@ static void run_engine(struct subject *subject, const struct pf_scope *scope, en
 		.broken = (enum pf_broken_policy)below(subject, 3),
 		.realign = true,
 	};
-	const struct pf_event_traits traits = { source, below(subject, 2) };
+	const struct pf_event_traits traits = { source, below(subject, 2),
+						has_two_ips && below(subject, 2) };
 	struct sample *samples = calloc(SAMPLES, sizeof(*samples));
 	struct pf_engine *engine;
 	struct pf_worker *worker;
 
 	REQUIRE(samples && !pf_engine_create(&options, &engine));
 	REQUIRE(!pf_engine_add_event(engine, &traits) && !pf_engine_add_worker(engine, &worker));
-	for (size_t i = 0; i < SAMPLES; i++)
+	for (size_t i = 0; i < SAMPLES; i++) {
 		make_sample(subject, scope, has_two_ips, &samples[i]);
+		if (traits.has_chains)
+			turn_into_chain(subject, &samples[i]);
+	}
 	pf_engine_begin_lesson(engine);
 	do {
 		for (size_t i = 0; i < SAMPLES; i++)

@@ -91,7 +91,9 @@ START_TEST(classifies)
 	class = pf_classify(&features, &event);
 	ck_assert_int_eq(class.info.source, cases[_i].source);
 	ck_assert_int_eq(class.info.call_graph, PF_CALL_GRAPH_FP);
-	ck_assert_int_eq(class.traits.source, PF_SOURCE_NONE);
+	ck_assert(class.traits.has_chains == (class.info.source == PF_SOURCE_IBS_OP));
+	ck_assert_int_eq(class.traits.source,
+			 class.traits.has_chains ? PF_SOURCE_IBS_OP : PF_SOURCE_NONE);
 	pf_features_deinit(&features);
 }
 END_TEST

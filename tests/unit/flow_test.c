@@ -132,12 +132,25 @@ START_TEST(stack_access)
 {
 	enum pf_reg base;
 	int64_t offset;
-	bool found =
-		pf_insn_stack_access(traced.object, vaddr_of(accesses[_i].label), &base, &offset);
+	bool found = pf_insn_stack_access(traced.object, vaddr_of(accesses[_i].label),
+					  PF_ACCESS_UNKNOWN, &base, &offset);
 
 	ck_assert_msg(found == accesses[_i].is_stack && (!found || (base == accesses[_i].base &&
 								    offset == accesses[_i].offset)),
 		      "%s", accesses[_i].label);
+}
+END_TEST
+
+START_TEST(kind_of_access_tells_the_two_of_a_call_apart)
+{
+	uint64_t call = vaddr_of("call_through_slot");
+	enum pf_reg base;
+	int64_t offset;
+
+	ck_assert(!pf_insn_stack_access(traced.object, call, PF_ACCESS_UNKNOWN, &base, &offset));
+	ck_assert(!pf_insn_stack_access(traced.object, call, PF_ACCESS_LOAD, &base, &offset));
+	ck_assert(pf_insn_stack_access(traced.object, call, PF_ACCESS_STORE, &base, &offset));
+	ck_assert(base == PF_RSP && offset == -8);
 }
 END_TEST
 
@@ -152,5 +165,6 @@ int main(void)
 	tcase_add_test(tcase, call_is_found_by_its_last_byte);
 	tcase_add_test(tcase, instruction_boundaries);
 	ADD_TABLE_TEST(tcase, stack_access, accesses);
+	tcase_add_test(tcase, kind_of_access_tells_the_two_of_a_call_apart);
 	return run_tests("flow", tcase);
 }

@@ -80,7 +80,7 @@ START_TEST(finds_registers_and_dump)
 	struct pf_observation seen;
 
 	ck_assert_msg(!parse(&layouts[_i], &fixture), "%s", layouts[_i].name);
-	pf_registers_observe(&fixture.record, &fixture.sample, &seen);
+	pf_registers_observe(&fixture.record, &fixture.sample, PF_SOURCE_PEBS, &seen);
 	ck_assert_uint_eq(seen.capture.regs.value[PF_RSP], 0x7000);
 	ck_assert_uint_eq(seen.capture.regs.value[PF_RIP], 0x401000);
 	ck_assert_uint_eq(seen.capture.dump_room, 16);
@@ -200,7 +200,7 @@ START_TEST(keeps_the_shadow_stack_in_step)
 	struct pf_observation seen;
 
 	ck_assert_ptr_null(parse(&shadow_stacks[_i].layout, &fixture));
-	pf_registers_observe(&fixture.record, &fixture.sample, &seen);
+	pf_registers_observe(&fixture.record, &fixture.sample, PF_SOURCE_PEBS, &seen);
 	seen.capture.regs.value[PF_RSP] += 8;
 	seen.capture.dump = dump;
 	pf_registers_store(&fixture.record, &fixture.sample, &seen.capture,

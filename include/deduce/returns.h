@@ -1,0 +1,50 @@
+/* Whether a word is a return address, and whether its call can have led to a given function. */
+#ifndef PF_DEDUCE_RETURNS_H
+#define PF_DEDUCE_RETURNS_H
+
+#include "code/flow.h"
+#include "process/link.h"
+#include "unwind/unwind.h"
+
+enum pf_return_kind {
+	PF_RETURN_TO_CALL,
+	PF_RETURN_TO_START,  /* of a signal handler's frames, or of a context's */
+	PF_RETURN_TO_OPAQUE, /* code that is missing or has no CFI */
+	PF_RETURN_UNREAD,    /* it lies past the dump */
+};
+
+struct pf_return {
+	enum pf_return_kind kind;
+	uint64_t address;
+	const struct pf_region *region;
+	const struct pf_call *call; /* or NULL */
+	const struct pf_row *row;   /* or NULL */
+};
+
+/* False if the word cannot be a return address. */
+bool pf_return_from_word(const struct pf_space *space, uint64_t word, struct pf_return *ret);
+
+/* Where the call returns to in this address space, or 0. */
+uint64_t pf_return_address_of(const struct pf_space *space, const struct pf_call *call);
+
+enum pf_fit {
+	PF_FIT_NO_REGISTER,
+	PF_FIT_NOT_CODE,   /* the return address is not in code */
+	PF_FIT_NOT_CALL,   /* it follows no call */
+	PF_FIT_OTHER_CALL, /* it follows a call that cannot lead to this function */
+	PF_FIT_UNTESTED, /* there is none, or it is past the dump or in code that cannot be read */
+	PF_FIT_POSSIBLE, /* it follows an indirect call */
+	PF_FIT_CERTAIN,
+};
+
+enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
+			     uint64_t address, struct pf_function *callee);
+
+/*
+ * How many of the calls cannot lead to the frame below them, up to `most`. The frame that makes
+ * such a call may be stale, so the next call counts too unless it surely leads there.
+ */
+size_t pf_disagreeing_calls(const struct pf_scope *scope, const struct pf_space *space,
+			    const struct pf_backtrace *backtrace, size_t most);
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * The registers term: how much likelier the captured registers, flags and stack words are at each
+ * instruction where the skid may have stopped than anywhere at all.
+ */
+#ifndef PF_MODEL_REGISTERS_H
+#define PF_MODEL_REGISTERS_H
+
+#include "deduce/observation.h"
+#include "model/model.h"
+
+#define PF_REMEMBERED_BLOCKS 256
+
+/* For one sample. */
+struct pf_trace_odds {
+	const struct pf_observation *observation;
+	uint64_t flags;
+	const struct pf_flow_block *blocks[PF_REMEMBERED_BLOCKS];
+	pf_lanes ends[PF_REMEMBERED_BLOCKS];
+};
+
+/* `flags` is RFLAGS at the end of the skid, or 0. */
+void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation,
+			uint64_t flags);
+
+/* That a skid which gets to `position` in the block ends within it, times those odds. */
+pf_lanes pf_trace_odds_ends(const struct pf_model *model, struct pf_trace_odds *odds,
+			    struct pf_function *function, const struct pf_flow_block *block,
+			    uint32_t position);
+
+#endif

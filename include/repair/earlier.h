@@ -1,0 +1,18 @@
+/*
+ * What a run may do after an earlier one. It learns from the stacks that the first one wrote, which
+ * is other evidence, so it must not take a small change of odds for a reason to write.
+ */
+#ifndef PF_REPAIR_EARLIER_H
+#define PF_REPAIR_EARLIER_H
+
+#include "repair/policy.h"
+
+/* True if the earlier run has marked or resolved the sample itself, which is then judged. */
+bool pf_earlier_has_written(const struct pf_inquiry *inquiry, struct pf_judgement *ret);
+
+/* True if it has settled the sample by leaving it; else *policy may become warier. After
+ * pf_inquiry_begin(). */
+bool pf_earlier_has_settled(const struct pf_inquiry *inquiry, struct pf_policy *policy,
+			    struct pf_judgement *ret);
+
+#endif

@@ -1,0 +1,21 @@
+/* What a verdict depends on, beyond the sample and its answer. */
+#ifndef PF_REPAIR_POLICY_H
+#define PF_REPAIR_POLICY_H
+
+#include "learn/notes.h"
+#include "repair/balance.h"
+#include "repair/judgement.h"
+#include "search/inquiry.h"
+
+struct pf_policy {
+	double min_confidence;
+	enum pf_broken_policy broken;
+	double keep_recorded; /* a recorded stack at least this likely is kept */
+	bool leaves_doubtful; /* rather than repair what an earlier run may have left for a reason
+			       */
+	const struct pf_notes *notes;
+	struct pf_balance *balance;
+	struct pf_memo *shares; /* see repair/audit.h */
+};
+
+#endif

@@ -1,0 +1,104 @@
+#include "deduce/returns.h"
+
+#include "code/shapes.h"
+
+#define DIRECT_CALL_LEN 5
+
+/* A return address that the kernel, makecontext() or Go's runtime has put there. */
+static bool is_start(const struct pf_region *region, const struct pf_point *point, uint64_t word)
+{
+	if (point && (point->row->is_signal || (pf_row_is_root(point->row) &&
+						pf_point_vaddr(point) == point->function->start)))
+		return true;
+	return pf_point_is_at_edge(point) && pf_is_context_root(region, word);
+}
+
+bool pf_return_from_word(const struct pf_space *space, uint64_t word, struct pf_return *ret)
+{
+	const struct pf_region *region = pf_space_find(space, word);
+
+	if (!region)
+		return false;
+
+	struct pf_point *point =
+		region->object ? pf_point_at(region->object, word - 1 - region->bias) : NULL;
+	const struct pf_call *call = point ? pf_point_call(point) : NULL;
+	enum pf_return_kind kind;
+
+	if (call)
+		kind = PF_RETURN_TO_CALL;
+	else if (is_start(region, point, word))
+		kind = PF_RETURN_TO_START;
+	else if (point ? !pf_block_at(point->function, pf_point_vaddr(point))
+		       : !region->object || !pf_function_at(region->object, word - region->bias))
+		kind = PF_RETURN_TO_OPAQUE;
+	else
+		return false;
+	*ret = (struct pf_return){ kind, word, region, call, point ? point->row : NULL };
+	return true;
+}
+
+uint64_t pf_return_address_of(const struct pf_space *space, const struct pf_call *call)
+{
+	for (size_t i = 0; i < space->count; i++) {
+		const struct pf_region *region = &space->regions[i];
+		uint64_t address = pf_call_return_vaddr(call) + region->bias;
+
+		if (region->object == call->function->object && address > region->start &&
+		    address <= region->end)
+			return address;
+	}
+	return 0;
+}
+
+/* The common case, which can be told without decoding the caller. */
+static bool follows_direct_call(const struct pf_space *space, uint64_t address,
+				const struct pf_function *callee)
+{
+	const struct pf_region *region = pf_space_find(space, address);
+
+	if (!region || region->object != callee->object)
+		return false;
+
+	uint64_t vaddr = address - region->bias;
+	struct pf_insn call;
+
+	return pf_insn_at(region->object, vaddr - DIRECT_CALL_LEN, &call) &&
+	       call.len == DIRECT_CALL_LEN && call.transfer == PF_TRANSFER_CALL &&
+	       call.target.kind == PF_TARGET_DIRECT && call.target.vaddr == callee->start &&
+	       pf_point_at(region->object, vaddr - 1);
+}
+
+enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
+			     uint64_t address, struct pf_function *callee)
+{
+	struct pf_return found;
+
+	if (follows_direct_call(space, address, callee))
+		return PF_FIT_CERTAIN;
+	if (!pf_return_from_word(space, address, &found))
+		return pf_space_find(space, address) ? PF_FIT_NOT_CALL : PF_FIT_NOT_CODE;
+	if (!found.call)
+		return PF_FIT_UNTESTED;
+	if (pf_link_share(scope, found.call, callee) > 0)
+		return PF_FIT_CERTAIN;
+	return pf_link_reach(scope, found.call)->open_share > 0 ? PF_FIT_POSSIBLE
+								: PF_FIT_OTHER_CALL;
+}
+
+size_t pf_disagreeing_calls(const struct pf_scope *scope, const struct pf_space *space,
+			    const struct pf_backtrace *backtrace, size_t most)
+{
+	const struct pf_frame *frames = backtrace->frames;
+	bool disagrees = false;
+	size_t count = 0;
+
+	for (size_t i = 1; i < backtrace->count && count < most; i++) {
+		disagrees = frames[i - 1].point && frames[i].is_return &&
+			    pf_fit_of_return(scope, space, frames[i].pc,
+					     frames[i - 1].point->function) <
+				    (disagrees ? PF_FIT_CERTAIN : PF_FIT_UNTESTED);
+		count += disagrees;
+	}
+	return count;
+}

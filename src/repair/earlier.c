@@ -1,0 +1,61 @@
+#include "repair/earlier.h"
+
+#include "repair/unchanged.h"
+
+#define STILL_PLAUSIBLE 1e-4
+
+bool pf_earlier_has_written(const struct pf_inquiry *inquiry, struct pf_judgement *ret)
+{
+	const struct pf_observation *observation = inquiry->observation;
+
+	if (observation->mark == PF_MARK_NONE &&
+	    (!observation->chain_count || pf_inquiry_has_stack(inquiry)))
+		return false;
+	if (observation->mark == PF_MARK_BROKEN) {
+		/* A mark does not say how likely a guess was. */
+		ret->reason = PF_REASON_ALREADY_BROKEN;
+		return true;
+	}
+	ret->reason = observation->mark == PF_MARK_REPAIRED ? PF_REASON_ALREADY_REPAIRED
+							    : PF_REASON_ALREADY_RESOLVED;
+	ret->chance_before = ret->chance_after = 1;
+	return true;
+}
+
+/* A run that left one step's sample unmarked had found that it unwinds as deduced. */
+static bool needs_no_step(const struct pf_inquiry *inquiry)
+{
+	struct pf_deduction before;
+
+	if (inquiry->lateness->regime > PF_REGIME_LATE_STACK || !inquiry->observation->exact_ip)
+		return false;
+	pf_deduce_before(inquiry->model.scope, inquiry->observation, &inquiry->leaf, &before);
+	return before.fit >= PF_FIT_POSSIBLE &&
+	       pf_deduction_is_first_caller(&before, &inquiry->unwound) &&
+	       inquiry->unwound.end != PF_END_REGISTER;
+}
+
+bool pf_earlier_has_settled(const struct pf_inquiry *inquiry, struct pf_policy *policy,
+			    struct pf_judgement *ret)
+{
+	/* Only a run that had every binary in use marks a program's dumps broken, so all is done.
+	 */
+	bool is_finished = inquiry->lateness->regime != PF_REGIME_LATE_CHAIN &&
+			   pf_notes_count(policy->notes, inquiry->model.scope, PF_REMARK_FINISHED);
+	bool was_passed =
+		pf_notes_count(policy->notes, inquiry->leaf.function->object, PF_REMARK_PASSED);
+
+	if (is_finished && inquiry->unwound.end == PF_END_BROKEN) {
+		*ret = (struct pf_judgement){ .reason = PF_REASON_NO_EXPLANATION };
+		return true;
+	}
+	if (is_finished || (was_passed && needs_no_step(inquiry))) {
+		pf_judge_sound(&inquiry->unwound, ret);
+		return true;
+	}
+	if (was_passed) {
+		policy->keep_recorded = STILL_PLAUSIBLE;
+		policy->leaves_doubtful = true;
+	}
+	return false;
+}

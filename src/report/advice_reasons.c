@@ -1,0 +1,227 @@
+/* Advice on what the samples were found to be. */
+#include "base/array.h"
+#include "code/symbols.h"
+#include "report/adviser.h"
+#include "report/location.h"
+
+#define USUAL_MOST_CONFIDENCE 0.99
+
+/* The reasons whose advice needs no more than a count. */
+static const struct {
+	enum pf_reason reason;
+	enum pf_severity severity;
+	const char *text;
+} reason_advice[] = {
+	{ PF_REASON_JIT_CODE, NOTE,
+	  "in or under JIT code, which has no CFI, left unchecked; if the runtime writes a jitdump "
+	  "with unwind information, run perf inject --jit first" },
+	{ PF_REASON_UNWRITABLE, NOTE,
+	  "left unchecked, as no registers and dump make a reader find their stacks; record with "
+	  "-e cycles to avoid the need" },
+	{ PF_REASON_ALREADY_RESOLVED, NOTE,
+	  "found sound and resolved by an earlier run; use the recording as it is" },
+	{ PF_REASON_UNDECODABLE, NOTE,
+	  "at instructions that do not decode, left unchecked; record with -e cycles to avoid the "
+	  "need" },
+	{ PF_REASON_MISSING_REGISTER, WARNING,
+	  "left unchecked for want of a register; record without --user-regs, so that all are "
+	  "kept" },
+	{ PF_REASON_UNSUPPORTED_ABI, NOTE,
+	  "of 32-bit tasks or in an unknown layout, left unchecked; record those with -e cycles, "
+	  "which avoids the problem" },
+	{ PF_REASON_HOLD_BACK_LIMIT, WARNING,
+	  "left unchecked, as the pipe could not be held back until their mappings were certain; "
+	  "save the stream to a file and repair that" },
+	{ PF_REASON_CONTEXT_STACK, NOTE,
+	  "on makecontext stacks, which rightly end where the coroutine starts; no callers were "
+	  "invented, and nothing needs doing" },
+	{ PF_REASON_ALREADY_REPAIRED, NOTE,
+	  "repaired by an earlier run; to try other options, start from the original recording" },
+};
+
+static void advise_on_broken(struct pf_adviser *adviser)
+{
+	const struct pf_counts *total = adviser->total;
+	const struct pf_event_report *event =
+		pf_report_precise_event(adviser->report, PF_CALL_GRAPH_DWARF);
+	uint64_t unsure =
+		total->reasons[PF_REASON_AMBIGUOUS] + total->reasons[PF_REASON_NO_EXPLANATION];
+
+	if (unsure)
+		pf_advise(adviser, NOTE, "broken_samples",
+			  SAMPLES " had no stack likely enough to count as repaired (%" PRIu64
+				  " given a likely one, %" PRIu64
+				  " cut to the certain frames, %" PRIu64
+				  " left as recorded); recording with -e cycles avoids the doubt",
+			  COUNT(unsure), total->guessed, total->cut,
+			  unsure - total->cut - total->guessed);
+	if (unsure && !total->inferred &&
+	    adviser->report->options.min_confidence > USUAL_MOST_CONFIDENCE)
+		pf_advise(adviser, WARNING, "unreachable_confidence",
+			  "no inferred stack is as sure as --min-confidence %g, so none was "
+			  "repaired: ask for %g or less",
+			  adviser->report->options.min_confidence, USUAL_MOST_CONFIDENCE);
+	if (total->cut)
+		pf_advise(adviser, WARNING, "biased_shares",
+			  "Children shares are biased, as " SAMPLES
+			  " (%.1f%%) lost callers to a cut, mostly in short, recursive and virtual "
+			  "functions: for a true profile, use --broken=guess, which is the default",
+			  COUNT(total->cut), pf_percent(total->cut, total->precise));
+	if (total->stop_early * 20 > total->precise)
+		pf_advise(adviser, NOTE, "stacks_stop_early",
+			  "the stacks of " SAMPLES
+			  " (%.1f%%) stop early for another cause than skid, such as a caller "
+			  "without CFI, and do not count as right",
+			  COUNT(total->stop_early), pf_percent(total->stop_early, total->precise));
+	if (total->reasons[PF_REASON_NO_STACK] * 20 > total->precise)
+		pf_advise(adviser, WARNING, "no_stack",
+			  SAMPLES " came with no user stack, as when the interrupt arrives in the "
+				  "kernel; record with %s-e cycles to keep them",
+			  COUNT(total->reasons[PF_REASON_NO_STACK]),
+			  event && !pf_source_is_ibs(event->info.source) ? "-I or with " : "");
+}
+
+static void advise_on_data_addresses(struct pf_adviser *adviser)
+{
+	const struct pf_report *report = adviser->report;
+
+	for (size_t i = 0; i < report->event_count; i++) {
+		const struct pf_counts *counts = &report->merged.events[i];
+
+		if (report->events[i].info.source != PF_SOURCE_IBS_OP ||
+		    report->events[i].info.call_graph != PF_CALL_GRAPH_DWARF ||
+		    counts->with_data_address ||
+		    !(counts->inferred + counts->guessed + counts->cut))
+			continue;
+		pf_advise(adviser, NOTE, "no_data_addresses",
+			  "%s has no data addresses, which settle many doubtful stacks: add -d to "
+			  "perf record",
+			  report->events[i].name);
+		return;
+	}
+}
+
+static void advise_on_realigning(struct pf_adviser *adviser)
+{
+	const struct pf_counts *total = adviser->total;
+	uint64_t late = pf_counts_to_realign(total);
+
+	if (!late)
+		return;
+	pf_advise(adviser, WARNING,
+		  total->reasons[PF_REASON_LATE_CHAIN] ? "frame_pointer_chains" : "fixed_ibs",
+		  "the stacks of " SAMPLES
+		  " are those of the IBS interrupt, and at least %.1f%% start in another function "
+		  "than the sampled one, which so gets false callers: --realign rebuilds them for "
+		  "the sampled IP",
+		  COUNT(late), pf_percent(total->start_elsewhere, late));
+}
+
+static void advise_on_frame_pointers(struct pf_adviser *adviser)
+{
+	const struct pf_report *report = adviser->report;
+	const struct pf_binary_report *most = report->used;
+	uint64_t count = adviser->total->without_frame_pointers;
+
+	for (size_t i = 0; i < report->used_count; i++)
+		most = report->used[i].counts.no_frame_pointer > most->counts.no_frame_pointer
+			       ? &report->used[i]
+			       : most;
+	if (count && report->used_count)
+		pf_advise(adviser, 20 * count > adviser->total->precise ? WARNING : NOTE,
+			  "no_frame_pointer",
+			  "the chains of " SAMPLES
+			  " pass through code without frame pointers, such as %s, and are left as "
+			  "they are: build it with -fno-omit-frame-pointer, or record with "
+			  "--call-graph dwarf",
+			  COUNT(count), most->info->path);
+}
+
+static void advise_on_distrust(struct pf_adviser *adviser)
+{
+	const struct pf_report *report = adviser->report;
+	const struct pf_function *function = report->merged.distrusted;
+	struct pf_symbol symbol;
+
+	if (!function)
+		return;
+	if (!report->options.symbols ||
+	    !pf_symbols_find(report->options.symbols, function->object, function->start, &symbol))
+		symbol.name = "a function without a name";
+	pf_advise(adviser, WARNING, "distrusted",
+		  SAMPLES
+		  " left as recorded, since repairing them would take the share of a caller (%s, "
+		  "for one) far from its share at the interrupts; record with -e cycles to compare",
+		  COUNT(adviser->total->reasons[PF_REASON_DISTRUSTED]), symbol.name);
+}
+
+static void advise_on_unknown_code(struct pf_adviser *adviser)
+{
+	const struct pf_report *report = adviser->report;
+	const struct pf_counts *total = adviser->total;
+	uint64_t unmapped = total->reasons[PF_REASON_NO_MAPPING] - total->without_ip;
+	const struct pf_binary_report *most = report->used;
+
+	if (total->without_ip)
+		pf_advise(adviser, NOTE, "no_ip",
+			  SAMPLES " with an IP of 0, which the kernel writes at times, left "
+				  "unchecked; nothing needs doing",
+			  COUNT(total->without_ip));
+	if (unmapped)
+		pf_advise(adviser, WARNING, "no_mapping",
+			  SAMPLES " in code that the recording has no mapping for; if perf lost or "
+				  "overwrote records, record with a larger buffer (perf record -m)",
+			  COUNT(unmapped));
+	for (size_t i = 0; i < report->used_count; i++)
+		most = report->used[i].counts.no_cfi > most->counts.no_cfi ? &report->used[i]
+									   : most;
+	if (total->reasons[PF_REASON_NO_CFI] && report->used_count && most->counts.no_cfi) {
+		char place[PF_LOCATION_SIZE];
+		const struct pf_region region = { .binary = (struct pf_binary *)most->binary,
+						  .object = most->info->finding.object };
+
+		pf_advise(adviser, NOTE, "no_cfi",
+			  SAMPLES " in or under code without CFI, such as %s, left unchecked; "
+				  "assembly needs .cfi directives, and compiled code "
+				  "-fasynchronous-unwind-tables or its debug file",
+			  COUNT(total->reasons[PF_REASON_NO_CFI]),
+			  most->counts.last_no_cfi && report->options.symbols
+				  ? pf_location_text(report->options.symbols, &region,
+						     most->counts.last_no_cfi, false, place)
+				  : pf_base_name(most->info->path));
+	}
+}
+
+void pf_advise_on_reasons(struct pf_adviser *adviser)
+{
+	const struct pf_counts *total = adviser->total;
+	uint32_t size = pf_report_suggested_dump(adviser->report);
+
+	if (size)
+		pf_advise(adviser, WARNING, "dump_too_small",
+			  "the stack dump is too small to reach the root in " SAMPLES
+			  " (%.1f%%), which is not skid: record with --call-graph dwarf,%" PRIu32,
+			  COUNT(total->reasons[PF_REASON_DUMP_TOO_SMALL]),
+			  pf_percent(total->reasons[PF_REASON_DUMP_TOO_SMALL], total->precise),
+			  size);
+	for (size_t i = 0; i < PF_ARRAY_SIZE(reason_advice); i++) {
+		enum pf_reason reason = reason_advice[i].reason;
+
+		if (total->reasons[reason])
+			pf_advise(adviser, reason_advice[i].severity, pf_reason_name(reason),
+				  SAMPLES " %s", COUNT(total->reasons[reason]),
+				  reason_advice[i].text);
+	}
+	advise_on_unknown_code(adviser);
+	advise_on_realigning(adviser);
+	advise_on_frame_pointers(adviser);
+	advise_on_distrust(adviser);
+	advise_on_broken(adviser);
+	advise_on_data_addresses(adviser);
+	if (total->kept_dump)
+		pf_advise(adviser, WARNING, "kept_dump",
+			  "the stack dump was kept in " SAMPLES
+			  ", so the output still holds stack memory; those need a missing binary, "
+			  "or CFI for the code where they stop",
+			  COUNT(total->kept_dump));
+}

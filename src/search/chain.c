@@ -1,0 +1,166 @@
+#include "search/chain.h"
+
+#include "base/array.h"
+#include "model/calls.h"
+#include "model/slots.h"
+#include "search/callers.h"
+
+#define MAX_ENTRIES 32
+#define MAX_SKIPPED 32
+#define MAX_SEEN_OWNERS 8
+
+struct finder {
+	const struct pf_model *model;
+	struct pf_query *query;
+	struct pf_return first; /* of the chain's return addresses into code that can be read */
+	struct pf_function *stopped; /* where the skipped call leads; NULL if out of its object */
+};
+
+void pf_backtrace_of_chain(const struct pf_observation *observation, struct pf_backtrace *ret)
+{
+	ret->end = PF_END_ROOT;
+	ret->is_context = false;
+	for (ret->count = 0; ret->count < PF_MIN(observation->chain_count, MAX_ENTRIES);
+	     ret->count++) {
+		uint64_t pc = pf_chain_entry(observation, ret->count);
+		bool is_return = ret->count > 0;
+		const struct pf_region *region = pf_space_find(observation->space, pc);
+
+		if (!region && is_return)
+			break;
+		ret->frames[ret->count] =
+			(struct pf_frame){ pc, (ret->count + 1) * 2 * PF_WORD, is_return,
+					   region && region->object
+						   ? pf_point_at(region->object,
+								 pc - is_return - region->bias)
+						   : NULL };
+	}
+}
+
+bool pf_has_frame_pointer(struct pf_frame_state state)
+{
+	return state.rbp == 2 * PF_WORD || state.rbp == PF_RBP_REALIGNED;
+}
+
+static bool may_leave_object(const struct pf_model *model, const struct pf_call *call)
+{
+	const struct pf_reach *reach = pf_link_reach(model->scope, call);
+
+	return reach->may_bind || reach->open_share > 0 || call->target.kind == PF_TARGET_SLOT;
+}
+
+static void add_skipped(const struct finder *f, const struct pf_call *call)
+{
+	const struct pf_space *space = f->query->observation->space;
+	struct pf_anchors *anchors = &f->query->anchors;
+	struct pf_return found;
+
+	for (int i = 0; i < anchors->count; i++)
+		if (anchors->items[i].to.call == call)
+			return;
+	if (anchors->count < MAX_SKIPPED &&
+	    pf_return_from_word(space, pf_return_address_of(space, call), &found) && found.call)
+		anchors->items[anchors->count++] = pf_anchor_at(PF_WORD, found);
+}
+
+/* The calls of a function that RBP may have pointed to the frame of. */
+static void try_owner(const struct finder *f, struct pf_function *owner)
+{
+	if (!(pf_prior_of_return(f->model, &f->first, owner) > 0))
+		return;
+
+	const struct pf_flow *flow = pf_function_flow(owner);
+	const struct pf_callers *sites =
+		f->stopped ? pf_callers_between(f->model, owner, f->stopped) : NULL;
+
+	for (size_t i = 0; i < (sites ? sites->count : flow->call_count); i++) {
+		const struct pf_call *call = sites ? sites->items[i].call : &flow->calls[i];
+
+		if (pf_has_frame_pointer(pf_call_state(call)) &&
+		    (sites || may_leave_object(f->model, call)))
+			add_skipped(f, call);
+	}
+}
+
+static void find_skipped(const struct finder *f)
+{
+	const struct pf_model *model = f->model;
+	const struct pf_reach *reach =
+		f->first.call ? pf_link_reach(model->scope, f->first.call) : NULL;
+	const struct pf_edges *seen = pf_evidence_callees(model->evidence, f->first.call);
+
+	for (size_t i = 0; reach && i < reach->count; i++)
+		try_owner(f, reach->items[i].function);
+	if (reach && reach->open_share == 0)
+		return;
+	try_owner(f, f->query->leaf->function);
+	for (size_t i = 0; i < PF_MIN(seen->count, MAX_SEEN_OWNERS); i++)
+		try_owner(f, seen->items[i]->callee);
+
+	const struct pf_callers *sites = pf_callers_of(
+		model, f->stopped ? f->stopped : f->query->leaf->function, pf_narrow_search.wider);
+
+	for (size_t i = 0; i < sites->count; i++)
+		try_owner(f, sites->items[i].call->function);
+}
+
+/* Returns the number of skipped calls. */
+static int find_stop(struct finder *f)
+{
+	struct pf_query *query = f->query;
+	const struct pf_leaf *insn = &query->stop_insn;
+
+	query->stop = insn->block && !insn->function->is_stub ? PF_STOP_AT_INSN : PF_STOP_OUTSIDE;
+	if (insn->block && pf_has_frame_pointer(insn->block->state))
+		return 0;
+	f->stopped = insn->function;
+	find_skipped(f);
+	/* A library without frame pointers may have made more calls of its own. */
+	if (!query->anchors.count && f->stopped) {
+		query->stop = PF_STOP_OUTSIDE;
+		f->stopped = NULL;
+		find_skipped(f);
+	}
+	return query->anchors.count;
+}
+
+void pf_find_anchors_in_chain(const struct pf_model *model, struct pf_query *query)
+{
+	const struct pf_backtrace *chain = query->recorded->backtrace;
+	const struct pf_space *space = query->observation->space;
+	struct pf_anchors *anchors = &query->anchors;
+	const struct pf_flow_block *block = query->stop_insn.block;
+	struct finder f = { .model = model, .query = query };
+	size_t entry = 1;
+
+	while (!block && entry + 1 < chain->count && !chain->frames[entry].point)
+		entry++;
+	anchors->count = 0;
+
+	int skipped = entry < chain->count &&
+				      pf_return_from_word(space, chain->frames[entry].pc, &f.first)
+			      ? find_stop(&f)
+			      : 0;
+
+	for (struct pf_return found;
+	     entry < chain->count && pf_return_from_word(space, chain->frames[entry].pc, &found);
+	     entry++) {
+		anchors->items[anchors->count++] =
+			pf_anchor_at(chain->frames[entry].sp - PF_WORD, found);
+		if (!found.call)
+			break;
+	}
+	/* Code that cannot be read may have had a frame pointer, or not. */
+	if (anchors->count > skipped)
+		anchors->items[skipped].may_be_innermost =
+			block ? pf_has_frame_pointer(block->state)
+			      : f.first.call && may_leave_object(model, f.first.call);
+	for (int i = anchors->count - 1; i >= 0; i--) {
+		anchors->items[i].may_be_innermost |= i < skipped;
+		if (i + 1 < anchors->count)
+			pf_anchor_adopt(anchors, PF_MAX(i + 1, skipped), i);
+		pf_slots_vouch(model, anchors, i);
+	}
+	anchors->items[anchors->count++] =
+		pf_anchor_at(UINT32_MAX, (struct pf_return){ .kind = PF_RETURN_UNREAD });
+}

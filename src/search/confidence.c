@@ -1,0 +1,78 @@
+#include "search/confidence.h"
+
+#include <math.h>
+
+#include "base/array.h"
+
+#define MOST_LOG_ODDS 12.0F
+#define NEAR_LOG_ODDS 2.5F
+#define OFTEN_SEEN 20.0F
+#define NEVER_SEEN 0.1F
+#define MANY_LOST 4
+#define LEAST_LOG_EXPLAINED (-10.0F)
+
+static float clamp(float value, float limit)
+{
+	return PF_MIN(PF_MAX(value, -limit), limit);
+}
+
+bool pf_features_of_best(const struct pf_model *model, const struct pf_query *query,
+			 const struct pf_posterior *posterior, float ret[PF_FEATURES_OF_BEST])
+{
+	if (!posterior->count || model->is_instant || query->stop == PF_STOP_UNSEEN)
+		return false;
+
+	const struct pf_class *best = &posterior->classes[0];
+	const struct pf_call *calls[PF_MAX_LOST + 1];
+	size_t lost = pf_hypothesis_lost(&best->likeliest->stack, calls);
+	struct pf_function *callee = query->leaf->function;
+	float log_odds = (float)log((best->probability + 1e-9) / (1 - best->probability + 1e-9));
+	float explained = logf(posterior->candidates.total / posterior->candidates.typical);
+	bool is_recursive = false;
+	float rarest = OFTEN_SEEN;
+	float novelty = 0;
+
+	calls[lost] = query->anchors.items[best->likeliest->stack.anchor].to.call;
+	for (size_t i = 0; i <= lost && calls[i]; callee = calls[i++]->function) {
+		const struct pf_edges *callers = pf_evidence_callers(model->evidence, callee);
+
+		rarest = PF_MIN(rarest, pf_evidence_count(model->evidence, calls[i], callee));
+		is_recursive |= calls[i]->function == callee;
+		if (i < lost)
+			novelty += (float)callers->count /
+				   ((float)callers->count + callers->total + 1);
+	}
+	ret[PF_BY_CONSTANT] = 1;
+	ret[PF_BY_LOG_ODDS] = clamp(log_odds, MOST_LOG_ODDS);
+	ret[PF_BY_NEAR_LOG_ODDS] = clamp(log_odds, NEAR_LOG_ODDS);
+	ret[PF_BY_HAS_LOST] = lost > 0;
+	ret[PF_BY_EACH_LOST] = (float)PF_MIN(lost, MANY_LOST);
+	ret[PF_BY_NOVELTY] = log1pf(novelty);
+	ret[PF_BY_RAREST_CALL] = logf(rarest + NEVER_SEEN);
+	ret[PF_BY_LOG_EXPLAINED] = fmaxf(fminf(explained, 0), LEAST_LOG_EXPLAINED);
+	ret[PF_BY_RECURSION] = is_recursive;
+	ret[PF_BY_KNOWN_STOP] = query->stop == PF_STOP_AT_INSN;
+	return true;
+}
+
+void pf_calibrate(const struct pf_model *model, const struct pf_query *query,
+		  struct pf_posterior *posterior)
+{
+	struct pf_class *classes = posterior->classes;
+	float features[PF_FEATURES_OF_BEST];
+	float log_odds = 0;
+
+	if (!pf_features_of_best(model, query, posterior, features))
+		return;
+	for (size_t i = 0; i < PF_FEATURES_OF_BEST; i++)
+		log_odds += model->parameters->calibration[i] * features[i];
+
+	double best = 1 / (1 + (double)expf(-log_odds));
+	/* What the best loses goes to stacks that were not found; it stays the best. */
+	double others =
+		best > classes[0].probability ? (1 - best) / (1 - classes[0].probability) : 1;
+
+	classes[0].probability = best;
+	for (size_t i = 1; i < posterior->count; i++)
+		classes[i].probability = PF_MIN(classes[i].probability * others, best);
+}

@@ -1,0 +1,35 @@
+#include "search/cutoffs.h"
+
+#include <limits.h>
+#include <math.h>
+
+static const struct pf_cutoffs wide_search = {
+	.sure_anchors = UINT_MAX,
+	.least_climbed = 0.001F,
+	.searched_rungs = PF_MAX_SEARCHED_RUNGS,
+	.unseen_callers = PF_MAX_UNSEEN_CALLERS,
+	.well_seen = INFINITY,
+	.least_candidate = 0.002F,
+	.head_start = 0.005F,
+};
+
+const struct pf_cutoffs pf_narrow_search = {
+	.sure_anchors = 8,
+	.least_climbed = 0.003F,
+	.searched_rungs = 2,
+	.unseen_callers = 3,
+	.well_seen = 2,
+	.least_candidate = 0.002F,
+	.head_start = 0.01F,
+	.well_explained = 0.01F,
+	.wider = &wide_search,
+};
+
+const struct pf_cutoffs pf_brief_search = {
+	.sure_anchors = 5,
+	.searched_rungs = 1,
+	.least_candidate = 0.002F,
+	.head_start = 0.01F,
+	.well_explained = 0.01F,
+	.wider = &wide_search,
+};

@@ -1,0 +1,187 @@
+#include "search/dump.h"
+
+#include "base/array.h"
+#include "search/parents.h"
+#include "unwind/step.h"
+
+#define NEAR_ANCHORS 32
+
+struct finder {
+	const struct pf_model *model;
+	const struct pf_capture *capture;
+	const struct pf_recorded *recorded;
+	struct pf_anchors *anchors;
+};
+
+/* The size of the frame that made the call, if that is fixed. */
+static int32_t frame_size(const struct pf_anchor *anchor)
+{
+	if (!anchor->to.call || pf_row_is_root(anchor->to.row))
+		return PF_DEPTH_UNKNOWN;
+	return pf_row_is_based_on(anchor->to.row, PF_RSP) ? anchor->to.row->cfa_offset
+							  : pf_call_state(anchor->to.call).depth;
+}
+
+/* How many anchors of fixed-size frames lead up to the newest. */
+static uint8_t chain_length(const struct finder *f, const uint8_t *lengths)
+{
+	const struct pf_anchors *anchors = f->anchors;
+	const struct pf_anchor *newest = &anchors->items[anchors->count];
+
+	for (int i = anchors->count - 1; i >= 0; i--)
+		if (anchors->items[i].to.call && anchors->items[i].parent_slot == newest->slot &&
+		    pf_may_call(f->model, newest, anchors->items[i].to.call->function))
+			return lengths[i] + 1;
+	return 1;
+}
+
+/* A frame that realigns RSP without a frame pointer keeps its CFA in a slot of its own. */
+static uint64_t parent_slot_by_rsp(const struct finder *f, const struct pf_anchor *anchor)
+{
+	struct pf_registers regs = { 0 };
+
+	pf_set_reg(&regs, PF_RSP, anchor->slot + PF_WORD);
+	pf_set_reg(&regs, PF_RIP, anchor->to.address);
+	if (pf_step(anchor->to.row, f->capture, PF_POPPED_IS_LOST, &regs) != PF_STEP_OK ||
+	    regs.value[PF_RSP] - anchor->slot > PF_MAX_FRAME_SIZE)
+		return 0;
+	return regs.value[PF_RSP] - PF_WORD > anchor->slot ? regs.value[PF_RSP] - PF_WORD : 0;
+}
+
+/* Where the recorded stack has the parent of this anchor, or 0. */
+static uint64_t recorded_parent_slot(const struct finder *f, const struct pf_anchor *anchor)
+{
+	size_t frame = 0;
+
+	if (!f->recorded->is_coherent)
+		return 0;
+	while (pf_recorded_slot(f->recorded, frame) &&
+	       pf_recorded_slot(f->recorded, frame) < anchor->slot)
+		frame++;
+	return pf_recorded_slot(f->recorded, frame) == anchor->slot
+		       ? pf_recorded_slot(f->recorded, frame + 1)
+		       : 0;
+}
+
+/* Whole chains survive in the holes of a large frame, so the scan must get to its far side. */
+static uint64_t end_of_frame(const struct pf_anchor *anchor)
+{
+	bool is_variable =
+		anchor->to.call && !anchor->parent_slot && anchor->to.row->cfa_reg != PF_RSP;
+
+	return is_variable ? UINT64_MAX : anchor->parent_slot;
+}
+
+static bool is_kept(const struct pf_anchors *anchors, const bool *is_dropped, int after,
+		    uint64_t slot)
+{
+	int found = pf_anchor_in_slot(anchors, after, slot);
+
+	return found != PF_NO_ANCHOR && !is_dropped[found];
+}
+
+/* alloca() in a loop leaves one in each piece. In recursion, a saved RBP would lie below it. */
+static bool is_left_by_alloca(const struct finder *f, int index, uint64_t last)
+{
+	const struct pf_anchor *anchor = &f->anchors->items[index];
+	uint64_t below;
+
+	return anchor->to.call && frame_size(anchor) == PF_DEPTH_UNKNOWN && anchor->slot < last &&
+	       anchor[-1].to.address == anchor->to.address &&
+	       pf_capture_read(f->capture, anchor->slot - PF_WORD, &below) &&
+	       (below < anchor->slot || below > last);
+}
+
+/*
+ * A large frame can hold hundreds of stale return addresses, and of pointers to data that lies
+ * among code. Those that lead nowhere make room, unless they are near RSP.
+ */
+static void drop_dead_ends(const struct finder *f, uint8_t *lengths)
+{
+	struct pf_anchors *anchors = f->anchors;
+	uint64_t last = anchors->items[anchors->count - 1].slot;
+	bool is_dropped[PF_MAX_ANCHORS] = { 0 };
+	int count = NEAR_ANCHORS;
+
+	for (int i = anchors->count - 1; i >= NEAR_ANCHORS; i--) {
+		const struct pf_anchor *anchor = &anchors->items[i];
+
+		if (anchor->to.kind == PF_RETURN_TO_OPAQUE)
+			is_dropped[i] = anchor->to.region->object;
+		else if (anchor->parent_slot && anchor->parent_slot <= last)
+			is_dropped[i] = !is_kept(anchors, is_dropped, i, anchor->parent_slot);
+		else
+			is_dropped[i] = is_left_by_alloca(f, i, last);
+	}
+	for (int i = NEAR_ANCHORS; i < anchors->count; i++) {
+		anchors->items[count] = anchors->items[i];
+		lengths[count] = lengths[i];
+		count += !is_dropped[i];
+	}
+	anchors->count = count;
+}
+
+/* Returns where it stopped. */
+static uint64_t scan(const struct finder *f, const struct pf_space *space, uint64_t from,
+		     unsigned sure_count)
+{
+	struct pf_anchors *anchors = f->anchors;
+	uint64_t sp = f->capture->regs.value[PF_RSP];
+	uint8_t lengths[PF_MAX_ANCHORS];
+	uint64_t offset = from > sp ? PF_MIN(from - sp, f->capture->dump_len) : -sp % PF_WORD;
+	uint64_t low = space->count ? space->regions[0].start : 0;
+	uint64_t span = space->count ? space->regions[space->count - 1].end - low : 0;
+	uint64_t far_side = f->recorded->is_coherent ? pf_recorded_slot(f->recorded, 0) : 0;
+	bool is_sure = false;
+
+	for (; offset + PF_WORD <= f->capture->dump_len && anchors->count < PF_MAX_ANCHORS &&
+	       !is_sure;
+	     offset += PF_WORD) {
+		uint64_t word = pf_load_u64(f->capture->dump + offset);
+		struct pf_anchor *anchor = &anchors->items[anchors->count];
+		struct pf_return found;
+
+		/* One branch for both tests, as each alone is hard to predict. */
+		if (!((unsigned)(word - low < span) & (unsigned)pf_space_may_hold(space, word)) ||
+		    !pf_return_from_word(space, word, &found))
+			continue;
+		*anchor = pf_anchor_at(sp + offset, found);
+		if (frame_size(anchor) > 0)
+			anchor->parent_slot = anchor->slot + (uint64_t)frame_size(anchor);
+		else if (anchor->to.call && anchor->to.row->cfa_reg == PF_RSP)
+			anchor->parent_slot = parent_slot_by_rsp(f, anchor);
+		else if (anchor->to.call && anchor->to.row->cfa_kind == PF_CFA_OFFSET)
+			anchor->parent_slot = recorded_parent_slot(f, anchor);
+		lengths[anchors->count] = chain_length(f, lengths);
+		/* Up to a frame that saves or uses RBP, one further up may need it as it was. */
+		is_sure = lengths[anchors->count++] >= sure_count && anchor->slot >= far_side &&
+			  anchor->to.row && anchor->to.row->changed & PF_REG_BIT(PF_RBP);
+		far_side = PF_MAX(far_side, end_of_frame(anchor));
+		if (anchors->count == PF_MAX_ANCHORS && !is_sure)
+			drop_dead_ends(f, lengths);
+	}
+	return sp + offset;
+}
+
+void pf_find_anchors_in_dump(const struct pf_model *model, unsigned sure_count,
+			     struct pf_query *query)
+{
+	const struct pf_capture *capture = &query->observation->capture;
+	struct pf_anchors *anchors = &query->anchors;
+	const struct finder f = { model, capture, query->recorded, anchors };
+	uint64_t dump_end = capture->regs.value[PF_RSP] + capture->dump_len;
+
+	anchors->count = 0;
+
+	/* What lies within a known stop's frame is stale. */
+	uint64_t scan_end = scan(&f, query->observation->space, query->stop_slot, sure_count);
+
+	anchors->items[anchors->count] =
+		pf_anchor_at(dump_end, (struct pf_return){ .kind = PF_RETURN_UNREAD });
+	pf_find_parents(model, capture, scan_end, anchors);
+	anchors->items[anchors->count++].may_be_innermost =
+		!query->stop_slot || query->stop_slot + PF_WORD > dump_end;
+	for (int i = 0; i + 1 < anchors->count; i++)
+		anchors->items[i].may_be_innermost =
+			!query->stop_slot || anchors->items[i].slot == query->stop_slot;
+}

@@ -1,0 +1,87 @@
+#include "search/lineage.h"
+
+static void add_anchors(const struct pf_anchors *anchors, int first, struct pf_lineage *lineage)
+{
+	lineage->last_slot = 0;
+	for (int i = first; i != PF_NO_ANCHOR && anchors->items[i].to.kind != PF_RETURN_UNREAD;
+	     i = anchors->items[i].parent) {
+		const struct pf_anchor *anchor = &anchors->items[i];
+
+		lineage->items[lineage->count].function =
+			anchor->to.call ? anchor->to.call->function : NULL;
+		lineage->items[lineage->count++].pc = anchor->to.address;
+		lineage->last_slot = anchor->slot;
+	}
+}
+
+void pf_lineage_of(const struct pf_query *query, const struct pf_hypothesis *stack,
+		   struct pf_lineage *ret)
+{
+	const struct pf_call *calls[PF_MAX_LOST];
+
+	ret->lost = pf_hypothesis_lost(stack, calls);
+	for (ret->count = 0; ret->count < ret->lost; ret->count++) {
+		ret->items[ret->count].function = calls[ret->count]->function;
+		ret->items[ret->count].pc =
+			pf_return_address_of(query->observation->space, calls[ret->count]);
+	}
+	add_anchors(&query->anchors, stack->anchor, ret);
+}
+
+void pf_lineage_of_capture(const struct pf_query *query, struct pf_lineage *ret)
+{
+	const struct pf_anchors *anchors = &query->anchors;
+	uint64_t recorded_slot = pf_recorded_slot(query->recorded, 0);
+	int first = anchors->best;
+	int at = first;
+
+	while (at != PF_NO_ANCHOR && anchors->items[at].slot != recorded_slot)
+		at = anchors->items[at].parent;
+	/* If the best anchors pass by a stack that unwinds, they may be what is misread. */
+	bool unwinds = query->stop == PF_STOP_BY_REGISTERS &&
+		       pf_backtrace_is_complete(query->recorded->backtrace);
+
+	for (int i = 0; at == PF_NO_ANCHOR && unwinds && i < anchors->count; i++)
+		first = anchors->items[i].slot == recorded_slot ? i : first;
+	ret->lost = ret->count = 0;
+	add_anchors(anchors, first, ret);
+}
+
+bool pf_lineage_holds(const struct pf_lineage *lineage, const struct pf_function *function)
+{
+	for (size_t i = 0; i < lineage->count; i++)
+		if (lineage->items[i].function == function)
+			return true;
+	return false;
+}
+
+bool pf_lineage_is_innermost(const struct pf_lineage *lineage, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (lineage->items[i].function == lineage->items[index].function)
+			return false;
+	return lineage->items[index].function;
+}
+
+bool pf_lineage_is_recorded(const struct pf_query *query, const struct pf_lineage *lineage)
+{
+	const struct pf_backtrace *recorded = query->recorded->backtrace;
+	const struct pf_point *leaf = recorded->frames[0].point;
+
+	if (!leaf || leaf->function != query->leaf->function || recorded->count <= lineage->count ||
+	    recorded->end == PF_END_REGISTER)
+		return false;
+	for (size_t i = 0; i < lineage->count; i++) {
+		const struct pf_frame *frame = &recorded->frames[i + 1];
+
+		if (frame->pc != lineage->items[i].pc &&
+		    !(frame->point && frame->point->function == lineage->items[i].function &&
+		      pf_point_call(frame->point)))
+			return false;
+	}
+	/* In recursion, equal functions say nothing of the frames above unless they end in one
+	 * slot. */
+	if (lineage->last_slot)
+		return recorded->frames[lineage->count].sp == lineage->last_slot + PF_WORD;
+	return recorded->count == lineage->count + 1 && recorded->end == PF_END_DUMP;
+}

@@ -1,0 +1,85 @@
+#include "search/posterior.h"
+
+#include <math.h>
+
+#include "base/array.h"
+
+/* Traces are read only if no stack is this likely without, and not for those with less weight. */
+#define TRACE_BELOW 0.995
+#define LEAST_TRACED 0.0003F
+
+static uint64_t lineage_of(const struct pf_query *query, const struct pf_hypothesis *stack)
+{
+	uint64_t lineage = query->anchors.items[stack->anchor].lineage;
+
+	if (!stack->call)
+		return lineage;
+	lineage = pf_hash_mix(lineage, (uintptr_t)stack->call->function);
+	for (const struct pf_returned *frame = stack->returned; frame->call; frame = frame->below)
+		lineage = pf_hash_mix(lineage, (uintptr_t)frame->function);
+	return lineage;
+}
+
+static void rank_classes(const struct pf_model *model, const struct pf_query *query,
+			 struct pf_posterior *posterior)
+{
+	const struct pf_candidates *found = &posterior->candidates;
+	double sum = model->parameters->none_of_these * found->typical;
+	struct pf_class classes[PF_MAX_CANDIDATES];
+	size_t count = 0;
+
+	for (const struct pf_candidate *one = found->items; one < found->items + found->count;
+	     one++) {
+		uint64_t lineage = lineage_of(query, &one->stack);
+		size_t at = 0;
+
+		while (at < count && classes[at].lineage != lineage)
+			at++;
+		if (at == count)
+			classes[count++] =
+				(struct pf_class){ .lineage = lineage, .likeliest = one };
+		if (one->weight > classes[at].likeliest->weight)
+			classes[at].likeliest = one;
+		classes[at].weight += one->weight;
+		sum += one->weight;
+	}
+	posterior->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		classes[i].probability = isnormal(sum) ? classes[i].weight / sum : 0;
+		PF_KEEP_HEAVIEST(posterior->classes, posterior->count, classes[i], weight);
+	}
+}
+
+void pf_infer(const struct pf_model *model, struct pf_query *query, bool has_time,
+	      struct pf_posterior *ret)
+{
+	const struct pf_cutoffs *cutoffs = model->is_instant ? &pf_brief_search : &pf_narrow_search;
+	struct pf_candidates *found = &ret->candidates;
+
+	query->reads_traces = model->is_instant;
+	do
+		pf_propose(model, cutoffs, query, found);
+	while (found->total < cutoffs->well_explained * found->typical &&
+	       (cutoffs = cutoffs->wider));
+	rank_classes(model, query, ret);
+	if (!has_time || query->reads_traces || query->stop != PF_STOP_BY_REGISTERS ||
+	    ret->count < 2 || ret->classes[0].probability >= TRACE_BELOW)
+		return;
+	query->reads_traces = true;
+	for (struct pf_candidate *one = found->items; one < found->items + found->count; one++)
+		if (one->weight >= LEAST_TRACED * found->total)
+			one->weight = expf(pf_score(model, query, &one->stack, &one->score));
+	rank_classes(model, query, ret);
+}
+
+pf_lanes pf_posterior_lanes(const struct pf_query *query, const struct pf_posterior *posterior)
+{
+	const struct pf_candidates *found = &posterior->candidates;
+	pf_lanes lanes = pf_lanes_of(0);
+
+	for (const struct pf_candidate *one = found->items; one < found->items + found->count;
+	     one++)
+		lanes += one->score.paths / pf_lanes_sum(one->score.paths * query->mixture) *
+			 one->weight;
+	return lanes;
+}
