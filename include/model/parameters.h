@@ -70,9 +70,7 @@ struct pf_parameters {
 	float dead_end;
 	float no_cfi; /* that a pointer into an object's code, but no function, is a return address
 		       */
-	float survivor_gain; /* a lost return address is still in its slot */
-	float stranger_odds; /* another stale one is */
-	float intact_gain;   /* the same two in a dump that was read late */
+	float intact_gain; /* in a dump that was read late, a lost return address is still in its slot */
 	float overwritten_without_trace;
 
 	/* Registers: the odds that a trace (code/traces.h) gives to an instruction */

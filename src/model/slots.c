@@ -223,29 +223,6 @@ static float late_slots(const struct pf_model *model, const struct pf_query *que
 	return odds;
 }
 
-/* After a skid, a slot that holds a stale return address has not been written since. */
-static float surviving_slots(const struct pf_model *model, const struct pf_query *query, int index,
-			     const struct pf_call **calls, size_t count)
-{
-	const struct pf_anchor *items = query->anchors.items;
-	uint64_t slot = items[index].slot;
-	int live = items[index].best_child;
-	float odds = 1;
-
-	while (count-- && index > 0 && pf_call_state(calls[count]).depth != PF_DEPTH_UNKNOWN) {
-		slot -= (uint64_t)pf_call_state(calls[count]).depth;
-		while (index > 0 && items[index].slot > slot)
-			index--;
-		while (live > index)
-			live = items[live].best_child;
-		if (items[index].slot == slot && index != live && items[index].to.call)
-			odds *= items[index].to.call == calls[count]
-					? model->parameters->survivor_gain
-					: model->parameters->stranger_odds;
-	}
-	return odds;
-}
-
 float pf_slots_term(const struct pf_model *model, const struct pf_query *query,
 		    const struct pf_hypothesis *stack)
 {
@@ -256,8 +233,6 @@ float pf_slots_term(const struct pf_model *model, const struct pf_query *query,
 
 	if (query->stop == PF_STOP_UNSEEN)
 		odds = late_slots(model, query, calls, count);
-	else if (query->observation->capture.dump_len)
-		odds = surviving_slots(model, query, stack->anchor, calls, count);
 	return anchors->items[stack->anchor].peak - anchors->items[anchors->best].liveness +
 	       (odds == 1 ? 0 : logf(odds));
 }
