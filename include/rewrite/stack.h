@@ -12,7 +12,7 @@
 #include "unwind/capture.h"
 
 /* The most frames that may return during one skid. */
-#define PF_MAX_LOST 20
+#define PF_MAX_LOST 32
 
 struct pf_stack_frame {
 	uint64_t pc; /* the sampled IP in the leaf, then return addresses */

@@ -12,7 +12,6 @@
 #include "model/query.h"
 #include "search/callers.h"
 
-#define PF_MAX_RUNGS 48
 #define PF_MAX_BRIDGES 64
 
 /* A call to a rung's function. */

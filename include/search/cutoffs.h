@@ -5,9 +5,10 @@
 #include <stddef.h>
 
 struct pf_cutoffs {
-	unsigned sure_anchors;	 /* a chain this long is taken as live, and no more of the dump is
-				    read */
-	float least_climbed;	 /* the weight of a chain of lost frames that is followed further */
+	unsigned sure_anchors; /* a chain this long is taken as live, and no more of the dump is
+				  read */
+	float least_climbed;   /* the weight of a chain of lost frames that is followed further */
+	unsigned rungs;
 	unsigned searched_rungs; /* for so many of those, every call of a function in the dump is
 				    tried */
 	size_t unseen_callers;	 /* taken from the code, for a function that is seen less than: */
@@ -19,7 +20,8 @@ struct pf_cutoffs {
 	const struct pf_cutoffs *wider;
 };
 
-#define PF_MAX_SEARCHED_RUNGS 4
+#define PF_MAX_RUNGS 256
+#define PF_MAX_SEARCHED_RUNGS 8
 #define PF_MAX_UNSEEN_CALLERS 16
 
 /* The first to try: after a long skid, and where nothing ran after the sampled instruction. */

@@ -7,10 +7,10 @@
 
 /* An anchor whose log weight is further behind the best is stale. */
 #define LEAST_LEAD (-30.0F)
-#define LEAST_WEIGHT 1e-12F
+#define LEAST_WEIGHT 1e-34F
 /* Of one given call in unknown code; about the most in any; and after a jump that is not named. */
 #define TYPICAL_CALL 0.05F
-#define MOST_CALL 0.3F
+#define MOST_CALL 0.8F
 #define MOST_STRAY 0.01F
 #define MOST_BY_TRACES 10.0F
 #define MOST_BY_LATE_SLOTS 1e6F

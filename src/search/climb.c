@@ -3,9 +3,9 @@
 #include "base/array.h"
 #include "model/score.h"
 
-#define MAX_WAITING 64
-#define MAX_LANDINGS 96
-#define MAX_KNOWN_BRIDGES 256
+#define MAX_WAITING 128
+#define MAX_LANDINGS 512
+#define MAX_KNOWN_BRIDGES 2048
 
 struct waiting_rung {
 	struct pf_returned frame;
@@ -166,7 +166,7 @@ const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_fun
 	struct pf_climb *climb = &c.climb;
 
 	c.waiting[c.waiting_count++].frame = pf_returned_leaf(leaf);
-	while (c.waiting_count && climb->count < PF_MAX_RUNGS) {
+	while (c.waiting_count && climb->count < cutoffs->rungs) {
 		c.rungs[climb->count] = take_heaviest(&c);
 		expand(&c, climb->count++);
 	}
