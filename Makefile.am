@@ -28,6 +28,11 @@ libpebsfixup_a_SOURCES += \
 	include/base/fault.h src/base/fault.c \
 	include/base/memo.h src/base/memo.c \
 	include/base/shell.h src/base/shell.c \
+	include/code/bare.h src/code/bare.c \
+	include/code/elf_symbols.h src/code/elf_symbols.c \
+	include/code/plain_frame.h \
+	include/code/point.h src/code/point.c \
+	include/code/sframe.h src/code/sframe.c \
 	include/code/bindings.h src/code/bindings.c \
 	include/code/cfi.h src/code/cfi.c \
 	src/code/describe_cfi.c \
@@ -110,6 +115,13 @@ libpebsfixup_a_SOURCES += \
 	include/repair/policy.h \
 	include/repair/unchanged.h src/repair/unchanged.c \
 	include/repair/verdict.h src/repair/verdict.c \
+	include/complete/atlas.h src/complete/atlas.c \
+	include/complete/completer.h src/complete/completer.c \
+	include/complete/join.h src/complete/join.c \
+	include/complete/lives.h src/complete/lives.c \
+	include/complete/origins.h src/complete/origins.c \
+	include/complete/span.h src/complete/span.c \
+	include/process/launch.h src/process/launch.c \
 	include/rewrite/stack.h \
 	include/rewrite/rebuild.h src/rewrite/rebuild.c \
 	include/process/link_entrances.h src/process/link_entrances.c \
@@ -145,6 +157,8 @@ libpebsfixup_a_SOURCES += \
 	include/run/clues.h src/run/clues.c \
 	include/run/feed.h src/run/feed.c \
 	include/run/horizon.h src/run/horizon.c \
+	include/run/lookout.h src/run/lookout.c \
+	include/run/resolver.h src/run/resolver.c \
 	include/run/lesson.h src/run/lesson.c \
 	include/run/pipeline.h src/run/pipeline.c \
 	include/run/registers.h src/run/registers.c \
@@ -241,6 +255,10 @@ libpebsfixup_a_SOURCES += \
 	include/process/spaces.h src/process/spaces.c src/process/view.c \
 	include/unwind/eh_index.h src/unwind/eh_index.c \
 	include/unwind/libunwind_check.h src/unwind/libunwind_check.c \
+	include/report/cause.h src/report/cause.c \
+	include/report/cure.h src/report/cure.c \
+	include/report/diagnosis.h src/report/diagnosis.c \
+	src/report/advice_causes.c \
 	include/report/counts.h src/report/counts.c \
 	include/report/explain.h src/report/explain.c \
 	include/report/location.h src/report/location.c \
@@ -322,7 +340,7 @@ EXTRA_DIST += \
 	tests/accuracy/profiles.py tests/accuracy/records.py tests/accuracy/results.py \
 	tests/accuracy/roots.py tests/accuracy/survey.py \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
-	tests/accuracy/parameters.py \
+	tests/accuracy/completion.py tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/held-out tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/simulation.sh $(repair_tests)
 
@@ -359,6 +377,10 @@ accuracy: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 .PHONY: survey
 survey: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/tests/accuracy/accuracy.py --corpus $(CORPUS) --set survey $(ACCURACY_FLAGS)
+
+.PHONY: completion
+completion: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
+	python3 -B $(srcdir)/tests/accuracy/completion.py --corpus $(CORPUS) --set $(SET)
 
 check_PROGRAMS += gauge
 gauge_SOURCES = tests/fit/gauge.c tests/fit/truth.c tests/fit/truth.h

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define PF_ALIGN_UP(size, unit) (((size) + (unit)-1) / (unit) * (unit))
+
 static inline uint16_t pf_load_u16(const void *from)
 {
 	uint16_t value;

@@ -95,7 +95,9 @@ static inline void *pf_memo_need(struct pf_memo *memo, const void *blank, size_t
  */
 void *pf_memo_next(const struct pf_memo *memo, size_t *cursor);
 
-/* A copy that lives as long as the entries, for them to point to. NULL if out of memory. */
+/* Room, or a copy, that lives as long as the entries, for them to point to. NULL if out of memory.
+ */
+void *pf_memo_allocate(struct pf_memo *memo, size_t size);
 void *pf_memo_keep(struct pf_memo *memo, const void *bytes, size_t size);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "base/memo.h"
 #include "code/function.h"
-#include "code/register.h"
+#include "code/plain_frame.h"
 
 #define PF_EXPRESSION_MAX 16
 
@@ -65,11 +65,13 @@ struct pf_point {
 	_Atomic(const struct pf_call *) call; /* read it through pf_point_call() */
 };
 
-/* NULL where there is no CFI. For a return address, ask for the byte before it. */
-struct pf_point *pf_point_at(struct pf_object *object, uint64_t vaddr);
+/* By the function's tables; NULL if it has none. Other layers ask code/point.h. */
+const struct pf_row *pf_stated_row(struct pf_function *function, uint64_t vaddr);
 
-/* NULL where there is no CFI. */
-const struct pf_row *pf_row_at(struct pf_object *object, uint64_t vaddr);
+const struct pf_row *pf_row_of_plain_frame(const struct pf_function *function, uint64_t vaddr,
+					   struct pf_plain_frame frame);
+struct pf_point *pf_point_keep(struct pf_function *function, uint64_t vaddr,
+			       const struct pf_row *row);
 
 static inline uint64_t pf_point_vaddr(const struct pf_point *point)
 {

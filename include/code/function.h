@@ -12,10 +12,20 @@
 
 struct pf_object;
 
+/* What says where a function's frame is. The first that covers it counts. */
+enum pf_frame_source {
+	PF_FROM_EH_FRAME,
+	PF_FROM_DEBUG_FRAME,
+	/* No reader uses these two; see pf_object_read_bare_code(). */
+	PF_FROM_SFRAME,
+	PF_FROM_INSTRUCTIONS,
+};
+
 struct pf_function {
 	struct pf_object *object;
 	uint64_t start;
 	uint32_t size;
+	uint8_t source; /* enum pf_frame_source */
 	bool is_stub;
 	bool is_bare_thunk;    /* it has no CFI, so readers take RBP for its frame pointer */
 	bool is_signal_return; /* the trampoline to which a signal handler returns */

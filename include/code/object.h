@@ -28,6 +28,16 @@ void pf_object_destroy(struct pf_object *object);
 void pf_object_attach_debug(struct pf_object *object, struct pf_object *debug);
 const struct pf_object *pf_object_debug(const struct pf_object *object);
 
+/* Gives code without CFI functions and rows too. Only before the object is shared. */
+void pf_object_read_bare_code(struct pf_object *object);
+
+/* Whether .eh_frame has the search table that perf's libunwind needs. Once it has functions. */
+bool pf_object_has_frame_index(const struct pf_object *object);
+
+/* Whether its code shares a page of the file with its headers, but not their address, as lld has
+ * it. */
+bool pf_object_has_shifted_code(const struct pf_object *object);
+
 const struct pf_build_id *pf_object_build_id(const struct pf_object *object);
 
 /* LINUX_VERSION_CODE, which a vdso notes; or 0. */
@@ -35,6 +45,9 @@ uint32_t pf_object_kernel_version(const struct pf_object *object);
 
 /* A hash of the file, by which objects sort alike in every run. */
 uint64_t pf_object_identity(const struct pf_object *object);
+
+/* Where a process starts, or 0. */
+uint64_t pf_object_entry(const struct pf_object *object);
 
 /* In the few instructions that a process starts with. The loader's have no CFI, and no caller. */
 bool pf_object_is_at_entry(const struct pf_object *object, uint64_t vaddr);

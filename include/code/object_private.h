@@ -7,6 +7,7 @@
 #include "base/memo.h"
 #include "code/object.h"
 #include "code/section.h"
+#include "code/sframe.h"
 
 struct pf_segment {
 	uint64_t vaddr;
@@ -45,6 +46,9 @@ struct pf_object {
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf;
 	Dwarf_CFI *debug_frame;
+	bool has_frame_index;
+	bool reads_bare_code;
+	struct pf_sframe sframe;
 	bool has_go; /* what only .debug_frame covers is Go's; C linked with it has .eh_frame */
 
 	struct pf_lazy lazy_bindings;

@@ -30,6 +30,7 @@ void pf_pair_list_add(struct pf_pair_list *list, uint64_t key, uint64_t value);
 struct pf_pairs pf_pair_list_keep(struct pf_pair_list *list, struct pf_memo *memo);
 
 /* Swaps keys and values. */
+void pf_pair_list_sort(struct pf_pair_list *list); /* and drops repeats */
 void pf_pair_list_invert(struct pf_pair_list *list);
 
 /* Those with this key. */

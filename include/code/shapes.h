@@ -23,4 +23,8 @@ bool pf_shapes_decode(struct pf_shapes *shapes, const uint8_t *code, size_t len,
 
 bool pf_insn_at(const struct pf_object *object, uint64_t vaddr, struct pf_insn *ret);
 
+/* By a lea; or at a fixed address, by an immediate, which ends its instruction. 0 if none. */
+uint64_t pf_insn_address_taken(const struct pf_object *object, uint64_t vaddr,
+			       const struct pf_insn *insn);
+
 #endif

@@ -1,7 +1,6 @@
 /*
- * The function symbols of one object, by address: those that libdwfl finds in it (.symtab, or else
- * .dynsym and MiniDebugInfo) and in its debug file, and a name for each PLT stub. A damaged table
- * yields fewer symbols, not an error.
+ * The function symbols of one object, by address: its own, its debug file's, and a name for each
+ * PLT stub.
  */
 #ifndef PF_CODE_SYMBOL_TABLE_H
 #define PF_CODE_SYMBOL_TABLE_H

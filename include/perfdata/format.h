@@ -5,6 +5,8 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
+#include "base/bytes.h"
+
 #define PF_MAGIC "PERFILE2"
 #define PF_MAGIC_SIZE 8
 #define PF_PIPE_HEADER_SIZE 16
@@ -16,7 +18,6 @@
 #define PF_RECORD_SIZE_AT 6
 #define PF_RECORD_MAX 65528 /* the largest aligned size */
 
-#define PF_ALIGN_UP(size, unit) (((size) + (unit)-1) / (unit) * (unit))
 #define PF_KIB ((size_t)1024)
 #define PF_MIB (PF_KIB * 1024)
 

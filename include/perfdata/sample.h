@@ -70,14 +70,14 @@ size_t pf_sample_size_with_chain(const struct pf_record *record, const struct pf
 void pf_sample_set_chain(struct pf_record *record, const struct pf_sample *sample,
 			 const uint64_t *pcs, size_t count);
 
-/* Whether the sample has a dump and a callchain, and `count` frames fit in the space of the dump.
+/* With `count` frames in place of its dump; 0 if it has no dump or callchain, or would be too long.
  */
-bool pf_sample_can_resolve(const struct pf_record *record, const struct pf_sample *sample,
-			   size_t count);
+size_t pf_sample_resolved_size(const struct pf_record *record, const struct pf_sample *sample,
+			       size_t count);
 
 /*
  * Drops the dump and the user registers, and unless `count` is 0, makes `pcs` the user part of the
- * callchain. The record shrinks in place, and `sample` no longer describes it.
+ * callchain. The record must have room for its new size, and `sample` no longer describes it.
  */
 void pf_sample_resolve(struct pf_record *record, const struct pf_sample *sample,
 		       const uint64_t *pcs, size_t count);

@@ -55,6 +55,9 @@ struct pf_error *pf_binaries_intern(struct pf_binaries *binaries, const char *pa
 				    const struct pf_build_id *id, uint64_t inode,
 				    struct pf_binary **ret);
 
+/* The last that was interned with this path, or NULL. */
+struct pf_binary *pf_binaries_find(const struct pf_binaries *binaries, const char *path);
+
 size_t pf_binaries_count(const struct pf_binaries *binaries);
 const struct pf_binary *pf_binaries_at(const struct pf_binaries *binaries, size_t index);
 const struct pf_binary_info *pf_binary_info(const struct pf_binary *binary);

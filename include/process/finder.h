@@ -18,6 +18,7 @@ struct pf_object;
 struct pf_finder_options {
 	const char *symfs;	       /* prefixes every path; or NULL */
 	const char *const *cache_dirs; /* build-id caches, in search order, ending in NULL */
+	bool reads_bare_code;	       /* see code/object.h */
 	bool debuginfod;	       /* ask the servers in $DEBUGINFOD_URLS as a last resort */
 };
 

@@ -24,6 +24,7 @@ struct pf_piece {
 	uint64_t end;
 	uint64_t pgoff;		  /* 0 if anonymous */
 	struct pf_binary *binary; /* NULL if anonymous */
+	enum pf_pitfall pitfall;
 };
 
 struct pf_layout {
@@ -50,6 +51,7 @@ struct pf_image {
 	size_t step_count, step_capacity;
 	struct pf_piece *log;
 	size_t log_count, log_capacity;
+	const struct pf_binary *program; /* the first that was mapped */
 	char comm[PF_COMM_SIZE];
 };
 
@@ -73,6 +75,10 @@ void pf_image_trim(struct pf_image *image);
 /* A later mapping covers an earlier one. One that is not executable only takes away. */
 struct pf_error *pf_image_map(struct pf_image_pool *pool, struct pf_image *image, uint64_t time,
 			      const struct pf_piece *piece, bool executable);
+
+/* The lowest piece of that binary, or NULL. */
+const struct pf_piece *pf_layout_find(const struct pf_layout *layout,
+				      const struct pf_binary *binary);
 
 /* Folds the steps older than `time` into the base. */
 struct pf_error *pf_image_forget(struct pf_image_pool *pool, struct pf_image *image, uint64_t time);

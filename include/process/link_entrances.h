@@ -3,6 +3,7 @@
 #define PF_PROCESS_LINK_ENTRANCES_H
 
 #include "code/pairs.h"
+#include "code/references.h"
 #include "process/link.h"
 
 /* memcpy() has a slot and a stub, under several names, in each of a program's libraries. */
@@ -14,6 +15,13 @@ struct pf_entrance {
 	uint64_t vaddr;
 	struct pf_function *function; /* NULL for a slot */
 };
+
+static inline struct pf_referrers pf_entrance_callers(const struct pf_entrance *entrance)
+{
+	return entrance->function
+		       ? pf_function_referrers(entrance->function, PF_BY_CALL)
+		       : pf_slot_referrers(entrance->object, entrance->vaddr, PF_BY_CALL);
+}
 
 /* Candidates only: pf_link_share() has the last word. */
 struct pf_entrances {

@@ -17,11 +17,20 @@ enum pf_region_kind {
 	PF_REGION_ANONYMOUS, /* JIT code: no bytes and no CFI */
 };
 
+/* What in its history keeps perf from unwinding through a mapping. */
+enum pf_pitfall {
+	PF_PITFALL_NONE,
+	PF_PITFALL_MOVED,	/* anonymous memory has taken the place of the program's text */
+	PF_PITFALL_AS_DATA,	/* the file is also mapped as data, further down */
+	PF_PITFALL_OLD_MAPPING, /* or was, as code, before an exec */
+};
+
 struct pf_region {
 	uint64_t start;
 	uint64_t end;
 	uint64_t bias; /* address - vaddr, if there is an object */
 	enum pf_region_kind kind;
+	enum pf_pitfall pitfall;
 	/* The file is there, is no binary, and has no recorded build-id: a runtime's image, say. */
 	bool is_foreign;
 	struct pf_object *object; /* NULL if anonymous, not found, or not the recorded one */

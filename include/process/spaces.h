@@ -36,6 +36,8 @@ struct pf_mapping {
 	const char *path;	     /* copied */
 };
 
+bool pf_path_is_anonymous(const char *path);
+
 struct pf_error *pf_spaces_create(struct pf_binaries *binaries, struct pf_spaces **ret);
 void pf_spaces_destroy(struct pf_spaces *spaces);
 

@@ -6,11 +6,6 @@
 
 #include "report/sample.h"
 
-/* perf takes no larger dump. */
-#define PF_LARGEST_DUMP 65528
-#define PF_DUMP_CLASS_BYTES 4096
-#define PF_DUMP_CLASSES 17
-
 struct pf_counts {
 	uint64_t samples;
 	uint64_t with_dump;
@@ -28,9 +23,8 @@ struct pf_counts {
 	uint64_t cut, guessed;	      /* of the broken */
 	uint64_t resolved;
 	uint64_t kept_dump;
-	/* Dumps that end early, by the size that would add a frame. The last class is "too large".
-	 */
-	uint64_t dumps_wanted[PF_DUMP_CLASSES];
+	uint64_t completed;	       /* got any frame past their dump */
+	uint64_t with_inferred_frames; /* of those */
 };
 
 void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_result *sample);
@@ -46,8 +40,5 @@ uint64_t pf_counts_to_realign(const struct pf_counts *counts);
 
 /* Of the inferred repairs. */
 double pf_counts_mean_confidence(const struct pf_counts *counts);
-
-/* A size for --call-graph dwarf,N, above `recorded`; 0 unless a real share of dumps end early. */
-uint32_t pf_counts_suggested_dump(const struct pf_counts *counts, uint32_t recorded);
 
 #endif

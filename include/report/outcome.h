@@ -13,6 +13,7 @@
 struct pf_gates {
 	double max_broken;
 	double min_right;
+	double min_whole; /* of all stacks */
 };
 
 struct pf_outcome {

@@ -34,6 +34,8 @@ struct pf_report_options {
 	bool sites;  /* count repaired and broken samples by instruction */
 	bool stacks; /* collect stacks, for folding and the flame graph */
 	bool verify;
+	bool resolves;
+	bool completes;
 	double min_confidence;
 	const struct pf_selector *explain; /* or NULL */
 	size_t width;			   /* of an explanation's hypotheses */
@@ -47,6 +49,11 @@ enum pf_call_graph {
 	PF_CALL_GRAPH_LBR,
 	PF_CALL_GRAPH_DWARF, /* REGS_USER and STACK_USER */
 };
+
+static inline bool pf_call_graph_is_diagnosed(enum pf_call_graph call_graph)
+{
+	return call_graph == PF_CALL_GRAPH_DWARF || call_graph == PF_CALL_GRAPH_FP;
+}
 
 struct pf_event_info {
 	unsigned precise_ip;

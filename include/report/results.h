@@ -3,6 +3,7 @@
 #define PF_REPORT_RESULTS_H
 
 #include "report/counts.h"
+#include "report/diagnosis.h"
 #include "report/explain.h"
 #include "report/report.h"
 #include "report/sites.h"
@@ -27,6 +28,7 @@ struct pf_tally {
 	size_t binary_count, binary_capacity;
 	/* The first in pf_function_compare()'s order, or NULL. */
 	const struct pf_function *distrusted;
+	struct pf_diagnosis diagnosis;
 	struct pf_sites sites;
 	struct pf_stacks stacks;
 	struct pf_verification verification;
@@ -77,6 +79,14 @@ const struct pf_event_report *pf_report_precise_event(const struct pf_report *re
 
 /* Whether any sample has user frames, as a dump or as a chain. */
 bool pf_report_has_user_stacks(const struct pf_report *report);
+
+/* Whether so many of the diagnosis' stacks are worth a word. */
+bool pf_report_matters(const struct pf_report *report, uint64_t stacks);
+
+static inline bool pf_report_is_stopped_by(const struct pf_report *report, enum pf_cause cause)
+{
+	return pf_report_matters(report, report->merged.diagnosis.causes[cause]);
+}
 
 /* 0 if there is no reason to ask for larger dumps. */
 uint32_t pf_report_suggested_dump(const struct pf_report *report);

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "complete/completer.h"
 #include "process/space.h"
 #include "repair/engine.h"
 #include "unwind/capture.h"
@@ -41,8 +42,10 @@ struct pf_sample_result {
 	uint32_t event;
 	uint64_t ip;
 	bool in_kernel;
-	bool has_dump; /* as recorded, dyn_size is not 0 */
+	bool has_dump;	/* as recorded, dyn_size is not 0 */
+	bool is_framed; /* its chain is of frame pointers */
 	bool has_data_address;
+	uint64_t weight; /* how many samples it stands for in the diagnosis */
 	enum pf_resolution resolution;
 	struct pf_binary *resolution_needs; /* PF_RESOLUTION_KEPT_DUMP: which, or NULL */
 
@@ -55,18 +58,24 @@ struct pf_sample_result {
 	const char *comm;		 /* pf_view_comm(), or NULL */
 	const struct pf_capture *before; /* NULL without 64-bit user registers */
 	const struct pf_capture *after;	 /* NULL unless repaired, cut or guessed */
+	/* The dump as written, unwound and completed; NULL unless it has a weight or is resolved.
+	 */
+	const struct pf_backtrace *written;
+	struct pf_completion completion;
 	/* After is empty unless the chain itself was repaired, cut or guessed. */
 	struct pf_user_chain chains[PF_SIDE_COUNT];
 };
+
+static inline size_t pf_sample_added_frames(const struct pf_sample_result *sample)
+{
+	return sample->completion.joined + sample->completion.inferred;
+}
 
 /* `capture` is the sample's, before or after. */
 static inline bool pf_sample_can_unwind(const struct pf_sample_result *sample,
 					const struct pf_capture *capture)
 {
-	uint32_t needed = PF_REG_BIT(PF_RIP) | PF_REG_BIT(PF_RSP);
-
-	return sample->space && capture && capture->dump_len &&
-	       (capture->regs.known & needed) == needed;
+	return sample->space && capture && pf_capture_can_unwind(capture);
 }
 
 #endif

@@ -13,6 +13,7 @@
 struct pf_batch {
 	struct pf_block block;
 	struct pf_compression_feature compression; /* as it stood when the block was read */
+	uint64_t first_sample;			   /* how many came before it */
 	uint64_t progress;			   /* bytes of input, up to its end */
 
 	/* In a stream: its samples that a lesson could use, and the times of those that must wait.
@@ -21,6 +22,9 @@ struct pf_batch {
 	uint64_t first_time;
 	uint64_t last_time;
 	bool spaces_uncertain; /* changes from before those times may still be to come */
+
+	uint64_t *lives; /* for --complete: by record; see complete/lives.h */
+	size_t life_capacity;
 
 	size_t unparsed; /* samples of an unknown event */
 	struct pf_log_entry *log;

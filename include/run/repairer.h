@@ -7,7 +7,7 @@
 #include "run/batch.h"
 #include "run/session.h"
 
-struct pf_error *pf_repairer_create(const struct pf_session *session, struct pf_repairer **ret);
+struct pf_error *pf_repairer_create(struct pf_session *session, struct pf_repairer **ret);
 void pf_repairer_destroy(struct pf_repairer *repairer);
 
 /* Shows a sample's IP to the check for rebuilt binaries. */

@@ -36,6 +36,7 @@ struct pf_run_options {
 	bool force;
 	bool salvage;
 	bool resolve;
+	bool complete; /* only with `resolve` */
 	enum pf_compression compression;
 	int level;     /* for PF_COMPRESSION_ZSTD: 1 to PF_MAX_LEVEL, or 0 for the default */
 	unsigned jobs; /* 1 to PF_MAX_JOBS */

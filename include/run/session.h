@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "complete/completer.h"
+#include "complete/lives.h"
 #include "perfdata/input.h"
 #include "perfdata/record.h"
 #include "process/spaces.h"
@@ -25,8 +27,11 @@ struct pf_session {
 	struct pf_report *report;
 	struct pf_spaces *spaces;
 	struct pf_engine *engine;
-	bool judges_any;  /* of the events classified so far */
-	bool unwinds_all; /* samples that are not precise are unwound too */
+	struct pf_completer completer;
+	struct pf_lives lives;
+	uint64_t held_from; /* the oldest time that batches held past the feed ask about */
+	bool judges_any;    /* of the events classified so far */
+	bool unwinds_all;   /* samples that are not precise are unwound too */
 
 	struct pf_event_class *classes; /* by event index; all that have had a sample are here */
 	size_t class_count;
@@ -81,5 +86,9 @@ static inline const struct pf_event_class *pf_session_class(const struct pf_sess
 /* Whether the record is a sample that is to be judged, and one whose address space is needed. */
 bool pf_session_judges(const struct pf_session *session, const struct pf_record *record);
 bool pf_session_needs_space(const struct pf_session *session, const struct pf_record *record);
+
+/* Whether it may map anonymous memory over moved text, and then hides the text's names from perf.
+ */
+bool pf_session_may_drop(const struct pf_session *session, const struct pf_record *record);
 
 #endif

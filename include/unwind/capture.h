@@ -35,6 +35,12 @@ struct pf_capture {
 	uint32_t dump_room;
 };
 
+static inline bool pf_capture_can_unwind(const struct pf_capture *capture)
+{
+	return capture->dump_len >= PF_WORD && pf_has_reg(&capture->regs, PF_RIP) &&
+	       pf_has_reg(&capture->regs, PF_RSP);
+}
+
 static inline bool pf_capture_read(const struct pf_capture *capture, uint64_t address,
 				   uint64_t *ret)
 {

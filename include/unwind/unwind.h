@@ -24,13 +24,14 @@ enum pf_unwind_end {
 	PF_END_MISSING,	  /* the last frame is in an object that is not available */
 	PF_END_NO_CFI,	  /* the last frame is in code without CFI, and RBP leads nowhere */
 	PF_END_REGISTER,  /* the CFI needs a register that is not recorded, or is saved below RSP */
-	PF_END_ELSEWHERE, /* the last frame has moved RSP freely, and RBP leads to another stack */
+	PF_END_ELSEWHERE, /* the last frame, or its caller, is on another stack */
 	PF_END_BROKEN,	  /* the next return address is not in code */
 };
 
 struct pf_backtrace {
 	enum pf_unwind_end end;
 	uint64_t reach;	 /* PF_END_DUMP: the dump length that the next frame needs */
+	uint64_t slot;	 /* of the return address that could not be read, or 0 */
 	size_t count;	 /* at least 1: frames[0] is the leaf */
 	bool has_rbp;	 /* in the last frame */
 	bool is_context; /* PF_END_ROOT: the root is makecontext()'s */
@@ -43,6 +44,9 @@ static inline bool pf_backtrace_is_complete(const struct pf_backtrace *backtrace
 	return backtrace->end == PF_END_ROOT || backtrace->end == PF_END_DUMP ||
 	       backtrace->end == PF_END_ELSEWHERE;
 }
+
+/* Whether its last frame is in the code that a process starts with, which may have no CFI. */
+bool pf_backtrace_is_at_entry(const struct pf_space *space, const struct pf_backtrace *backtrace);
 
 /* Thread-safe. RIP and RSP must be known. Every frame but the leaf lies in a region. */
 void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,

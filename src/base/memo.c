@@ -156,13 +156,20 @@ void *pf_memo_next(const struct pf_memo *memo, size_t *cursor)
 	return entry;
 }
 
-void *pf_memo_keep(struct pf_memo *memo, const void *bytes, size_t size)
+void *pf_memo_allocate(struct pf_memo *memo, size_t size)
 {
 	pthread_mutex_lock(&memo->lock);
 
-	void *copy = allocate(memo, size);
+	void *room = allocate(memo, size);
 
 	pthread_mutex_unlock(&memo->lock);
+	return room;
+}
+
+void *pf_memo_keep(struct pf_memo *memo, const void *bytes, size_t size)
+{
+	void *copy = pf_memo_allocate(memo, size);
+
 	if (copy && size)
 		memcpy(copy, bytes, size);
 	return copy;

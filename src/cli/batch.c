@@ -1,13 +1,14 @@
 #include "cli/batch.h"
-#include "base/shell.h"
 
 #include <errno.h>
 
 #include "base/array.h"
 #include "base/fault.h"
+#include "base/shell.h"
 #include "cli/cache_dirs.h"
 #include "cli/meter.h"
 #include "cli/plan.h"
+#include "report/cure.h"
 #include "report/flamegraph.h"
 #include "report/outcome.h"
 #include "report/results.h"
@@ -45,6 +46,7 @@ static struct pf_error *renew_caches(struct batch *batch)
 {
 	struct pf_finder_options places = { .symfs = batch->options->symfs,
 					    .cache_dirs = (const char *const *)batch->cache_dirs,
+					    .reads_bare_code = batch->options->run.resolve,
 					    .debuginfod = batch->options->debuginfod };
 
 	pf_symbols_destroy(batch->symbols);
@@ -90,6 +92,8 @@ static struct pf_error *prepare(struct batch *batch, struct job *job)
 		.sites = options->verbose,
 		.stacks = pf_options_want_stacks(options),
 		.verify = options->verify,
+		.resolves = options->run.resolve,
+		.completes = options->run.complete,
 		.min_confidence = options->run.engine.min_confidence,
 		.explain = options->explain ? &options->selector : NULL,
 		.width = pf_terminal_width(stdout),
@@ -194,20 +198,33 @@ static void print_next_steps(const struct batch *batch, const struct job *job)
 	const struct pf_options *options = batch->options;
 	const char *picture = options->report_files[PF_FILE_FLAMEGRAPH];
 	const char *output = job->outcome.output;
+	const struct pf_counts *total = &job->report->total;
+	const char *cure = pf_report_curing_option(job->report);
+	unsigned max_stack = pf_report_max_stack(job->report);
+	bool is_changed =
+		pf_counts_verdict(total, PF_REPAIRED) || total->guessed || total->resolved;
+	bool can_rerun = !pf_is_standard_stream(job->outcome.input);
+	char more[32] = "";
 
 	if (picture && !pf_is_standard_stream(picture))
 		pf_print_line(stderr, "  next: open %s in a browser", picture);
-	if (pf_counts_to_realign(&job->report->total) && !options->run.engine.realign &&
-	    !pf_is_standard_stream(job->outcome.input))
+	if (pf_counts_to_realign(total) && !options->run.engine.realign && can_rerun)
 		print_command(options, PF_PROGRAM, "--realign", job->outcome.input,
 			      " -o realigned.data");
-	if (!pf_counts_verdict(&job->report->total, PF_REPAIRED) && !job->report->total.guessed)
+	if (cure && can_rerun) {
+		print_command(options, PF_PROGRAM, cure, job->outcome.input, " -o whole.data");
 		return;
-	if (!output)
+	}
+	if (!is_changed && !max_stack)
+		return;
+	if (max_stack)
+		snprintf(more, sizeof(more), " --max-stack %u", max_stack);
+	if (!output && is_changed)
 		pf_print_line(stderr, "  next: write the repaired recording, with -o FILE%s",
 			      options->dry_run ? " and without -n" : "");
-	else if (!pf_is_standard_stream(output))
-		print_command(options, "perf", "report -i", output, "");
+	else if (!pf_is_standard_stream(output ? output : job->outcome.input))
+		print_command(options, "perf", "report -i", output ? output : job->outcome.input,
+			      more);
 }
 
 static void print_outcome(const struct batch *batch, const struct job *job)

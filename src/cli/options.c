@@ -179,6 +179,7 @@ static const struct option_row rows[] = {
 	{ "no-compress", 0, CALL(NULL, set_no_compress),
 	  "write plain records, which every viewer reads" },
 	{ "resolve", 0, FLAG(run.resolve), "replace stack dumps with callchains: far smaller" },
+	{ "complete", 0, FLAG(run.complete), "resolve, and carry stacks on past their dumps" },
 	{ "salvage", 0, FLAG(run.salvage), "keep the good records of a file that was cut" },
 	{ "jobs", 'j', CALL("N", set_jobs), "use N threads (default: all cores)" },
 
@@ -200,6 +201,8 @@ static const struct option_row rows[] = {
 	{ "min-right", 0, GATE(min_right),
 	  "exit 1 if under PCT% of precise samples are expected\n"
 	  "to have the right stack, or there are no user stacks" },
+	{ "min-whole", 0, GATE(min_whole),
+	  "exit 1 if under PCT% of the stacks reach their\nroot, or there are no user stacks" },
 	{ "max-broken", 0, GATE(max_broken),
 	  "exit 1 if over PCT% of precise samples are broken\n"
 	  "or unchecked, or there are no user stacks" },
@@ -243,8 +246,8 @@ static const struct {
 	const char *abbreviation;
 	const char *name;
 } kept_abbreviations[] = {
-	{ "mi", "min-confidence" },
-	{ "min", "min-confidence" },
+	{ "c", "compress" },	      { "co", "compress" },	  { "com", "compress" },
+	{ "comp", "compress" },	      { "mi", "min-confidence" }, { "min", "min-confidence" },
 	{ "min-", "min-confidence" },
 };
 
@@ -311,7 +314,7 @@ struct pf_error *pf_options_parse(int argc, char **argv, struct pf_options *ret)
 	*ret = (struct pf_options){
 		.inputs = calloc((size_t)argc + 1, sizeof(*ret->inputs)),
 		.buildid_dirs = calloc((size_t)argc + 1, sizeof(*ret->buildid_dirs)),
-		.gates = { -1, -1 },
+		.gates = { -1, -1, -1 },
 		.run = { .jobs = usable_cores(),
 			 .engine = { .min_confidence = PF_DEFAULT_MIN_CONFIDENCE } },
 	};
@@ -328,6 +331,7 @@ struct pf_error *pf_options_parse(int argc, char **argv, struct pf_options *ret)
 	}
 	while (optind < argc)
 		ret->inputs[ret->input_count++] = argv[optind++];
+	ret->run.resolve |= ret->run.complete;
 	if (ret->run.engine.min_confidence >= 0 && !ret->has_broken_policy)
 		ret->run.engine.broken = PF_BROKEN_CUT;
 	return NULL;

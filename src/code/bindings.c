@@ -111,19 +111,6 @@ static void gather_filled_slots(struct gathering *g, struct pf_pairs relocated)
 				     pf_load_u64(got + at));
 }
 
-/* By a lea; or at a fixed address, by an immediate, which ends its instruction. */
-static uint64_t address_taken(const struct pf_object *object, uint64_t vaddr,
-			      const struct pf_insn *insn)
-{
-	size_t len;
-	const uint8_t *code = pf_object_bytes(object, vaddr, insn->len, &len);
-
-	if (insn->reference || object->is_relocatable || len <= sizeof(uint32_t) ||
-	    insn->transfer != PF_TRANSFER_NONE)
-		return insn->reference;
-	return pf_load_u32(code + len - sizeof(uint32_t));
-}
-
 static void expand_resolver(struct gathering *g, struct pf_pair resolver)
 {
 	const struct pf_function *function = pf_function_at(g->object, resolver.value);
@@ -133,7 +120,7 @@ static void expand_resolver(struct gathering *g, struct pf_pair resolver)
 	     function && pf_function_covers(function, vaddr) &&
 	     vaddr - resolver.value < MAX_RESOLVER_SIZE && pf_insn_at(g->object, vaddr, &insn);
 	     vaddr += insn.len) {
-		uint64_t address = address_taken(g->object, vaddr, &insn);
+		uint64_t address = pf_insn_address_taken(g->object, vaddr, &insn);
 		const struct pf_function *choice =
 			address ? pf_function_at(g->object, address) : NULL;
 

@@ -188,11 +188,38 @@ static const struct pf_row *intern(struct pf_memo *rows, struct pf_row *row)
 	return pf_memo_add(rows, row, sizeof(*row));
 }
 
+const struct pf_row *pf_row_of_plain_frame(const struct pf_function *function, uint64_t vaddr,
+					   struct pf_plain_frame frame)
+{
+	struct pf_row row = stub_row;
+
+	if (frame.is_root ||
+	    (function->object->has_go && function->source == PF_FROM_INSTRUCTIONS &&
+	     pf_go_is_root(function, vaddr)))
+		return &root_row;
+	row.key = PF_KEY((uint64_t)(uint32_t)frame.cfa_offset << 32 | (uint32_t)frame.rbp_offset,
+			 frame.cfa_reg);
+	row.cfa_reg = frame.cfa_reg;
+	row.cfa_offset = frame.cfa_offset;
+	row.rbp_offset = frame.rbp_offset;
+	row.is_plain = true;
+	if (frame.rbp_offset) {
+		row.rules[PF_RBP] = (struct pf_rule){ PF_RULE_SAVED, frame.rbp_offset, NULL };
+		row.changed |= PF_REG_BIT(PF_RBP);
+	}
+	return frame.cfa_offset > 0 ? intern(&function->object->rows, &row) : NULL;
+}
+
 static const struct pf_row *load_row(const struct pf_function *function, uint64_t vaddr)
 {
 	struct pf_object *object = function->object;
+	struct pf_plain_frame frame;
 	struct draft draft;
 
+	if (function->source == PF_FROM_SFRAME)
+		return pf_sframe_find(&object->sframe, vaddr, &frame)
+			       ? pf_row_of_plain_frame(function, vaddr, frame)
+			       : NULL;
 	pthread_mutex_lock(&object->elf_lock);
 
 	bool in_eh_frame = read_row(object->eh_frame, vaddr, &draft);
@@ -208,27 +235,23 @@ static const struct pf_row *load_row(const struct pf_function *function, uint64_
 	return function->is_stub ? &stub_row : NULL;
 }
 
-struct pf_point *pf_point_at(struct pf_object *object, uint64_t vaddr)
+struct pf_point *pf_point_keep(struct pf_function *function, uint64_t vaddr,
+			       const struct pf_row *row)
 {
-	struct pf_point *point = pf_memo_find(&object->points, PF_KEY(vaddr, 0));
-
-	if (!point) {
-		struct pf_function *function = pf_function_at(object, vaddr);
-
-		if (!function)
-			return NULL;
-		point = pf_memo_add(&object->points,
-				    &(struct pf_point){ .key = PF_KEY(vaddr, 0),
-							.function = function,
-							.row = load_row(function, vaddr) },
-				    sizeof(*point));
-	}
-	return point && point->row ? point : NULL;
+	return pf_memo_add(
+		&function->object->points,
+		&(struct pf_point){ .key = PF_KEY(vaddr, 0), .function = function, .row = row },
+		sizeof(struct pf_point));
 }
 
-const struct pf_row *pf_row_at(struct pf_object *object, uint64_t vaddr)
+const struct pf_row *pf_stated_row(struct pf_function *function, uint64_t vaddr)
 {
-	const struct pf_point *point = pf_point_at(object, vaddr);
+	if (function->source == PF_FROM_INSTRUCTIONS || !pf_function_covers(function, vaddr))
+		return NULL;
 
+	const struct pf_point *point = pf_memo_find(&function->object->points, PF_KEY(vaddr, 0));
+
+	if (!point)
+		point = pf_point_keep(function, vaddr, load_row(function, vaddr));
 	return point ? point->row : NULL;
 }

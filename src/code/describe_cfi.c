@@ -3,6 +3,7 @@
 
 #include "code/cfi.h"
 #include "code/object.h"
+#include "code/point.h"
 
 static void describe_cfa(FILE *out, const struct pf_row *row)
 {

@@ -16,6 +16,7 @@
 struct tracker {
 	struct pf_flow_draft *draft;
 	bool is_variable; /* some instruction moves RSP by an unknown amount */
+	bool is_guessing; /* at blocks that neither an edge nor CFI says anything of */
 	bool *reached;
 	bool *queued;
 	uint32_t *queue;
@@ -78,16 +79,16 @@ static struct pf_frame_state state_after(const struct tracker *t, uint32_t block
 
 static struct pf_frame_state state_from_cfi(const struct tracker *t, uint32_t block)
 {
-	const struct pf_function *function = t->draft->function;
+	struct pf_function *function = t->draft->function;
 	struct pf_frame_state state = { PF_DEPTH_UNKNOWN, PF_RBP_OTHER };
 
 	if (block >= t->draft->flow.code_block_count)
 		return state;
-	if (function->is_bare_thunk)
+	if (function->is_bare_thunk || (function->source == PF_FROM_INSTRUCTIONS && block == 0))
 		return (struct pf_frame_state){ PF_ENTRY_DEPTH, PF_RBP_CALLERS };
 
 	const struct pf_row *row =
-		pf_row_at(function->object, function->start + t->draft->blocks[block].offset);
+		pf_stated_row(function, function->start + t->draft->blocks[block].offset);
 
 	if (!row)
 		return state;
@@ -143,7 +144,7 @@ static void merge(struct tracker *t, uint32_t block, struct pf_frame_state state
 	struct pf_frame_state *known = &t->draft->blocks[block].state;
 	struct pf_frame_state merged = *known;
 
-	if (state.depth == known->depth && state.rbp == known->rbp)
+	if (t->is_guessing || (state.depth == known->depth && state.rbp == known->rbp))
 		return;
 	if (state.depth != known->depth && known->depth != PF_DEPTH_UNKNOWN)
 		merged.depth = state_from_cfi(t, block).depth;
@@ -262,9 +263,27 @@ static int32_t body_depth(const struct tracker *t, int32_t rbp)
 	return PF_DEPTH_UNKNOWN;
 }
 
+/* Without CFI: the cases of a table that was not found, or else landing pads. */
+static struct pf_frame_state guess_state(const struct tracker *t)
+{
+	const struct pf_flow_draft *draft = t->draft;
+	struct pf_frame_state deepest = draft->blocks[0].state;
+
+	for (uint32_t i = 0; i < draft->flow.code_block_count; i++) {
+		const struct pf_flow_block *block = &draft->blocks[i];
+
+		if (t->reached[i] &&
+		    (block->transfer == PF_TRANSFER_CALL || block->transfer == PF_TRANSFER_JUMP) &&
+		    (uint32_t)block->state.depth > (uint32_t)deepest.depth)
+			deepest = block->state;
+	}
+	return deepest;
+}
+
 static void track(struct tracker *t)
 {
 	struct pf_flow_draft *draft = t->draft;
+	struct pf_frame_state guess = { 0 };
 
 	for (uint32_t i = 0; i < draft->flow.block_count; i++) {
 		if (t->reached[i])
@@ -275,7 +294,12 @@ static void track(struct tracker *t)
 			continue;
 		}
 
-		struct pf_frame_state state = state_from_cfi(t, i);
+		if (i > 0 && draft->function->source == PF_FROM_INSTRUCTIONS && !t->is_guessing) {
+			t->is_guessing = true;
+			guess = guess_state(t);
+		}
+
+		struct pf_frame_state state = t->is_guessing ? guess : state_from_cfi(t, i);
 
 		/* Only a cold part starts deeper; __morestack's CFI skips its caller. */
 		if (i == 0 && state.depth > PF_ENTRY_DEPTH && !draft->function->is_stub &&
@@ -296,8 +320,8 @@ static void mark_realigned(struct pf_flow_draft *draft)
 		if (state->depth != PF_DEPTH_UNKNOWN || state->rbp != PF_RBP_OTHER)
 			continue;
 
-		const struct pf_row *row = pf_row_at(
-			draft->function->object, draft->function->start + draft->blocks[i].offset);
+		const struct pf_row *row = pf_stated_row(
+			draft->function, draft->function->start + draft->blocks[i].offset);
 
 		if (row && row->cfa_kind == PF_CFA_LOADED && row->cfa_reg == PF_RBP)
 			state->rbp = PF_RBP_REALIGNED;
@@ -307,17 +331,17 @@ static void mark_realigned(struct pf_flow_draft *draft)
 /* As in swapcontext(): the same rule then holds for another stack. */
 static void find_switch(struct pf_flow_draft *draft)
 {
-	const struct pf_function *function = draft->function;
+	struct pf_function *function = draft->function;
 
 	for (size_t i = 0; i < draft->insn_count; i++) {
 		const struct pf_draft_insn *at = &draft->insns[i];
 		uint64_t vaddr = function->start + at->offset;
 		const struct pf_row *row = at->insn.effect == PF_EFFECT_RSP_OTHER
-						   ? pf_row_at(function->object, vaddr)
+						   ? pf_stated_row(function, vaddr)
 						   : NULL;
 
 		if (row && pf_row_is_based_on(row, PF_RSP) && !pf_row_is_root(row) &&
-		    row == pf_row_at(function->object, vaddr + at->insn.len)) {
+		    row == pf_stated_row(function, vaddr + at->insn.len)) {
 			draft->flow.switch_end = at->offset + at->insn.len;
 			return;
 		}

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/bytes.h"
+#include "code/bare.h"
 #include "code/object_private.h"
 #include "code/shapes.h"
 #include "code/thunk.h"
@@ -20,6 +21,7 @@ struct collection {
 	struct pf_function *items;
 	size_t count;
 	size_t capacity;
+	enum pf_frame_source source; /* of those being added */
 };
 
 struct cfi_section {
@@ -48,6 +50,7 @@ static void collect(struct collection *all, uint64_t start, uint64_t size, enum 
 		.object = all->object,
 		.start = start,
 		.size = (uint32_t)size,
+		.source = (uint8_t)all->source,
 		.is_stub = role == PLT_STUB,
 		.is_bare_thunk = role == BARE_THUNK,
 		.is_signal_return = role == SIGNAL_RETURN,
@@ -232,7 +235,9 @@ static int by_start(const void *left, const void *right)
 
 	if (a->start != b->start)
 		return PF_COMPARE(a->start, b->start);
-	return a->is_stub != b->is_stub ? b->is_stub - a->is_stub : PF_COMPARE(a->size, b->size);
+	if (a->is_stub != b->is_stub)
+		return b->is_stub - a->is_stub;
+	return a->source != b->source ? a->source - b->source : PF_COMPARE(a->size, b->size);
 }
 
 static void make_disjoint(struct collection *all)
@@ -267,6 +272,74 @@ static bool collect_bare_thunks(struct collection *all)
 	return all->count > count;
 }
 
+static void collect_sframe(struct collection *all)
+{
+	struct pf_object *object = all->object;
+	GElf_Shdr header;
+	uint32_t size;
+	size_t len;
+
+	if (!pf_section_find(object->elf, ".sframe", &header))
+		return;
+
+	const uint8_t *bytes = pf_object_bytes(object, header.sh_addr, header.sh_size, &len);
+
+	object->sframe = pf_sframe_open(bytes, len, header.sh_addr);
+	for (size_t i = 0; i < object->sframe.count; i++) {
+		uint64_t start = pf_sframe_function(&object->sframe, i, &size);
+
+		collect(all, start, size, ORDINARY);
+	}
+}
+
+/* The code in a section that none of the functions, which must be disjoint, covers. */
+static void list_gaps(const struct collection *all, const GElf_Shdr *section,
+		      struct pf_pair_list *gaps)
+{
+	uint64_t from = section->sh_addr;
+	size_t len;
+
+	pf_object_bytes(all->object, from, section->sh_size, &len);
+
+	uint64_t end = from + len;
+	size_t i = PF_COUNT_UP_TO(all->items, all->count, start, from);
+
+	for (i -= i > 0; from < end; i++) {
+		uint64_t to = i < all->count ? PF_MIN(all->items[i].start, end) : end;
+
+		if (to > from)
+			pf_pair_list_add(gaps, from, to);
+		from = i < all->count ? PF_MAX(from, all->items[i].start + all->items[i].size)
+				      : end;
+	}
+}
+
+static void collect_bare_functions(struct collection *all)
+{
+	struct pf_pair_list gaps = { 0 };
+	struct pf_pair_list found = { 0 };
+	uint64_t end = 0;
+	GElf_Shdr header;
+
+	pthread_mutex_lock(&all->object->elf_lock);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(all->object->elf, section));) {
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+		    header.sh_addr < end || header.sh_size > all->object->size)
+			continue;
+		list_gaps(all, &header, &gaps);
+		end = header.sh_addr + header.sh_size;
+	}
+	pthread_mutex_unlock(&all->object->elf_lock);
+	pf_find_bare_functions(all->object, (struct pf_pairs){ gaps.items, gaps.count }, &found);
+	all->source = PF_FROM_INSTRUCTIONS;
+	for (size_t i = 0; i < found.count; i++)
+		collect(all, found.items[i].key, found.items[i].value - found.items[i].key,
+			ORDINARY);
+	make_disjoint(all);
+	free(gaps.items);
+	free(found.items);
+}
+
 static void build_functions(struct pf_object *object)
 {
 	static const char *const stub_sections[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
@@ -275,16 +348,24 @@ static void build_functions(struct pf_object *object)
 
 	pthread_mutex_lock(&object->elf_lock);
 	object->has_go = pf_section_find(object->elf, ".go.buildinfo", &header);
+	object->has_frame_index = pf_section_find(object->elf, ".eh_frame_hdr", &header);
 	collect_eh_frame(&all);
-	collect_debug_frame(&all, object);
-	collect_debug_frame(&all, object->debug);
 	for (size_t i = 0; i < PF_ARRAY_SIZE(stub_sections); i++)
 		collect_stubs(&all, stub_sections[i]);
+	all.source = PF_FROM_DEBUG_FRAME;
+	collect_debug_frame(&all, object);
+	collect_debug_frame(&all, object->debug);
+	all.source = PF_FROM_SFRAME;
+	if (object->reads_bare_code)
+		collect_sframe(&all);
+	all.source = PF_FROM_EH_FRAME;
 	pthread_mutex_unlock(&object->elf_lock);
 
 	make_disjoint(&all);
 	if (collect_bare_thunks(&all))
 		make_disjoint(&all);
+	if (object->reads_bare_code)
+		collect_bare_functions(&all);
 	object->functions = all.items;
 	object->function_count = all.count;
 }

@@ -192,6 +192,24 @@ const struct pf_object *pf_object_debug(const struct pf_object *object)
 	return object->debug;
 }
 
+void pf_object_read_bare_code(struct pf_object *object)
+{
+	object->reads_bare_code = true;
+}
+
+bool pf_object_has_frame_index(const struct pf_object *object)
+{
+	return object->has_frame_index;
+}
+
+bool pf_object_has_shifted_code(const struct pf_object *object)
+{
+	for (size_t i = 1; i < object->segment_count; i++)
+		if (object->segments[i].executable && object->segments[i].file_off < PAGE_SIZE)
+			return true;
+	return false;
+}
+
 const struct pf_build_id *pf_object_build_id(const struct pf_object *object)
 {
 	return &object->build_id;
@@ -214,6 +232,11 @@ uint32_t pf_object_kernel_version(const struct pf_object *object)
 			return pf_load_u32(bytes + value);
 	}
 	return 0;
+}
+
+uint64_t pf_object_entry(const struct pf_object *object)
+{
+	return object->entry;
 }
 
 bool pf_object_is_at_entry(const struct pf_object *object, uint64_t vaddr)

@@ -17,7 +17,7 @@ static int compare(const void *left, const void *right)
 	return a->key != b->key ? PF_COMPARE(a->key, b->key) : PF_COMPARE(a->value, b->value);
 }
 
-struct pf_pairs pf_pair_list_keep(struct pf_pair_list *list, struct pf_memo *memo)
+void pf_pair_list_sort(struct pf_pair_list *list)
 {
 	size_t count = 0;
 
@@ -26,10 +26,15 @@ struct pf_pairs pf_pair_list_keep(struct pf_pair_list *list, struct pf_memo *mem
 		if (count == 0 || compare(&list->items[count - 1], &list->items[i]) != 0)
 			list->items[count++] = list->items[i];
 	list->count = count;
+}
 
-	const struct pf_pair *items = pf_memo_keep(memo, list->items, count * sizeof(*items));
+struct pf_pairs pf_pair_list_keep(struct pf_pair_list *list, struct pf_memo *memo)
+{
+	pf_pair_list_sort(list);
 
-	return (struct pf_pairs){ items, items ? count : 0 };
+	const struct pf_pair *items = pf_memo_keep(memo, list->items, list->count * sizeof(*items));
+
+	return (struct pf_pairs){ items, items ? list->count : 0 };
 }
 
 void pf_pair_list_invert(struct pf_pair_list *list)

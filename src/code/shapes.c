@@ -105,3 +105,15 @@ bool pf_insn_at(const struct pf_object *object, uint64_t vaddr, struct pf_insn *
 
 	return pf_shapes_decode(object->shapes, code, len, vaddr, ret);
 }
+
+uint64_t pf_insn_address_taken(const struct pf_object *object, uint64_t vaddr,
+			       const struct pf_insn *insn)
+{
+	size_t len;
+	const uint8_t *code = pf_object_bytes(object, vaddr, insn->len, &len);
+
+	if (insn->reference || object->is_relocatable || len <= sizeof(uint32_t) ||
+	    insn->transfer != PF_TRANSFER_NONE)
+		return insn->reference;
+	return pf_load_u32(code + len - sizeof(uint32_t));
+}

@@ -1,33 +1,12 @@
 #include "code/symbol_table.h"
 
-#include <elfutils/libdwfl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "code/bindings.h"
+#include "code/elf_symbols.h"
 #include "code/flow.h"
-
-static int give_image(Dwfl_Module *module, void **object, const char *name, Dwarf_Addr base,
-		      char **ret_path, Elf **ret)
-{
-	size_t size;
-	/* libelf writes to an image only to convert it, which a little-endian host never needs. */
-	char *image = (char *)pf_object_image(*object, &size);
-
-	(void)module, (void)name, (void)base, (void)ret_path;
-	*ret = elf_memory(image, size);
-	return -1;
-}
-
-/* The debug file has been found already, and is read as a module of its own. */
-static int give_no_debug_file(Dwfl_Module *module, void **object, const char *name, Dwarf_Addr base,
-			      const char *path, const char *link, GElf_Word crc, char **ret_path)
-{
-	(void)module, (void)object, (void)name, (void)base, (void)path, (void)link, (void)crc,
-		(void)ret_path;
-	return -1;
-}
 
 static void add_entry(struct pf_symbol_table *table, struct pf_symbol_entry entry)
 {
@@ -35,58 +14,16 @@ static void add_entry(struct pf_symbol_table *table, struct pf_symbol_entry entr
 		table->entries[table->count++] = entry;
 }
 
-/* As perf chooses: a sized symbol, then a strong one, then a global one. */
-static uint8_t preference(const GElf_Sym *symbol)
+static void add_symbol(void *table, const struct pf_elf_symbol *symbol)
 {
-	int binding = GELF_ST_BIND(symbol->st_info);
+	/* As perf chooses: a sized symbol, then a strong one, then a global one. */
+	int preference = 4 * symbol->is_sized + 2 * (symbol->binding != STB_WEAK) +
+			 (symbol->binding == STB_GLOBAL);
 
-	return (uint8_t)(4 * (symbol->st_size != 0) + 2 * (binding != STB_WEAK) +
-			 (binding == STB_GLOBAL));
-}
-
-/* `section` is NULL in a file without section headers. */
-static void add_symbol(struct pf_symbol_table *table, const char *name, const GElf_Sym *symbol,
-		       const GElf_Shdr *section)
-{
-	int type = GELF_ST_TYPE(symbol->st_info);
-
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || !name[0] ||
-	    !(section ? section->sh_flags & SHF_EXECINSTR : type != STT_NOTYPE && symbol->st_size))
-		return;
-	add_entry(table, (struct pf_symbol_entry){
-				 .start = symbol->st_value,
-				 .end = symbol->st_size ? symbol->st_value + symbol->st_size
-							: section->sh_addr + section->sh_size,
-				 .raw_name = name,
-				 .preference = preference(symbol),
-			 });
-}
-
-static Dwfl *add_symbols(struct pf_symbol_table *table, const struct pf_object *object)
-{
-	static const Dwfl_Callbacks callbacks = { .find_elf = give_image,
-						  .find_debuginfo = give_no_debug_file };
-	Dwfl *session = object ? dwfl_begin(&callbacks) : NULL;
-	Dwfl_Module *module = session ? dwfl_report_module(session, "", 0, UINT64_MAX) : NULL;
-	void **context;
-
-	if (!module)
-		return session;
-	dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
-	*context = (void *)object;
-	for (int i = dwfl_module_getsymtab(module); i-- > 0;) {
-		GElf_Shdr section;
-		GElf_Sym symbol;
-		GElf_Addr address;
-		Elf *elf;
-		const char *name =
-			dwfl_module_getsym_info(module, i, &symbol, &address, NULL, &elf, NULL);
-
-		if (name)
-			add_symbol(table, name, &symbol,
-				   gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section));
-	}
-	return session;
+	add_entry(table, (struct pf_symbol_entry){ .start = symbol->start,
+						   .end = symbol->end,
+						   .raw_name = symbol->name,
+						   .preference = (uint8_t)preference });
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -155,8 +92,8 @@ static void add_stubs(struct pf_symbol_table *table, struct pf_object *object)
 void pf_symbol_table_init(struct pf_object *object, struct pf_symbol_table *ret)
 {
 	*ret = (struct pf_symbol_table){ 0 };
-	ret->own = add_symbols(ret, object);
-	ret->debug = add_symbols(ret, pf_object_debug(object));
+	ret->own = pf_elf_symbols_visit(object, add_symbol, ret);
+	ret->debug = pf_elf_symbols_visit(pf_object_debug(object), add_symbol, ret);
 	sort_and_drop_aliases(ret);
 	add_stubs(ret, object);
 	sort_and_drop_aliases(ret);

@@ -1,4 +1,5 @@
 #include "deduce/leaf.h"
+#include "code/point.h"
 
 bool pf_leaf_find(const struct pf_space *space, uint64_t ip, struct pf_leaf *ret)
 {

@@ -1,5 +1,6 @@
 #include "deduce/one_step.h"
 
+#include "code/point.h"
 #include "unwind/step.h"
 
 /* The kernel's ucontext for x86-64. */

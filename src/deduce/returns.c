@@ -1,5 +1,6 @@
 #include "deduce/returns.h"
 
+#include "code/point.h"
 #include "code/shapes.h"
 
 #define DIRECT_CALL_LEN 5

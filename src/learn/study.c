@@ -1,6 +1,7 @@
 #include "learn/study.h"
 
 #include "base/array.h"
+#include "code/point.h"
 #include "learn/gather.h"
 #include "learn/precedents.h"
 #include "process/link_entrances.h"

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "code/point.h"
 #include "model/calls.h"
 
 #define NOMINAL_FRAME_SIZE 256

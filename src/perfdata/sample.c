@@ -268,13 +268,19 @@ void pf_sample_set_chain(struct pf_record *record, const struct pf_sample *sampl
 	record->changed = true;
 }
 
-bool pf_sample_can_resolve(const struct pf_record *record, const struct pf_sample *sample,
-			   size_t count)
+size_t pf_sample_resolved_size(const struct pf_record *record, const struct pf_sample *sample,
+			       size_t count)
 {
 	if (!sample->callchain_at || !pf_event_has_dumps(record->event) || !sample->dump_size)
-		return false;
-	/* The registers, the dump and dyn_size go; a context marker and the frames come. */
-	return (1 + count) * WORD <= sample->dump_at - sample->regs_at + sample->dump_size;
+		return 0;
+
+	size_t entries =
+		count ? entries_before_user(record, sample) + 1 + count : sample->callchain_count;
+	/* The registers, the dump and dyn_size go, but for the word that held the dump's size. */
+	size_t size = record->size + entries * WORD - sample->callchain_count * WORD -
+		      (sample->dump_at - sample->regs_at + sample->dump_size);
+
+	return size <= PF_RECORD_MAX ? size : 0;
 }
 
 void pf_sample_resolve(struct pf_record *record, const struct pf_sample *sample,
@@ -290,9 +296,12 @@ void pf_sample_resolve(struct pf_record *record, const struct pf_sample *sample,
 	size_t new_middle_at = sample->callchain_at + entries * WORD;
 	size_t new_tail_at = new_middle_at + middle_size + 2 * WORD;
 
+	if (new_tail_at > tail_at)
+		memmove(bytes + new_tail_at, bytes + tail_at, record->size - tail_at);
 	memmove(bytes + new_middle_at, bytes + middle_at, middle_size);
+	if (new_tail_at <= tail_at)
+		memmove(bytes + new_tail_at, bytes + tail_at, record->size - tail_at);
 	memset(bytes + new_middle_at + middle_size, 0, 2 * WORD); /* the abi and the dump's size */
-	memmove(bytes + new_tail_at, bytes + tail_at, record->size - tail_at);
 	pf_store_u64(bytes + sample->callchain_at - WORD, entries);
 	if (count) {
 		pf_store_u64(bytes + sample->callchain_at + kept * WORD, PERF_CONTEXT_USER);

@@ -191,6 +191,14 @@ struct pf_error *pf_binaries_intern(struct pf_binaries *binaries, const char *pa
 	return *ret ? NULL : add_binary(binaries, name, &key, ret);
 }
 
+struct pf_binary *pf_binaries_find(const struct pf_binaries *binaries, const char *path)
+{
+	struct name *name;
+
+	HASH_FIND(hh, binaries->names, path, strlen(path), name);
+	return name ? name->binaries : NULL;
+}
+
 struct pf_finder *pf_binaries_finder(const struct pf_binaries *binaries)
 {
 	return binaries->finder;

@@ -159,6 +159,8 @@ static bool try_path(struct search *search, enum place place, const char *format
 	}
 	if (!consider(search, file->object, file->path))
 		return false;
+	if (!file->in_use && search->finder->options.reads_bare_code)
+		pf_object_read_bare_code(file->object);
 	if (!file->in_use)
 		attach_debug_file(search, file);
 	file->in_use = true;

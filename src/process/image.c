@@ -8,6 +8,7 @@
 
 /* A mapping can split one piece into what lies left of it and what lies right. */
 #define MAX_ADDED 3
+#define MAX_SEARCHED 512
 
 struct splice {
 	size_t index, removed, added;
@@ -82,6 +83,7 @@ void pf_image_init(struct pf_image_pool *pool, uint64_t since, const struct pf_i
 	ret->base = share(parent->current);
 	ret->current = share(parent->current);
 	ret->base_stamp = pf_image_stamp(parent, parent->step_count);
+	ret->program = parent->program;
 	memcpy(ret->comm, parent->comm, sizeof(ret->comm));
 }
 
@@ -130,7 +132,7 @@ static size_t first_ending_after(const struct pf_piece *pieces, size_t count, ui
 static bool already_covers(const struct pf_piece *old, const struct pf_piece *piece)
 {
 	return old->start <= piece->start && old->end >= piece->end &&
-	       old->binary == piece->binary &&
+	       old->binary == piece->binary && old->pitfall >= piece->pitfall &&
 	       (!old->binary || old->pgoff + (piece->start - old->start) == piece->pgoff);
 }
 
@@ -181,12 +183,30 @@ static bool plan(const struct pf_layout *layout, const struct pf_piece *piece, b
 	return true;
 }
 
+/* A program is never unmapped, so what is mapped over its text is a copy, as for huge pages. */
+static struct pf_piece as_moved_text(const struct pf_image *image, const struct pf_piece *piece)
+{
+	const struct pf_layout *layout = image->current;
+	size_t at = layout ? first_ending_after(layout->pieces, layout->count, piece->start) : 0;
+	const struct pf_piece *old = layout && at < layout->count ? &layout->pieces[at] : NULL;
+
+	if (piece->binary || !old || old->binary != image->program || old->start > piece->start ||
+	    old->end < piece->end)
+		return *piece;
+	return (struct pf_piece){ piece->start, piece->end,
+				  old->pgoff + (piece->start - old->start), old->binary,
+				  PF_PITFALL_MOVED };
+}
+
 struct pf_error *pf_image_map(struct pf_image_pool *pool, struct pf_image *image, uint64_t time,
 			      const struct pf_piece *piece, bool executable)
 {
+	struct pf_piece new = executable && image->program ? as_moved_text(image, piece) : *piece;
 	struct splice splice;
 
-	if (!plan(image->current, piece, executable, &splice))
+	if (executable && !image->program)
+		image->program = piece->binary;
+	if (!plan(image->current, &new, executable, &splice))
 		return NULL;
 	if (image->current && image->current->count >= PF_MAX_PROCESS_MAPS)
 		return pf_error_new(PF_ERR_LIMIT, "a process has more than %d executable mappings",
@@ -241,6 +261,15 @@ struct pf_error *pf_image_forget(struct pf_image_pool *pool, struct pf_image *im
 	memmove(image->log, image->log + old_log, image->log_count * sizeof(*image->log));
 	for (size_t i = 0; i < image->step_count; i++)
 		image->steps[i].log_at -= old_log;
+	return NULL;
+}
+
+const struct pf_piece *pf_layout_find(const struct pf_layout *layout,
+				      const struct pf_binary *binary)
+{
+	for (size_t i = 0; layout && i < PF_MIN(layout->count, MAX_SEARCHED); i++)
+		if (layout->pieces[i].binary == binary)
+			return &layout->pieces[i];
 	return NULL;
 }
 

@@ -91,18 +91,18 @@ static struct pf_error *queue(struct pf_spaces *spaces, struct pf_change change)
 	return NULL;
 }
 
-static bool is_anonymous(const struct pf_mapping *mapping)
+bool pf_path_is_anonymous(const char *path)
 {
 	static const char *const prefixes[] = { "[",	 "//anon",  "/dev/zero",  "/anon_hugepage",
 						"/SYSV", "/memfd:", "anon_inode:" };
 
-	if (mapping->build_id.len || strcmp(mapping->path, "[vdso]") == 0)
+	if (strcmp(path, "[vdso]") == 0)
 		return false;
 	for (size_t i = 0; i < PF_ARRAY_SIZE(prefixes); i++) {
-		if (strncmp(mapping->path, prefixes[i], strlen(prefixes[i])) == 0)
+		if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
 			return true;
 	}
-	return !mapping->path[0];
+	return !path[0];
 }
 
 struct pf_error *pf_spaces_add_map(struct pf_spaces *spaces, uint64_t time, uint32_t pid,
@@ -114,7 +114,7 @@ struct pf_error *pf_spaces_add_map(struct pf_spaces *spaces, uint64_t time, uint
 		.kind = mapping->executable ? MAP_CODE : MAP_DATA,
 		.piece = { .start = mapping->start, .end = mapping->start + mapping->len },
 	};
-	bool anonymous = is_anonymous(mapping);
+	bool anonymous = !mapping->build_id.len && pf_path_is_anonymous(mapping->path);
 
 	/* Anonymous data is malloc's churn, or JIT code that is writable for a moment. */
 	if (change.piece.end <= change.piece.start || (anonymous && !mapping->executable))
@@ -128,6 +128,8 @@ struct pf_error *pf_spaces_add_map(struct pf_spaces *spaces, uint64_t time, uint
 		/* Some kernels give the vdso's address as its offset. */
 		change.piece.pgoff = strcmp(mapping->path, "[vdso]") == 0 ? 0 : mapping->pgoff;
 	}
+	if (!mapping->executable)
+		change.piece.binary = pf_binaries_find(spaces->binaries, mapping->path);
 	return queue(spaces, change);
 }
 
@@ -233,6 +235,33 @@ static bool start_image(struct pf_spaces *spaces, struct pf_process *process,
 	return true;
 }
 
+/* perf takes a file's lowest mapping for its load address, and 6.1 forgets none at an exec. */
+static struct pf_error *map(struct pf_spaces *spaces, struct pf_process *process,
+			    const struct pf_change *change)
+{
+	struct pf_image *image = last_image(process);
+	struct pf_piece piece = change->piece;
+	const struct pf_layout *other = change->kind == MAP_DATA   ? image->current
+					: process->image_count > 1 ? image[-1].base
+								   : NULL;
+	const struct pf_piece *known = piece.binary ? pf_layout_find(other, piece.binary) : NULL;
+
+	if (change->kind == MAP_CODE && known && known->start < piece.start)
+		piece.pitfall = PF_PITFALL_OLD_MAPPING;
+	if (change->kind == MAP_DATA && known && piece.end <= known->start - known->pgoff) {
+		struct pf_piece code = *known;
+
+		code.pitfall = PF_PITFALL_AS_DATA;
+
+		struct pf_error *err =
+			pf_image_map(&spaces->pool, image, change->time, &code, true);
+
+		if (err)
+			return err;
+	}
+	return pf_image_map(&spaces->pool, image, change->time, &piece, change->kind == MAP_CODE);
+}
+
 static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *change)
 {
 	struct pf_process *process = pf_process_find(spaces, change->pid);
@@ -252,8 +281,7 @@ static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *
 	switch (change->kind) {
 	case MAP_CODE:
 	case MAP_DATA:
-		return pf_image_map(&spaces->pool, image, change->time, &change->piece,
-				    change->kind == MAP_CODE);
+		return map(spaces, process, change);
 	case EXEC:
 	case NAME:
 		/* The first name stays, or a sample's would depend on how far a pipe was read. */

@@ -55,6 +55,7 @@ static struct pf_region region_of(const struct pf_piece *piece)
 	struct pf_region region = { .start = piece->start,
 				    .end = piece->end,
 				    .kind = PF_REGION_ANONYMOUS,
+				    .pitfall = piece->pitfall,
 				    .binary = piece->binary };
 
 	if (!piece->binary)

@@ -124,7 +124,6 @@ void pf_advise_on_binaries(struct pf_adviser *adviser)
 {
 	const struct pf_report *report = adviser->report;
 	const struct pf_counts *total = adviser->total;
-	uint64_t cut_short = report->merged.stacks.endings[PF_AFTER][PF_END_MISSING];
 	size_t missed = 0;
 
 	for (; missed < report->used_count && is_missed(&report->used[missed]); missed++) {
@@ -140,10 +139,5 @@ void pf_advise_on_binaries(struct pf_adviser *adviser)
 			  "this recording is at risk: precise samples often unwind wrongly, and "
 			  "without the binaries these cannot be checked; repair it on the "
 			  "recording host, or record with -e cycles, which avoids the problem");
-	if (!missed && cut_short)
-		pf_advise(adviser, WARNING, "stacks_cut_short",
-			  "the stacks shown for " SAMPLES
-			  " stop at a binary that is not available: try --symfs or --buildid-dir",
-			  COUNT(cut_short));
 	advise_on_unverified(adviser);
 }

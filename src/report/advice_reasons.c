@@ -195,15 +195,7 @@ static void advise_on_unknown_code(struct pf_adviser *adviser)
 void pf_advise_on_reasons(struct pf_adviser *adviser)
 {
 	const struct pf_counts *total = adviser->total;
-	uint32_t size = pf_report_suggested_dump(adviser->report);
 
-	if (size)
-		pf_advise(adviser, WARNING, "dump_too_small",
-			  "the stack dump is too small to reach the root in " SAMPLES
-			  " (%.1f%%), which is not skid: record with --call-graph dwarf,%" PRIu32,
-			  COUNT(total->reasons[PF_REASON_DUMP_TOO_SMALL]),
-			  pf_percent(total->reasons[PF_REASON_DUMP_TOO_SMALL], total->precise),
-			  size);
 	for (size_t i = 0; i < PF_ARRAY_SIZE(reason_advice); i++) {
 		enum pf_reason reason = reason_advice[i].reason;
 

@@ -31,7 +31,7 @@ static void advise_on_container(struct pf_adviser *adviser)
 	if (report->noted[PF_NOTE_TRAILING_TEXT])
 		pf_advise(adviser, NOTE, "trailing_text",
 			  "%" PRIu64 " bytes of text follow the records; to avoid that, keep "
-			  "perf's stderr and the program's stdout out of the pipe",
+				     "perf's stderr and the program's stdout out of the pipe",
 			  notes[PF_NOTE_TRAILING_TEXT]);
 	if (notes[PF_NOTE_UNPARSED])
 		pf_advise(adviser, WARNING, "unparsed_samples",
@@ -50,9 +50,19 @@ static bool has_precise_clock(const struct pf_report *report)
 	return false;
 }
 
+static bool is_sound(const struct pf_report *report)
+{
+	for (enum pf_cause cause = 0; cause < PF_CAUSE_COUNT; cause++)
+		if (pf_report_is_stopped_by(report, cause))
+			return false;
+	return !report->options.resolves &&
+	       !pf_report_matters(report, report->merged.diagnosis.deep);
+}
+
 static void advise_on_no_precise_samples(struct pf_adviser *adviser)
 {
 	const struct pf_report *report = adviser->report;
+	const char *conclusion = is_sound(report) ? ": use the recording as it is" : "";
 	const struct pf_event_report *event;
 
 	if (!adviser->total->samples)
@@ -75,8 +85,8 @@ static void advise_on_no_precise_samples(struct pf_adviser *adviser)
 		pf_advise(adviser, NOTE, "frame_pointer_chains",
 			  "%s was recorded with -g, so there are no stack dumps to repair; its "
 			  "chains are not affected in this way, as the kernel follows frame "
-			  "pointers from the interrupt's own registers: use the recording as it is",
-			  event->name);
+			  "pointers from the interrupt's own registers%s",
+			  event->name, conclusion);
 	else if ((event = pf_report_precise_event(report, PF_CALL_GRAPH_LBR)))
 		pf_advise(adviser, NOTE, "lbr_chains",
 			  "%s was recorded with --call-graph lbr, so there are no stack dumps to "
@@ -88,15 +98,16 @@ static void advise_on_no_precise_samples(struct pf_adviser *adviser)
 			  "no user stacks: record with --call-graph dwarf");
 	else if (!pf_report_precise_event(report, PF_CALL_GRAPH_DWARF))
 		pf_advise(adviser, NOTE, "no_precise_events",
-			  "no precise events%s, so these stacks are not affected: use the "
-			  "recording as it is",
+			  "no precise events%s, so these stacks are not affected by skid%s",
 			  has_precise_clock(report)
 				  ? " (a software clock has no skid, even with :p)"
-				  : "");
+				  : "",
+			  conclusion);
 	else
 		pf_advise(adviser, NOTE, "no_user_samples",
 			  "the precise samples are all in the kernel or a guest, and those are not "
-			  "affected: use the recording as it is");
+			  "affected by skid%s",
+			  conclusion);
 }
 
 void pf_advise_on_recording(struct pf_adviser *adviser)

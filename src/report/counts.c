@@ -4,9 +4,6 @@
 #include "report/text.h"
 
 #define MILLION 1e6
-/* A few deep stacks are normal: the dynamic loader's start-up has them. */
-#define SHORT_DUMPS_WORTH_A_WORD_PERCENT 5
-#define SHORT_DUMPS_TO_CURE_PERCENT 90
 
 static void add_judgement(struct pf_counts *counts, const struct pf_judgement *judgement)
 {
@@ -17,9 +14,6 @@ static void add_judgement(struct pf_counts *counts, const struct pf_judgement *j
 	counts->stop_early += judgement->stops_early;
 	counts->start_elsewhere += judgement->starts_elsewhere;
 	counts->without_frame_pointers += judgement->lacks_frame_pointers;
-	if (judgement->reason == PF_REASON_DUMP_TOO_SMALL)
-		counts->dumps_wanted[PF_MIN(judgement->dump_wanted / PF_DUMP_CLASS_BYTES,
-					    PF_DUMP_CLASSES - 1)]++;
 	if (judgement->inferred && pf_reason_verdict(judgement->reason) == PF_REPAIRED) {
 		counts->inferred++;
 		counts->inferred_millionths += (uint64_t)(judgement->confidence * MILLION);
@@ -33,6 +27,8 @@ void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_resul
 	counts->with_user_chain += !sample->has_dump && sample->chains[PF_BEFORE].count;
 	counts->resolved += sample->resolution == PF_RESOLUTION_RESOLVED;
 	counts->kept_dump += sample->resolution == PF_RESOLUTION_KEPT_DUMP;
+	counts->completed += pf_sample_added_frames(sample) != 0;
+	counts->with_inferred_frames += sample->completion.inferred != 0;
 	if (!sample->judgement)
 		return;
 	add_judgement(counts, sample->judgement);
@@ -65,8 +61,8 @@ void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
 	counts->kept_dump += other->kept_dump;
 	for (size_t i = 0; i < PF_REASON_COUNT; i++)
 		counts->reasons[i] += other->reasons[i];
-	for (size_t i = 0; i < PF_DUMP_CLASSES; i++)
-		counts->dumps_wanted[i] += other->dumps_wanted[i];
+	counts->completed += other->completed;
+	counts->with_inferred_frames += other->with_inferred_frames;
 }
 
 uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdict)
@@ -96,24 +92,4 @@ double pf_counts_mean_confidence(const struct pf_counts *counts)
 	if (!counts->inferred)
 		return 0;
 	return (double)counts->inferred_millionths / MILLION / (double)counts->inferred;
-}
-
-uint32_t pf_counts_suggested_dump(const struct pf_counts *counts, uint32_t recorded)
-{
-	uint64_t short_dumps = counts->reasons[PF_REASON_DUMP_TOO_SMALL];
-	uint64_t cured = 0;
-	uint32_t wanted = 0;
-
-	if (!short_dumps || short_dumps * 100 < counts->precise * SHORT_DUMPS_WORTH_A_WORD_PERCENT)
-		return 0;
-	for (size_t i = 0;
-	     i < PF_DUMP_CLASSES && cured * 100 < short_dumps * SHORT_DUMPS_TO_CURE_PERCENT; i++) {
-		cured += counts->dumps_wanted[i];
-		wanted += PF_DUMP_CLASS_BYTES;
-	}
-	/* That adds one frame. Those above it cannot be seen, so leave them room. */
-	uint32_t size = PF_DUMP_CLASS_BYTES;
-	while (size < PF_LARGEST_DUMP && (size < wanted + PF_DUMP_CLASS_BYTES || size <= recorded))
-		size *= 2;
-	return PF_MIN(size, PF_LARGEST_DUMP);
 }

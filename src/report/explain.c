@@ -117,7 +117,7 @@ static void print_stack(const struct page *page, const char *title,
 		[PF_END_MISSING] = "stops: that binary is not available",
 		[PF_END_NO_CFI] = "stops: that code has no CFI",
 		[PF_END_REGISTER] = "stops: the CFI needs a register that the sample does not hold",
-		[PF_END_ELSEWHERE] = "stops: RBP leads to another stack",
+		[PF_END_ELSEWHERE] = "stops: the caller is on another stack",
 		[PF_END_BROKEN] = "stops: the next return address is not in code",
 	};
 	struct pf_backtrace trace;
@@ -255,6 +255,23 @@ static void print_chain(const struct page *page, const char *title,
 		print_frame(page, i, pf_load_u64(chain->entries + i * PF_WORD), i > 0);
 }
 
+static void print_completion(const struct page *page)
+{
+	const struct pf_completion *completion = &page->sample->completion;
+	const struct pf_backtrace *written = page->sample->written;
+
+	fprintf(page->out,
+		"\nFrames past the dump: %zu joined from other samples, %zu inferred from the code "
+		"(probability %.3f):\n",
+		completion->joined, completion->inferred, completion->chance);
+	for (size_t i = written->count - pf_sample_added_frames(page->sample); i < written->count;
+	     i++)
+		print_frame(page, i, written->frames[i].pc, true);
+	fprintf(page->out, "  (%s)\n",
+		written->end == PF_END_ROOT ? "reaches the root"
+					    : "no further caller is likely enough");
+}
+
 static struct pf_error *print_sample(const struct page *page, bool verify)
 {
 	const struct pf_sample_result *sample = page->sample;
@@ -276,6 +293,8 @@ static struct pf_error *print_sample(const struct page *page, bool verify)
 		print_stack(page, title_after(sample->judgement), sample->after);
 	else if (is_changed)
 		print_chain(page, title_after(sample->judgement), &sample->chains[PF_AFTER]);
+	if (pf_sample_added_frames(sample))
+		print_completion(page);
 	if (sample->judgement && hypotheses && hypotheses->count) {
 		fputs("\nHypotheses, by probability, with the log of each term:\n", page->out);
 		for (size_t i = 0; i < hypotheses->count; i++)

@@ -1,7 +1,7 @@
 /* The checks that decide the exit status, and what is said when one fails. */
 #include <inttypes.h>
 
-#include "report/location.h"
+#include "report/cure.h"
 #include "report/outcome.h"
 #include "report/results.h"
 #include "report/text.h"
@@ -17,7 +17,8 @@ static double percent_broken(const struct pf_counts *counts)
 
 static bool lacks_stacks(const struct pf_outcome *outcome)
 {
-	return (outcome->gates.max_broken >= 0 || outcome->gates.min_right >= 0) &&
+	return (outcome->gates.max_broken >= 0 || outcome->gates.min_right >= 0 ||
+		outcome->gates.min_whole >= 0) &&
 	       !pf_report_has_user_stacks(outcome->report);
 }
 
@@ -35,10 +36,17 @@ static bool has_too_few_right(const struct pf_outcome *outcome)
 	       pf_counts_expected_right(total, PF_AFTER) < outcome->gates.min_right;
 }
 
+static bool has_too_few_whole(const struct pf_outcome *outcome)
+{
+	const struct pf_diagnosis *diagnosis = &outcome->report->merged.diagnosis;
+
+	return diagnosis->stacks && pf_diagnosis_whole(diagnosis) < outcome->gates.min_whole;
+}
+
 bool pf_outcome_fails_gate(const struct pf_outcome *outcome)
 {
 	return !outcome->error && (lacks_stacks(outcome) || has_too_many_broken(outcome) ||
-				   has_too_few_right(outcome));
+				   has_too_few_right(outcome) || has_too_few_whole(outcome));
 }
 
 bool pf_outcome_fails_verify(const struct pf_outcome *outcome)
@@ -57,6 +65,22 @@ static const char *remedy(const struct pf_counts *total, double failing,
 	return "-v shows where, and recording with -e cycles avoids it";
 }
 
+static void print_too_few_whole(const struct pf_outcome *outcome, FILE *out)
+{
+	const struct pf_diagnosis *diagnosis = &outcome->report->merged.diagnosis;
+	enum pf_cause most = 0;
+	struct pf_cure cure;
+
+	for (enum pf_cause cause = 0; cause < PF_CAUSE_COUNT; cause++)
+		most = diagnosis->causes[cause] > diagnosis->causes[most] ? cause : most;
+	pf_cure_of(outcome->report, most, &cure);
+	pf_print_line(out,
+		      GATE_FAILED
+		      "%.2f%% of stacks reach their root, under --min-whole %g; %.2f%% %s: %s",
+		      outcome->input, pf_diagnosis_whole(diagnosis), outcome->gates.min_whole,
+		      cure.share, cure.meaning, cure.text);
+}
+
 static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 {
 	const struct pf_counts *total = &outcome->report->total;
@@ -73,6 +97,8 @@ static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 					  "--max-broken %g; %s",
 			      outcome->input, percent_broken(total), outcome->gates.max_broken,
 			      remedy(total, percent_broken(total), 0));
+	if (has_too_few_whole(outcome))
+		print_too_few_whole(outcome, out);
 	if (has_too_few_right(outcome))
 		pf_print_line(out,
 			      GATE_FAILED "%.2f%% of stacks are expected to be right, under "

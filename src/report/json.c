@@ -2,7 +2,7 @@
 #include <json-c/json.h>
 #include <stdlib.h>
 
-#include "report/location.h"
+#include "report/cure.h"
 #include "report/outcome.h"
 #include "report/results.h"
 #include "report/text.h"
@@ -165,6 +165,33 @@ static void put_verification(struct node root, const struct pf_verification *fou
 	}
 }
 
+static void put_diagnosis(struct node root, const struct pf_report *report)
+{
+	const struct pf_diagnosis *diagnosis = &report->merged.diagnosis;
+	struct pf_cure cure;
+
+	if (diagnosis->stacks)
+		put_real(root, "whole", pf_diagnosis_whole(diagnosis));
+	else
+		put_null(root, "whole");
+
+	struct node list = put(root, "causes", json_object_new_array());
+
+	for (enum pf_cause cause = 0; cause < PF_CAUSE_COUNT; cause++) {
+		if (!diagnosis->causes[cause])
+			continue;
+
+		struct node node = put(list, NULL, json_object_new_object());
+
+		pf_cure_of(report, cause, &cure);
+		put_text(node, "cause", cure.name);
+		put_real(node, "share", cure.share);
+		put_text(node, "object", cure.object);
+		put_text(node, "function", cure.function);
+		put_text(node, "cure", cure.text);
+	}
+}
+
 static void put_report(struct node root, const struct pf_report *report)
 {
 	uint32_t suggested = pf_report_suggested_dump(report);
@@ -172,6 +199,8 @@ static void put_report(struct node root, const struct pf_report *report)
 	put_counts(root, &report->total);
 	put_count(root, "resolved", report->total.resolved);
 	put_count(root, "kept_dump", report->total.kept_dump);
+	put_count(root, "completed", report->total.completed);
+	put_diagnosis(root, report);
 	if (suggested)
 		put_count(root, "suggested_dump_size", suggested);
 	else

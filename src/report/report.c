@@ -23,6 +23,7 @@ struct pf_error *pf_report_create(const struct pf_report_options *options,
 
 static void deinit_tally(struct pf_tally *tally)
 {
+	pf_diagnosis_deinit(&tally->diagnosis);
 	pf_sites_deinit(&tally->sites);
 	pf_stacks_deinit(&tally->stacks);
 	pf_verification_deinit(&tally->verification);
@@ -201,6 +202,7 @@ struct pf_error *pf_tally_add(struct pf_tally *tally, const struct pf_sample_res
 	    (sample->resolution == PF_RESOLUTION_KEPT_DUMP &&
 	     !charge(tally, sample->resolution_needs,
 		     (struct pf_binary_counts){ .kept_dump = 1 })) ||
+	    !pf_diagnosis_add(&tally->diagnosis, sample) ||
 	    (options->stacks && !pf_stacks_add(&tally->stacks, options->symbols, sample)))
 		return pf_error_no_memory();
 	pf_counts_add_sample(&tally->events[sample->event], sample);
@@ -245,7 +247,8 @@ static bool merge_tally(struct pf_tally *merged, struct pf_tally *tally)
 	note_distrusted(merged, tally->distrusted);
 	pf_verification_merge(&merged->verification, &tally->verification);
 	pf_explanations_merge(&merged->explanations, &tally->explanations);
-	return pf_sites_merge(&merged->sites, &tally->sites) &&
+	return pf_diagnosis_merge(&merged->diagnosis, &tally->diagnosis) &&
+	       pf_sites_merge(&merged->sites, &tally->sites) &&
 	       pf_stacks_merge(&merged->stacks, &tally->stacks);
 }
 
@@ -299,5 +302,6 @@ struct pf_error *pf_report_finish(struct pf_report *report)
 	pf_advise_on_recording(&adviser);
 	pf_advise_on_binaries(&adviser);
 	pf_advise_on_reasons(&adviser);
+	pf_advise_on_causes(&adviser);
 	return adviser.out_of_memory ? pf_error_no_memory() : NULL;
 }

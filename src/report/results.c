@@ -2,6 +2,9 @@
 
 #include "base/array.h"
 
+/* A few stacks that stop early are normal: the dynamic loader's start-up has them. */
+#define WORTH_A_WORD_PERCENT 3
+
 bool pf_report_has_user_stacks(const struct pf_report *report)
 {
 	for (size_t i = 0; i < report->event_count; i++) {
@@ -14,16 +17,21 @@ bool pf_report_has_user_stacks(const struct pf_report *report)
 	return report->total.with_dump || report->total.with_user_chain;
 }
 
+bool pf_report_matters(const struct pf_report *report, uint64_t stacks)
+{
+	return stacks && stacks * 100 >= report->merged.diagnosis.stacks * WORTH_A_WORD_PERCENT;
+}
+
 uint32_t pf_report_suggested_dump(const struct pf_report *report)
 {
 	uint32_t recorded = 0;
 
-	for (size_t i = 0; i < report->event_count; i++) {
-		if (report->merged.events[i].reasons[PF_REASON_DUMP_TOO_SMALL])
+	for (size_t i = 0; i < report->event_count; i++)
+		if (report->merged.events[i].with_dump)
 			recorded = PF_MAX(recorded, report->events[i].info.dump_size);
-	}
-	uint32_t size = pf_counts_suggested_dump(&report->total, recorded);
-	return size > recorded ? size : 0;
+	return pf_report_is_stopped_by(report, PF_CAUSE_DUMP_TOO_SMALL)
+		       ? pf_diagnosis_suggested_dump(&report->merged.diagnosis, recorded)
+		       : 0;
 }
 
 const struct pf_event_report *pf_report_precise_event(const struct pf_report *report,

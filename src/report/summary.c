@@ -170,6 +170,14 @@ void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FI
 	print_events(report, verbose, out);
 	if (total->resolved || total->kept_dump)
 		print_resolution(report, out);
+	if (report->options.completes)
+		fprintf(out,
+			"  completed: %" PRIu64 " stack%s got frames past their dump, %" PRIu64
+			" of them some that were inferred from the code\n",
+			total->completed, pf_plural(total->completed), total->with_inferred_frames);
+	if (report->merged.diagnosis.stacks)
+		fprintf(out, "  whole: %.1f%% of stacks reach their root\n",
+			pf_diagnosis_whole(&report->merged.diagnosis));
 	if (report->options.verify)
 		print_verification(&report->merged.verification, out);
 	if (verbose) {
@@ -207,6 +215,8 @@ void pf_outcome_print_line(const struct pf_outcome *outcome, FILE *out)
 
 	print_names(outcome, out);
 	print_counts(&report->total, out);
+	if (report->merged.diagnosis.stacks)
+		fprintf(out, "; %.1f%% whole", pf_diagnosis_whole(&report->merged.diagnosis));
 	if (report->options.verify)
 		fprintf(out, "; libunwind completes %" PRIu64 " before, %" PRIu64 " after",
 			report->merged.verification.complete_before,

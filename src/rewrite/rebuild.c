@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "code/flow.h"
+#include "code/point.h"
 #include "unwind/expression.h"
 #include "unwind/step.h"
 #include "unwind/unwind.h"

@@ -12,6 +12,7 @@ struct pf_feed {
 	struct pf_reader *reader;
 	bool is_stream;
 	bool ended;
+	uint64_t samples;
 
 	/* The batches held back, oldest first. Those before `unsettled` have their spaces. */
 	struct pf_batch *oldest;
@@ -69,6 +70,7 @@ void pf_feed_destroy(struct pf_feed *feed)
 		feed->owned = batch->next_owned;
 		pf_block_deinit(&batch->block);
 		free(batch->log);
+		free(batch->lives);
 		free(batch);
 	}
 	pf_reservoir_deinit(&feed->lesson.reservoir);
@@ -113,9 +115,11 @@ static struct pf_error *follow_stream(struct pf_feed *feed, struct pf_pipeline *
 	pf_horizon_advance(&feed->horizon, &session->input->events, record);
 	/* Asking for a report on the other samples must not move the lessons, and so the repairs.
 	 */
-	if (session->judges_any ? !record->event : !pf_session_needs_space(session, record))
+	if (!pf_session_may_drop(session, record) &&
+	    (session->judges_any ? !record->event : !pf_session_needs_space(session, record)))
 		return err;
-	batch->demand += !session->judges_any || pf_session_judges(session, record);
+	batch->demand +=
+		record->event && (!session->judges_any || pf_session_judges(session, record));
 	batch->first_time = PF_MIN(batch->first_time, record->when);
 	batch->last_time = PF_MAX(batch->last_time, record->when);
 	return err;
@@ -136,6 +140,7 @@ static struct pf_error *fill(struct pf_feed *feed, struct pf_pipeline *pipeline,
 		}
 		if (!err)
 			err = pf_block_add(&batch->block, &record);
+		feed->samples += !err && record.type == PERF_RECORD_SAMPLE;
 		if (!err && feed->is_stream)
 			err = follow_stream(feed, pipeline, batch, &record);
 		if (err || record.type == PF_RECORD_TEXT)
@@ -160,6 +165,7 @@ static struct pf_error *read_batch(struct pf_feed *feed, struct pf_pipeline *pip
 
 	if (err)
 		return err;
+	batch->first_sample = feed->samples;
 	batch->demand = 0;
 	batch->first_time = UINT64_MAX;
 	batch->last_time = 0;
@@ -218,7 +224,7 @@ static struct pf_error *settle_all(struct pf_feed *feed)
 
 static struct pf_error *update_spaces(struct pf_feed *feed, struct pf_pipeline *pipeline)
 {
-	uint64_t needed_from = feed->settled_time;
+	uint64_t needed_from = PF_MIN(feed->settled_time, feed->session->held_from);
 
 	if (!pf_session_has_pending(feed->session, feed->settled_time))
 		return NULL;

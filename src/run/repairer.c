@@ -3,13 +3,14 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "code/object.h"
+#include "perfdata/sideband.h"
+#include "report/diagnosis.h"
 #include "rewrite/rebuild.h"
 #include "run/registers.h"
-#include "unwind/unwind.h"
+#include "run/resolver.h"
 
 struct pf_repairer {
-	const struct pf_session *session;
+	struct pf_session *session;
 	struct pf_view *view;
 	struct pf_worker *worker;
 	struct pf_tally *tally;
@@ -22,14 +23,12 @@ struct pf_repairer {
 	struct pf_hypotheses hypotheses;
 	struct pf_capture rebuilt;
 	struct pf_sample_result result;
-	bool drops_dump;
-	size_t chain_count;
+	struct pf_resolver resolver;
 	uint64_t chain[PF_MAX_FRAMES];
-	struct pf_backtrace backtrace;
 	uint8_t dump[PF_DUMP_MAX];
 };
 
-struct pf_error *pf_repairer_create(const struct pf_session *session, struct pf_repairer **ret)
+struct pf_error *pf_repairer_create(struct pf_session *session, struct pf_repairer **ret)
 {
 	struct pf_repairer *repairer = calloc(1, sizeof(*repairer));
 
@@ -53,8 +52,10 @@ struct pf_error *pf_repairer_create(const struct pf_session *session, struct pf_
 
 void pf_repairer_destroy(struct pf_repairer *repairer)
 {
-	if (repairer && repairer->view)
-		pf_view_destroy(repairer->view);
+	if (!repairer)
+		return;
+	pf_view_destroy(repairer->view);
+	pf_resolver_deinit(&repairer->resolver);
 	free(repairer);
 }
 
@@ -175,58 +176,10 @@ static void judge(struct pf_repairer *repairer, const struct pf_record *record,
 		judgement->chance_after = 0;
 }
 
-/* False if the repair or the unwind needs a missing binary, or CFI that a reader may have. */
-static bool unwind_to_chain(struct pf_repairer *repairer)
+static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_record *record,
+				 uint64_t number)
 {
-	struct pf_sample_result *result = &repairer->result;
-	const struct pf_backtrace *backtrace = &repairer->backtrace;
-
-	if (result->judgement && result->judgement->reason == PF_REASON_MISSING_OBJECT) {
-		result->resolution_needs = result->judgement->missing;
-		return false;
-	}
-	pf_unwind(result->space, result->after ? result->after : result->before,
-		  &repairer->backtrace);
-	/* perf looks a chain's addresses up as they are, and a call may end its function. */
-	for (size_t i = 0; i < backtrace->count; i++)
-		repairer->chain[i] = backtrace->frames[i].pc - backtrace->frames[i].is_return;
-	repairer->chain_count = backtrace->count;
-
-	uint64_t last = repairer->chain[backtrace->count - 1];
-	const struct pf_region *region = pf_space_find(result->space, last);
-
-	if (backtrace->end == PF_END_MISSING) {
-		result->resolution_needs = region ? region->binary : NULL;
-		return false;
-	}
-	if (backtrace->end == PF_END_NO_CFI && region &&
-	    !(region->object && pf_object_is_at_entry(region->object, last - region->bias)))
-		return false;
-	/* A repair may have moved the registers' IP, which hotspot would show as one more frame. */
-	if (result->after || repairer->observation.mark != PF_MARK_NONE)
-		repairer->chain[0] = repairer->observation.ip;
-	return true;
-}
-
-static void plan_resolution(struct pf_repairer *repairer, const struct pf_record *record,
-			    bool space_is_certain)
-{
-	struct pf_sample_result *result = &repairer->result;
-
-	/* A dump with no stack in it goes too: its bytes are those of earlier samples. */
-	repairer->chain_count = 0;
-	repairer->drops_dump =
-		result->space &&
-		(!result->has_dump ||
-		 (result->before && space_is_certain && unwind_to_chain(repairer))) &&
-		pf_sample_can_resolve(record, &repairer->sample, repairer->chain_count);
-	if (result->has_dump)
-		result->resolution =
-			repairer->drops_dump ? PF_RESOLUTION_RESOLVED : PF_RESOLUTION_KEPT_DUMP;
-}
-
-static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_record *record)
-{
+	const struct pf_session *session = repairer->session;
 	const uint32_t start = PF_REG_BIT(PF_RIP) | PF_REG_BIT(PF_RSP);
 	const struct pf_sample *sample = &repairer->sample;
 	struct pf_sample_result *result = &repairer->result;
@@ -241,7 +194,11 @@ static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_r
 	};
 	result->chains[PF_BEFORE].count =
 		pf_sample_user_frames(record, sample, &result->chains[PF_BEFORE].entries);
-	if (!pf_session_needs_space(repairer->session, record))
+	result->is_framed = pf_session_class(session, record)->info.call_graph == PF_CALL_GRAPH_FP;
+	if (pf_call_graph_is_diagnosed(pf_session_class(session, record)->info.call_graph))
+		result->weight = session->options->resolve ? 1 : pf_diagnosis_weight(number);
+	if (!pf_session_needs_space(session, record) ||
+	    !(result->weight || session->unwinds_all || pf_session_judges(session, record)))
 		return NULL;
 
 	struct pf_error *err = observe(repairer, record, sample);
@@ -272,52 +229,81 @@ static struct pf_error *count(struct pf_repairer *repairer, struct pf_batch *bat
 }
 
 static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_batch *batch,
-				     struct pf_record *record)
+				     struct pf_record *record, uint64_t number)
 {
-	const struct pf_session *session = repairer->session;
+	struct pf_session *session = repairer->session;
 	struct pf_sample *sample = &repairer->sample;
+	struct pf_resolver *resolver = &repairer->resolver;
 
 	if (!pf_session_class(session, record) || pf_sample_parse(record, sample)) {
 		batch->unparsed++;
 		return NULL;
 	}
 
-	struct pf_error *err = describe(repairer, record);
+	struct pf_error *err = describe(repairer, record, number);
 
 	if (err)
 		return err;
 	if (pf_session_judges(session, record))
 		judge(repairer, record, !batch->spaces_uncertain);
-	repairer->drops_dump = false;
-	if (session->options->resolve && sample->dump_size)
-		plan_resolution(repairer, record, !batch->spaces_uncertain);
+	err = pf_resolver_plan(resolver, session, batch, record, sample, &repairer->result);
 
 	/* The report reads the recorded bytes, so they change last. */
-	err = count(repairer, batch);
+	if (!err)
+		err = count(repairer, batch);
+	if (err)
+		return err;
 	if (repairer->result.judgement && repairer->judgement.mark != PF_MARK_NONE)
 		pf_registers_mark(record, repairer->judgement.mark);
 	/* Nothing but a mark can tell a later gate that a callchain was in doubt. */
-	else if (repairer->result.judgement && repairer->drops_dump && repairer->result.has_dump &&
+	else if (repairer->result.judgement && resolver->drops_dump && repairer->result.has_dump &&
 		 pf_reason_verdict(repairer->judgement.reason) >= PF_BROKEN)
 		pf_registers_mark(record, PF_MARK_BROKEN);
-	if (repairer->drops_dump)
-		pf_sample_resolve(record, sample, repairer->chain, repairer->chain_count);
+	/* A repair may have moved the registers' IP, which hotspot would show as one more frame. */
+	if (resolver->drops_dump)
+		err = pf_resolver_store(resolver, batch, record, sample,
+					repairer->result.after ||
+							repairer->observation.mark != PF_MARK_NONE
+						? sample->ip
+						: 0);
 	else if (repairer->result.after)
 		pf_registers_store(record, sample, &repairer->rebuilt,
 				   repairer->judgement.stack.net_calls);
-	else if (!err && repairer->result.chains[PF_AFTER].count)
+	else if (repairer->result.chains[PF_AFTER].count)
 		err = store_chain(repairer, batch, record);
+	return err;
+}
+
+static struct pf_error *drop_if_over_text(struct pf_repairer *repairer, struct pf_record *record)
+{
+	const struct pf_space *space;
+	struct pf_sideband mapping;
+
+	if (!pf_sideband_parse(record, &mapping) || !pf_path_is_anonymous(mapping.name))
+		return NULL;
+
+	struct pf_error *err = pf_view_get(repairer->view, mapping.pid, record->when, &space);
+	const struct pf_region *region = err ? NULL : pf_space_find(space, mapping.start);
+
+	if (region && region->pitfall == PF_PITFALL_MOVED)
+		record->size = 0;
 	return err;
 }
 
 struct pf_error *pf_repairer_treat(struct pf_repairer *repairer, struct pf_batch *batch)
 {
+	uint64_t number = batch->first_sample;
 	struct pf_error *err = NULL;
 
 	batch->unparsed = 0;
 	batch->log_count = 0;
-	for (size_t i = 0; !err && i < batch->block.count; i++)
-		if (batch->block.records[i].type == PERF_RECORD_SAMPLE)
-			err = treat_sample(repairer, batch, &batch->block.records[i]);
+	for (size_t i = 0; !err && i < batch->block.count; i++) {
+		struct pf_record *record = &batch->block.records[i];
+
+		if (record->type == PERF_RECORD_SAMPLE)
+			err = treat_sample(repairer, batch, record, number++);
+		else if (pf_session_may_drop(repairer->session, record))
+			err = drop_if_over_text(repairer, record);
+	}
 	return err;
 }

@@ -3,7 +3,7 @@
 #include "base/fault.h"
 #include "perfdata/packer.h"
 #include "perfdata/writer.h"
-#include "run/feed.h"
+#include "run/lookout.h"
 #include "run/repairer.h"
 #include "run/scan.h"
 #include "run/session.h"
@@ -11,7 +11,8 @@
 struct run {
 	struct pf_session session;
 	struct pf_feed *feed;
-	struct pf_writer *writer; /* NULL in a dry run, as are the packers */
+	struct pf_lookout *lookout; /* or NULL */
+	struct pf_writer *writer;   /* NULL in a dry run, as are the packers */
 	struct pf_packer *packers[PF_MAX_JOBS];
 	struct pf_scratch own_scratch;
 	uint64_t bytes_read;
@@ -22,7 +23,8 @@ static struct pf_error *read_batch(void *context, struct pf_pipeline *pipeline, 
 {
 	struct run *run = context;
 	struct pf_batch *batch;
-	struct pf_error *err = pf_feed_next(run->feed, pipeline, &batch);
+	struct pf_error *err = run->lookout ? pf_lookout_next(run->lookout, pipeline, &batch)
+					    : pf_feed_next(run->feed, pipeline, &batch);
 
 	pf_fault_poll();
 	*ret = batch;
@@ -95,6 +97,8 @@ static struct pf_error *rewrite(struct run *run)
 	const struct pf_stages stages = { run, read_batch, treat_batch, write_batch };
 	struct pf_error *err = pf_feed_create(&run->session, &run->feed);
 
+	if (!err && run->session.options->complete)
+		err = pf_lookout_create(&run->session, run->feed, &run->lookout);
 	if (!err && run->writer)
 		err = pf_writer_begin(run->writer);
 	return err ? err : pf_pipeline_run(&stages, run->session.options->jobs);
@@ -181,6 +185,7 @@ struct pf_error *pf_run(const struct pf_run_options *options, struct pf_binaries
 		pf_repairer_destroy(run.session.repairers[job]);
 	}
 	pf_writer_destroy(run.writer);
+	pf_lookout_destroy(run.lookout);
 	pf_feed_destroy(run.feed);
 	pf_session_deinit(&run.session);
 	return pf_error_in(err, options->input);

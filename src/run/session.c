@@ -44,8 +44,10 @@ struct pf_error *pf_session_init(struct pf_session *session, const struct pf_run
 		.options = options,
 		.binaries = binaries,
 		.report = report,
+		.held_from = UINT64_MAX,
 		.unwinds_all = options->resolve || pf_report_wants_stacks(report),
 	};
+	pf_completer_init(&session->completer);
 
 	struct pf_error *err = pf_input_open(options->input, &session->input);
 
@@ -63,6 +65,8 @@ struct pf_error *pf_session_init(struct pf_session *session, const struct pf_run
 
 void pf_session_deinit(struct pf_session *session)
 {
+	pf_completer_deinit(&session->completer);
+	pf_lives_deinit(&session->lives);
 	if (session->engine)
 		pf_engine_destroy(session->engine);
 	if (session->spaces)
@@ -139,7 +143,12 @@ static struct pf_error *take_in_sideband(struct pf_session *session, const struc
 	session->has_pending = true;
 
 	struct pf_error *err = add_change(session->spaces, record, &change);
+	bool starts_life = record->type == PERF_RECORD_FORK ||
+			   (record->type == PERF_RECORD_COMM &&
+			    pf_record_misc(record) & PERF_RECORD_MISC_COMM_EXEC);
 
+	if (!err && starts_life && session->options->complete)
+		err = pf_lives_add_start(&session->lives, change.tid, record->when);
 	if (err && err->code == PF_ERR_LIMIT)
 		err->file_off = record->offset;
 	return err;
@@ -182,7 +191,15 @@ bool pf_session_needs_space(const struct pf_session *session, const struct pf_re
 {
 	const struct pf_event_class *class = pf_session_class(session, record);
 
-	if (!session->unwinds_all)
-		return pf_session_judges(session, record);
-	return class && class->is_x86_64 && !pf_record_is_guest(record);
+	if (pf_session_judges(session, record))
+		return true;
+	return class && class->is_x86_64 && !pf_record_is_guest(record) &&
+	       (session->unwinds_all || pf_call_graph_is_diagnosed(class->info.call_graph));
+}
+
+bool pf_session_may_drop(const struct pf_session *session, const struct pf_record *record)
+{
+	return session->options->resolve && !pf_record_is_guest(record) &&
+	       (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
+	       !(pf_record_misc(record) & PERF_RECORD_MISC_MMAP_DATA);
 }

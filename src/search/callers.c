@@ -115,13 +115,6 @@ static void add_caller(struct active_callers *callers, struct pf_function *funct
 	PF_KEEP_HEAVIEST(callers->items, callers->count, caller, activity);
 }
 
-static struct pf_referrers callers_at(const struct pf_entrance *entrance)
-{
-	return entrance->function
-		       ? pf_function_referrers(entrance->function, PF_BY_CALL)
-		       : pf_slot_referrers(entrance->object, entrance->vaddr, PF_BY_CALL);
-}
-
 static void find_active_callers(const struct pf_model *model, struct pf_function *callee,
 				struct active_callers *ret)
 {
@@ -129,7 +122,7 @@ static void find_active_callers(const struct pf_model *model, struct pf_function
 	size_t budget = MAX_REFERRERS_READ;
 
 	for (size_t i = 0; i < entrances->count; i++) {
-		struct pf_referrers referrers = callers_at(&entrances->items[i]);
+		struct pf_referrers referrers = pf_entrance_callers(&entrances->items[i]);
 
 		for (size_t j = 0; j < referrers.count && budget > 0; j++, budget--) {
 			struct pf_function *caller = &referrers.functions[referrers.indexes[j]];
@@ -193,7 +186,7 @@ const struct pf_caller_filter *pf_caller_filter_of(const struct pf_model *model,
 	for (size_t i = 0; i < PF_MIN(seen->count, MAX_EDGES_READ); i++)
 		admit(&filter, seen->items[i]->caller);
 	for (size_t i = 0; i < entrances->count; i++) {
-		struct pf_referrers referrers = callers_at(&entrances->items[i]);
+		struct pf_referrers referrers = pf_entrance_callers(&entrances->items[i]);
 
 		if (referrers.count > PF_CALLER_FILTER_BITS || entrances->is_by_any_call)
 			memset(filter.bits, UINT8_MAX, sizeof(filter.bits));

@@ -1,6 +1,7 @@
 #include "search/chain.h"
 
 #include "base/array.h"
+#include "code/point.h"
 #include "model/calls.h"
 #include "model/slots.h"
 #include "search/callers.h"

@@ -29,12 +29,9 @@ void pf_inquiry_destroy(struct pf_inquiry *inquiry)
 
 bool pf_inquiry_has_stack(const struct pf_inquiry *inquiry)
 {
-	const struct pf_capture *capture = &inquiry->observation->capture;
-
 	if (inquiry->lateness->regime == PF_REGIME_LATE_CHAIN)
 		return inquiry->observation->chain_count;
-	return capture->dump_len >= PF_WORD && pf_has_reg(&capture->regs, PF_RIP) &&
-	       pf_has_reg(&capture->regs, PF_RSP);
+	return pf_capture_can_unwind(&inquiry->observation->capture);
 }
 
 uint64_t pf_inquiry_stack_ip(const struct pf_inquiry *inquiry)

@@ -1,6 +1,7 @@
 #include "unwind/unwind.h"
 
-#include "code/flow.h"
+#include "code/object.h"
+#include "code/point.h"
 #include "code/shapes.h"
 #include "unwind/step.h"
 
@@ -30,12 +31,13 @@ static enum pf_step_result step_by_rbp(const struct pf_capture *capture, struct 
 {
 	uint64_t rbp = regs->value[PF_RBP];
 
-	if (!pf_has_reg(regs, PF_RBP) || rbp - regs->value[PF_RSP] > MAX_FRAME_SIZE ||
-	    !pf_capture_read(capture, rbp, &regs->value[PF_RBP]) ||
-	    !pf_capture_read(capture, rbp + PF_WORD, &regs->value[PF_RIP]))
+	if (!pf_has_reg(regs, PF_RBP) || rbp - regs->value[PF_RSP] > MAX_FRAME_SIZE)
 		return PF_STEP_NONSENSE;
 	regs->value[PF_RSP] = rbp + 2 * (uint64_t)PF_WORD;
-	return PF_STEP_OK;
+	return pf_capture_read(capture, rbp, &regs->value[PF_RBP]) &&
+			       pf_capture_read(capture, rbp + PF_WORD, &regs->value[PF_RIP])
+		       ? PF_STEP_OK
+		       : PF_STEP_PAST_DUMP;
 }
 
 /* Recovers RIP, RSP and RBP alone, and forgets the rest. False where it takes the full rules. */
@@ -88,6 +90,50 @@ static bool may_have_switched(const struct pf_frame *frame)
 	       pf_call_state(call).depth == PF_DEPTH_UNKNOWN;
 }
 
+/* A signal handler may have a stack of its own. */
+static bool is_on_interrupted_stack(const struct pf_capture *capture,
+				    const struct pf_backtrace *backtrace)
+{
+	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
+
+	return backtrace->count > 1 && !last->is_return &&
+	       last->sp - capture->regs.value[PF_RSP] > capture->dump_len + MAX_FRAME_SIZE;
+}
+
+/* The last frame could not be left. */
+static enum pf_unwind_end stop(enum pf_step_result result, const struct pf_capture *capture,
+			       const struct pf_registers *regs, struct pf_backtrace *backtrace)
+{
+	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
+
+	if (pf_has_reg(regs, PF_RSP) && regs->value[PF_RSP] > last->sp)
+		backtrace->slot = regs->value[PF_RSP] - PF_WORD;
+	if (!last->point)
+		return PF_END_NO_CFI;
+	if (result != PF_STEP_ROOT && is_on_interrupted_stack(capture, backtrace))
+		return PF_END_ELSEWHERE;
+
+	enum pf_unwind_end end = end_of(result, capture, regs, &backtrace->reach);
+
+	return end == PF_END_BROKEN && may_have_switched(last) ? PF_END_ELSEWHERE : end;
+}
+
+/* A row that the instructions gave is believed only if it finds what can be a return address. */
+static bool is_believed(const struct pf_point *point, const struct pf_region *region, uint64_t next)
+{
+	if (!point || point->function->source != PF_FROM_INSTRUCTIONS)
+		return region;
+
+	struct pf_point *caller = region && region->object
+					  ? pf_point_at(region->object, next - 1 - region->bias)
+					  : NULL;
+
+	return caller ? pf_point_call(caller) || caller->row->is_signal ||
+				pf_row_is_root(caller->row) || pf_is_context_root(region, next)
+		      : region && (!region->object ||
+				   !pf_function_at(region->object, next - region->bias));
+}
+
 static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_capture *capture,
 			       struct pf_registers *regs, bool is_return, bool is_hasty,
 			       struct pf_backtrace *ret)
@@ -114,16 +160,8 @@ static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_cap
 
 		enum pf_step_result result = step(point, capture, is_hasty, regs);
 
-		if (result != PF_STEP_OK && !point)
-			return PF_END_NO_CFI;
-		if (result != PF_STEP_OK) {
-			enum pf_unwind_end end = end_of(result, capture, regs, &ret->reach);
-
-			return end == PF_END_BROKEN &&
-					       may_have_switched(&ret->frames[ret->count - 1])
-				       ? PF_END_ELSEWHERE
-				       : end;
-		}
+		if (result != PF_STEP_OK)
+			return stop(result, capture, regs, ret);
 
 		uint64_t next = regs->value[PF_RIP];
 
@@ -131,14 +169,15 @@ static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_cap
 			return PF_END_BROKEN;
 		if (!region || next < region->start || next >= region->end)
 			region = pf_space_find(space, next);
-		if (!region)
-			return point ? PF_END_BROKEN : PF_END_NO_CFI;
+		if (!is_believed(point, region, next))
+			return point && point->function->source != PF_FROM_INSTRUCTIONS
+				       ? PF_END_BROKEN
+				       : PF_END_NO_CFI;
 		is_return = !point || !point->row->is_signal;
 	}
 }
 
-/* Hardly any row needs more than RSP and RBP, so the other registers are followed only if it
- * failed. */
+/* Hardly any row needs more than RSP and RBP, so the others are followed only on a failure. */
 static void unwind(const struct pf_space *space, const struct pf_capture *capture,
 		   const struct pf_registers *first, bool is_return, struct pf_backtrace *ret)
 {
@@ -146,7 +185,7 @@ static void unwind(const struct pf_space *space, const struct pf_capture *captur
 		struct pf_registers regs = *first;
 
 		ret->count = 0;
-		ret->reach = 0;
+		ret->reach = ret->slot = 0;
 		ret->is_context = false;
 		ret->end = walk(space, capture, &regs, is_return, pass == 0, ret);
 		ret->has_rbp = pf_has_reg(&regs, PF_RBP);
@@ -165,4 +204,13 @@ void pf_unwind_from(const struct pf_space *space, const struct pf_capture *captu
 		    const struct pf_registers *regs, struct pf_backtrace *ret)
 {
 	unwind(space, capture, regs, true, ret);
+}
+
+bool pf_backtrace_is_at_entry(const struct pf_space *space, const struct pf_backtrace *backtrace)
+{
+	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
+	const struct pf_region *region = pf_space_find(space, last->pc - last->is_return);
+
+	return !last->point && region && region->object &&
+	       pf_object_is_at_entry(region->object, last->pc - last->is_return - region->bias);
 }

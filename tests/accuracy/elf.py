@@ -42,7 +42,7 @@ class Object:
         self.path = path
         self.vdso = own_vdso() if path == "[vdso]" else None
         header = self.read(0, 64)
-        table, = struct.unpack_from("<Q", header, 40)
+        self.entry, _, table = struct.unpack_from("<3Q", header, 24)
         count, names_index = struct.unpack_from("<HH", header, 60)
         self.sections = [Section(*fields) for fields in
                          struct.iter_unpack("<IIQQQQI20x", self.read(table, 64 * count))]
@@ -92,6 +92,10 @@ class Object:
         names = {section.address: name for name, section in self.by_name.items() if "plt" in name}
         names.update((address, text_at(tables(table), at)) for address, table, at in self.symbols())
         return names
+
+    def code_before(self, address: int, size: int) -> bytes:
+        section = next(one for one in self.code if 0 <= address - one.address < one.size)
+        return self.read(address - section.address + section.offset - size, size)
 
     def address_of(self, offset: int) -> int | None:
         """The link-time address, or None outside code."""

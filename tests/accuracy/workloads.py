@@ -95,28 +95,30 @@ def missing_tool(workload: Workload) -> str | None:
     return next((tool for tool in tools if not shutil.which(tool)), None)
 
 
+def run_in(workload: Workload, folder: str, command: str) -> None:
+    done = subprocess.run(command.replace("@", shlex.quote(workload.fixtures)),
+                          shell=True, cwd=folder, env={**os.environ, "LC_ALL": "C"},
+                          stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE)
+    if done.returncode:
+        raise SystemExit(f"{workload.name}: {command} failed:\n"
+                         + done.stderr.decode(errors="replace")[-2000:])
+
+
 def record(workload: Workload, folder: str, simulator: str, samples: int,
            regimes: list[str]) -> None:
     """Makes those regimes' recordings in the folder, unless an earlier call has finished that."""
-    def run(command: str) -> None:
-        done = subprocess.run(command.replace("@", shlex.quote(workload.fixtures)),
-                              shell=True, cwd=folder, env={**os.environ, "LC_ALL": "C"},
-                              stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                              stderr=subprocess.PIPE)
-        if done.returncode:
-            raise SystemExit(f"{workload.name}: {command} failed:\n"
-                             + done.stderr.decode(errors="replace")[-2000:])
-
     finished = os.path.join(folder, "recorded")
     if os.path.exists(finished):
         return
     shutil.rmtree(folder, ignore_errors=True)
     os.makedirs(folder)
-    run(workload.build)
+    run_in(workload, folder, workload.build)
     variables = re.findall(r"^(?:\w+=\S* )*", workload.run)[0]
     outputs = " ".join(f"-o {regime}.data,{REGIMES[regime]},dump={workload.dump}"
                        for regime in regimes)
-    run(f"{variables}{shlex.quote(simulator)} --repeat --unscored --buildid-dir .debug "
-        f"--samples {samples} {workload.sampling} {outputs} -- "
-        + workload.run[len(variables):])
+    run_in(workload, folder,
+           f"{variables}{shlex.quote(simulator)} --repeat --unscored --buildid-dir .debug "
+           f"--samples {samples} {workload.sampling} {outputs} -- "
+           + workload.run[len(variables):])
     open(finished, "w").close()

@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "code/bindings.h"
 #include "code/object.h"
+#include "code/point.h"
 #include "code/references.h"
 #include "deduce/returns.h"
 #include "repair/engine.h"

@@ -155,6 +155,20 @@ def repeat(recording: Recording, times: int) -> None:
         recording.records.append(make_record(ROUND))
 
 
+def shorten_dumps(recording: Recording, size: int) -> None:
+    def shorten(sample: Sample) -> bytes:
+        if sample.size <= size:
+            return sample.record
+        return make_record(SAMPLE, sample.record[8:sample.dump_at - 8] + words(size)
+                           + sample.record[sample.dump_at:sample.dump_at + size]
+                           + words(min(len(sample.stack), size)) + sample.record[sample.tail_at:],
+                           misc(sample.record))
+
+    change_samples(recording, shorten)
+    for event in recording.events:
+        event.attr = patched(event.attr, 88, struct.pack("<I", size))
+
+
 def killed(data: bytes) -> bytes:
     """No data size and no features, and the last long record, if there is one, cut."""
     start, size = u64(data, 40), u64(data, 48)
@@ -176,6 +190,7 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--edit", choices=edits, action="append", default=[])
     parser.add_argument("--repeat", type=int, default=1, metavar="TIMES")
+    parser.add_argument("--dump", type=int, metavar="BYTES", help="shorten the dumps")
     parser.add_argument("--attrs-last", action="store_true")
     parser.add_argument("--killed", action="store_true", help="and nothing else")
     options = parser.parse_args()
@@ -187,6 +202,8 @@ def main() -> None:
     recording.attrs_last = options.attrs_last
     if options.repeat > 1:
         repeat(recording, options.repeat)
+    if options.dump:
+        shorten_dumps(recording, options.dump)
     for name in options.edit:
         edits[name](recording)
     options.output.write_bytes(perfdata.encode(recording))

@@ -1,4 +1,4 @@
-#include "code/flow.h"
+#include "code/point.h"
 
 #include "support.h"
 #include "traced.h"

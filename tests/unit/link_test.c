@@ -1,5 +1,6 @@
 #include "process/link.h"
 
+#include "code/point.h"
 #include "support.h"
 #include "traced.h"
 

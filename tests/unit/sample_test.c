@@ -153,20 +153,22 @@ static const struct {
 	{ { .name = "as many as fit", PERF_SAMPLE_CALLCHAIN, WORDS(0, USER) },
 	  4,
 	  { WORDS(5, PERF_CONTEXT_USER, 11, 12, 13, 14, 0, 0) } },
-	{ { .name = "one too many", PERF_SAMPLE_CALLCHAIN, WORDS(0, USER) }, 5, { .count = 0 } },
+	{ { .name = "more than fit", CHAIN_AND_MORE, WORDS(0, 4, USER, 55) },
+	  7,
+	  { WORDS(8, PERF_CONTEXT_USER, 11, 12, 13, 14, 15, 16, 17, 4, 0, 0, 55) } },
 	{ { "no callchain field", WORDS(USER) }, 1, { .count = 0 } },
 };
 
 START_TEST(resolves)
 {
-	static const uint64_t pcs[] = { 11, 12, 13, 14, 15 };
+	static const uint64_t pcs[] = { 11, 12, 13, 14, 15, 16, 17 };
 	const struct layout *after = &resolutions[_i].after;
 	size_t frames = resolutions[_i].frames;
 	struct fixture fixture;
 
 	ck_assert_ptr_null(parse(&resolutions[_i].before, &fixture));
-	ck_assert(pf_sample_can_resolve(&fixture.record, &fixture.sample, frames) ==
-		  !!after->count);
+	ck_assert_uint_eq(pf_sample_resolved_size(&fixture.record, &fixture.sample, frames),
+			  after->count ? (1 + after->count) * sizeof(uint64_t) : 0);
 	if (!after->count)
 		return;
 	pf_sample_resolve(&fixture.record, &fixture.sample, pcs, frames);

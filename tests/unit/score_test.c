@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "code/point.h"
 #include "learn/gather.h"
 #include "learn/learner.h"
 #include "model/address.h"

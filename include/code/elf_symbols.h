@@ -1,0 +1,26 @@
+/*
+ * The symbols of code that libdwfl finds in one file: .symtab, or else .dynsym and MiniDebugInfo.
+ * A damaged table yields fewer symbols, not an error.
+ */
+#ifndef PF_CODE_ELF_SYMBOLS_H
+#define PF_CODE_ELF_SYMBOLS_H
+
+#include <elfutils/libdwfl.h>
+
+#include "code/object.h"
+
+struct pf_elf_symbol {
+	const char *name;
+	uint64_t start;
+	uint64_t end; /* its section's, unless it is sized */
+	bool is_sized;
+	bool is_function; /* else a label */
+	int binding;
+};
+
+/* `object` may be NULL. The names last until the result is given to dwfl_end(). */
+Dwfl *pf_elf_symbols_visit(const struct pf_object *object,
+			   void (*visit)(void *context, const struct pf_elf_symbol *symbol),
+			   void *context);
+
+#endif

@@ -1,0 +1,82 @@
+/*
+ * What the samples of each life have shown of its stack.
+ *
+ * A junction is one function with its return address in one slot. Its ways are the return addresses
+ * that were seen there, and its runs say which was seen when. One thread adds to the atlas while
+ * none reads it. Its size is bounded: what has not been seen for longest is forgotten.
+ */
+#ifndef PF_COMPLETE_ATLAS_H
+#define PF_COMPLETE_ATLAS_H
+
+#include "base/memo.h"
+#include "code/cfi.h"
+
+struct pf_way {
+	uint64_t pc;
+	struct pf_point *point; /* NULL in code without rows */
+	uint64_t next_slot;	/* of the caller's own return address; 0 at a root, or if unknown */
+	uint32_t count;
+	bool is_root;
+};
+
+struct pf_run {
+	uint64_t first_time;
+	uint64_t last_time;
+	uint32_t count;
+	uint32_t way;
+};
+
+#define PF_MAX_WAYS 32
+
+struct pf_junction {
+	struct pf_key key;
+	uint32_t count; /* of its sightings */
+	uint32_t way_count;
+	uint32_t run_count;
+	struct pf_way *ways;
+	struct pf_run *runs; /* by time */
+};
+
+/* One return address in one sample. */
+struct pf_sighting {
+	uint64_t slot;
+	uint64_t callee; /* see pf_owner_of() */
+	struct pf_way way;
+};
+
+struct pf_atlas {
+	struct pf_memo generations[2];
+	size_t newest;
+};
+
+/* What stands for the function of a frame: JIT code has none, and goes by its address. */
+static inline uint64_t pf_owner_of(const struct pf_point *point, uint64_t pc)
+{
+	return point ? (uintptr_t)point->function : ~pc;
+}
+
+void pf_atlas_init(struct pf_atlas *atlas);
+void pf_atlas_deinit(struct pf_atlas *atlas);
+
+/* Makes room, if it is full. */
+void pf_atlas_age(struct pf_atlas *atlas);
+
+/* In order of time. False if memory is short. */
+bool pf_atlas_add(struct pf_atlas *atlas, uint64_t life, uint64_t time,
+		  const struct pf_sighting *sighting);
+
+/* Each may be NULL. The others have ways alone, whose counts are of junctions. */
+const struct pf_junction *pf_atlas_junction(const struct pf_atlas *atlas, uint64_t life,
+					    uint64_t slot, uint64_t callee);
+/* The ways out of a slot, whatever ran below it. */
+const struct pf_junction *pf_atlas_slot(const struct pf_atlas *atlas, uint64_t life, uint64_t slot);
+/* The ways into a function, each with the slot of the function's own return address. */
+const struct pf_junction *pf_atlas_places(const struct pf_atlas *atlas, uint64_t life,
+					  const struct pf_function *function);
+/* Those into a root, each with the slot that it was seen in. */
+const struct pf_junction *pf_atlas_roots(const struct pf_atlas *atlas, uint64_t life);
+/* The ways out of a function, in any life; their pcs mean nothing. */
+const struct pf_junction *pf_atlas_callers(const struct pf_atlas *atlas,
+					   const struct pf_function *function);
+
+#endif

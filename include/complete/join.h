@@ -1,0 +1,13 @@
+/*
+ * Which way a junction took at a moment when no sample saw it. It is taken to keep its way from one
+ * sighting to the next with a chance that its own runs give, and else to draw one anew.
+ */
+#ifndef PF_COMPLETE_JOIN_H
+#define PF_COMPLETE_JOIN_H
+
+#include "complete/atlas.h"
+
+/* The likeliest way into the likeliest function, or NULL. *ret_chance is that function's. */
+const struct pf_way *pf_join(const struct pf_junction *junction, uint64_t time, float *ret_chance);
+
+#endif

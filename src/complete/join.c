@@ -1,0 +1,81 @@
+#include "complete/join.h"
+
+#include <math.h>
+
+#include "base/array.h"
+
+struct neighbour {
+	uint32_t way;
+	float gap; /* in time */
+};
+
+/* The sightings just before and after the time. Where there is none, the gap is infinite. */
+static void find_neighbours(const struct pf_junction *junction, uint64_t time,
+			    struct neighbour ret[2])
+{
+	size_t begun = PF_COUNT_UP_TO(junction->runs, junction->run_count, first_time, time);
+	const struct pf_run *next = &junction->runs[begun];
+
+	ret[0] = ret[1] = (struct neighbour){ PF_MAX_WAYS, INFINITY };
+	if (begun && time < next[-1].last_time) {
+		ret[0] = ret[1] =
+			(struct neighbour){ next[-1].way,
+					    (float)(next[-1].last_time - next[-1].first_time) /
+						    (float)(next[-1].count - 1) / 2 };
+		return;
+	}
+	if (begun)
+		ret[0] = (struct neighbour){ next[-1].way, (float)(time - next[-1].last_time) };
+	if (begun < junction->run_count)
+		ret[1] = (struct neighbour){ next->way, (float)(next->first_time - time) };
+}
+
+/* How often in a unit of time the way is drawn anew. A draw may give the same one again. */
+static float redraw_rate(const struct pf_junction *junction)
+{
+	float count = (float)junction->count;
+	float span = (float)(junction->runs[junction->run_count - 1].last_time -
+			     junction->runs[0].first_time);
+	float differs = 1;
+
+	for (uint32_t i = 0; i < junction->way_count; i++)
+		differs -= powf((float)junction->ways[i].count / count, 2);
+	return -logf(1 - PF_MIN((float)junction->run_count / count / differs, 0.999F)) * count /
+	       (span + 1);
+}
+
+const struct pf_way *pf_join(const struct pf_junction *junction, uint64_t time, float *ret_chance)
+{
+	const struct pf_way *ways = junction->ways;
+	struct neighbour neighbours[2];
+	float weights[PF_MAX_WAYS];
+	float unlisted = 1;
+	float sum = 0;
+	size_t best = 0;
+
+	*ret_chance = 1;
+	if (junction->way_count <= 1)
+		return junction->way_count ? ways : NULL;
+	find_neighbours(junction, time, neighbours);
+
+	float rate = redraw_rate(junction);
+	float kept[2] = { expf(-rate * neighbours[0].gap), expf(-rate * neighbours[1].gap) };
+
+	for (size_t i = 0; i < junction->way_count; i++) {
+		float share = (float)ways[i].count / (float)junction->count;
+
+		weights[i] = share;
+		for (size_t side = 0; side < 2; side++)
+			weights[i] *= 1 - kept[side] +
+				      (neighbours[side].way == i ? kept[side] / share : 0);
+		unlisted -= share;
+		sum += weights[i];
+		best = weights[i] > weights[best] ? i : best;
+	}
+	*ret_chance = 0;
+	for (size_t i = 0; i < junction->way_count; i++)
+		if (pf_owner_of(ways[i].point, ways[i].pc) ==
+		    pf_owner_of(ways[best].point, ways[best].pc))
+			*ret_chance += weights[i] / (sum + PF_MAX(unlisted, 0));
+	return &ways[best];
+}

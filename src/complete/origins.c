@@ -1,0 +1,111 @@
+#include "complete/origins.h"
+
+#include "base/array.h"
+#include "process/launch.h"
+#include "process/link_entrances.h"
+
+/* Next to a call that was seen at one junction. */
+#define IN_SEEN_CALLER 0.3F
+#define IN_UNSEEN_CALLER 0.05F
+#define BY_POINTER 0.3F
+/* Callers that were never seen are decoded only if there are so few. */
+#define FEW_CALLERS 12
+#define MAX_CALLERS_READ 2048
+
+struct finder {
+	const struct pf_atlas *atlas;
+	const struct pf_scope *scope;
+	struct pf_function *callee;
+	struct pf_origins origins;
+};
+
+static void add(struct pf_origins *origins, const struct pf_call *call, float prior)
+{
+	struct pf_origin origin = { call, prior };
+
+	for (size_t i = 0; i < origins->count; i++)
+		if (origins->items[i].call == call)
+			return;
+	if (origins->count == PF_MAX_ORIGINS)
+		origins->elsewhere += PF_MIN(prior, origins->items[PF_MAX_ORIGINS - 1].prior);
+	if (prior > 0)
+		PF_KEEP_HEAVIEST(origins->items, origins->count, origin, prior);
+}
+
+static void add_seen(struct finder *f)
+{
+	const struct pf_junction *seen = pf_atlas_callers(f->atlas, f->callee);
+
+	for (size_t i = 0; seen && i < seen->way_count; i++) {
+		const struct pf_call *call = pf_point_call(seen->ways[i].point);
+
+		if (call && pf_scope_holds(f->scope, call->function->object))
+			add(&f->origins, call, (float)seen->ways[i].count);
+	}
+}
+
+static void add_callers_of(struct finder *f, const struct pf_entrance *entrance)
+{
+	struct pf_referrers referrers = pf_entrance_callers(entrance);
+
+	for (size_t i = 0; i < PF_MIN(referrers.count, MAX_CALLERS_READ); i++) {
+		struct pf_function *caller = &referrers.functions[referrers.indexes[i]];
+		bool is_seen = pf_atlas_callers(f->atlas, caller);
+
+		if (!is_seen && referrers.count > FEW_CALLERS) {
+			f->origins.elsewhere += IN_UNSEEN_CALLER;
+			continue;
+		}
+
+		struct pf_pairs calls =
+			pf_pairs_find(pf_link_calls_by_target(f->scope, caller), entrance->vaddr);
+
+		for (size_t at = 0; at < calls.count; at++) {
+			const struct pf_call *call =
+				&pf_function_flow(caller)->calls[calls.items[at].value];
+
+			add(&f->origins, call,
+			    pf_link_share(f->scope, call, f->callee) *
+				    (is_seen ? IN_SEEN_CALLER : IN_UNSEEN_CALLER));
+		}
+	}
+}
+
+static void normalise(struct pf_origins *origins)
+{
+	float sum = origins->elsewhere;
+
+	for (size_t i = 0; i < origins->count; i++)
+		sum += origins->items[i].prior;
+	for (size_t i = 0; i < origins->count; i++)
+		origins->items[i].prior /= sum;
+	origins->elsewhere = origins->count ? origins->elsewhere / sum : 1;
+}
+
+const struct pf_origins *pf_origins_of(struct pf_memo *cache, const struct pf_atlas *atlas,
+				       const struct pf_scope *scope, struct pf_function *callee)
+{
+	const struct pf_origins *known = pf_memo_find(cache, PF_KEY(scope, callee));
+
+	if (known)
+		return known;
+
+	struct finder f = { atlas, scope, callee, { .key = PF_KEY(scope, callee) } };
+	const struct pf_call *launch = pf_launch_of(scope, callee);
+
+	if (launch) {
+		add(&f.origins, launch, 1);
+	} else {
+		const struct pf_entrances *entrances = pf_link_entrances(scope, callee);
+
+		add_seen(&f);
+		for (size_t i = 0; i < entrances->count; i++)
+			add_callers_of(&f, &entrances->items[i]);
+		f.origins.is_address_taken = entrances->is_address_taken;
+		f.origins.elsewhere += entrances->is_address_taken ? BY_POINTER : 0;
+	}
+	normalise(&f.origins);
+	return pf_memo_add(cache, &f.origins,
+			   offsetof(struct pf_origins, items) +
+				   f.origins.count * sizeof(f.origins.items[0]));
+}

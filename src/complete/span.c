@@ -1,0 +1,278 @@
+#include "complete/span.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "code/point.h"
+
+#define MAX_PLACES 2048
+#define MAX_STEPS 8192
+#define MAX_WAITING 48
+#define LEAST_SHARE 1e-4 /* of a place that is followed, next to the heaviest waiting */
+#define MAX_STACK_SIZE (UINT64_C(1) << 23)
+
+/* Next to a confirmed chain: the chance that a false one ends on a seen junction. */
+#define UNCONFIRMED 0.01
+/* The odds for a call that was seen in the very slot, and its prior if it is through a pointer. */
+#define SEEN_IN_SLOT 10
+#define NEW_TARGET 0.2
+/* That a frame of variable size ends where its function was seen. */
+#define SEEN_AT_ANY_SLOT 0.3
+
+/* A function with its return address in a slot; or above that, after a frame of variable size. */
+struct place {
+	struct pf_function *function;
+	uint64_t slot;
+	bool is_exact;
+	double mass;  /* of the chains that lead to it */
+	double worth; /* of those that lead on from it */
+	size_t first_step;
+	size_t step_count;
+};
+
+struct step {
+	const struct pf_call *call;
+	uint64_t next_slot;
+	double weight;
+	struct place *to; /* NULL if the chain ends, and `weight` is all that it is worth */
+	bool is_root;
+	bool is_confirmed;
+};
+
+struct pf_span_search {
+	const struct pf_span_start *start;
+	uint64_t root_slot; /* or 0 */
+	size_t place_count;
+	size_t step_count;
+	size_t waiting_count;
+	size_t followed_count;
+	struct place *waiting[MAX_WAITING];
+	struct place *followed[MAX_PLACES]; /* by rising slot */
+	struct place places[MAX_PLACES];
+	struct step steps[MAX_STEPS];
+	union {
+		struct pf_span span;
+		char room[sizeof(struct pf_span) + PF_MAX_FRAMES * sizeof(struct pf_span_frame)];
+	} result;
+};
+
+struct pf_span_search *pf_span_search_create(void)
+{
+	return malloc(sizeof(struct pf_span_search));
+}
+
+/* The nearest of the places' slots from this one on, or 0. */
+static uint64_t nearest_from(const struct pf_junction *places, uint64_t slot)
+{
+	uint64_t distance = MAX_STACK_SIZE;
+
+	for (size_t i = 0; places && i < places->way_count; i++)
+		distance = PF_MIN(distance, places->ways[i].next_slot - slot);
+	return distance < MAX_STACK_SIZE ? slot + distance : 0;
+}
+
+/* NULL if there is no room for it. */
+static struct place *wait_at(struct pf_span_search *s, struct place place)
+{
+	size_t lightest = 0;
+
+	for (size_t i = 0; i < s->waiting_count; i++) {
+		struct place *known = s->waiting[i];
+
+		if (known->function == place.function && known->slot == place.slot &&
+		    known->is_exact == place.is_exact) {
+			known->mass += place.mass;
+			return known;
+		}
+		lightest = known->mass < s->waiting[lightest]->mass ? i : lightest;
+	}
+	if (s->place_count == MAX_PLACES ||
+	    (s->waiting_count == MAX_WAITING && s->waiting[lightest]->mass >= place.mass))
+		return NULL;
+	place.worth = UNCONFIRMED;
+	s->places[s->place_count] = place;
+	return s->waiting[s->waiting_count < MAX_WAITING ? s->waiting_count++ : lightest] =
+		       &s->places[s->place_count++];
+}
+
+static void lead_on(struct pf_span_search *s, const struct place *from, const struct pf_way *seen,
+		    struct step *step)
+{
+	const struct pf_span_start *start = s->start;
+	struct pf_function *caller = step->call->function;
+	int32_t depth = pf_call_state(step->call).depth;
+	struct place to = { caller,
+			    from->slot + (uint64_t)PF_MAX(depth, 2 * PF_WORD * (depth <= 0)),
+			    from->is_exact && depth > 0, .mass = 0 };
+
+	if (!to.is_exact && seen && seen->next_slot > from->slot)
+		to = (struct place){ caller, seen->next_slot, true, .mass = 0 };
+
+	uint64_t usual =
+		to.is_exact
+			? 0
+			: nearest_from(pf_atlas_places(start->atlas, start->life, caller), to.slot);
+
+	step->next_slot = to.is_exact ? to.slot : usual;
+	step->is_confirmed =
+		step->next_slot &&
+		pf_atlas_junction(start->atlas, start->life, step->next_slot, (uintptr_t)caller);
+	if (s->root_slot && to.slot > s->root_slot) {
+		step->weight = 0;
+	} else if (step->is_confirmed) {
+		step->weight *= to.is_exact ? 1 : SEEN_AT_ANY_SLOT;
+	} else {
+		to.mass = from->mass * step->weight;
+		step->to = wait_at(s, to);
+		step->weight *= step->to ? 1 : UNCONFIRMED;
+	}
+}
+
+static void add_step(struct pf_span_search *s, struct place *from, const struct pf_call *call,
+		     double prior, const struct pf_way *seen)
+{
+	const struct pf_row *row =
+		pf_row_at(call->function->object, pf_call_return_vaddr(call) - 1);
+	struct step *step = &s->steps[s->step_count++];
+
+	from->step_count++;
+	*step = (struct step){ .call = call,
+			       .weight = prior * (seen ? SEEN_IN_SLOT : 1),
+			       .is_root = row && pf_row_is_root(row) };
+	if (!step->is_root)
+		lead_on(s, from, seen, step);
+	else if (s->root_slot && from->is_exact)
+		step->weight *= from->slot == s->root_slot;
+	else
+		step->weight *= UNCONFIRMED;
+}
+
+/* Returns the weight of the calls that are not listed. */
+static double follow(struct pf_span_search *s, struct place *from, const struct pf_origins *origins)
+{
+	const struct pf_span_start *start = s->start;
+	const struct pf_junction *in_slot =
+		from->is_exact ? pf_atlas_slot(start->atlas, start->life, from->slot) : NULL;
+	const struct pf_call *calls[PF_MAX_WAYS];
+	size_t count = in_slot ? in_slot->way_count : 0;
+
+	for (size_t i = 0; i < count; i++)
+		calls[i] = in_slot->ways[i].point ? pf_point_call(in_slot->ways[i].point) : NULL;
+	from->first_step = s->step_count;
+	for (const struct pf_origin *origin = origins->items;
+	     origin < origins->items + origins->count; origin++) {
+		size_t at = 0;
+
+		while (at < count && calls[at] != origin->call)
+			at++;
+		add_step(s, from, origin->call, origin->prior,
+			 at < count ? &in_slot->ways[at] : NULL);
+		if (at < count)
+			calls[at] = NULL;
+	}
+	for (size_t i = 0; i < count && origins->is_address_taken; i++)
+		if (calls[i] && pf_link_reach(start->scope, calls[i])->open_share > 0)
+			add_step(s, from, calls[i], NEW_TARGET * origins->elsewhere,
+				 &in_slot->ways[i]);
+	return origins->elsewhere * UNCONFIRMED;
+}
+
+static struct place *take_lowest(struct pf_span_search *s, double *ret_heaviest)
+{
+	size_t lowest = 0;
+
+	*ret_heaviest = 0;
+	for (size_t i = 0; i < s->waiting_count; i++) {
+		lowest = s->waiting[i]->slot < s->waiting[lowest]->slot ? i : lowest;
+		*ret_heaviest = PF_MAX(*ret_heaviest, s->waiting[i]->mass);
+	}
+
+	struct place *place = s->waiting[lowest];
+
+	s->waiting[lowest] = s->waiting[--s->waiting_count];
+	return place;
+}
+
+static bool explore(struct pf_span_search *s)
+{
+	const struct pf_span_start *start = s->start;
+	double confirmed = 0;
+	double heaviest;
+
+	while (s->waiting_count && s->step_count + PF_MAX_ORIGINS + PF_MAX_WAYS <= MAX_STEPS) {
+		struct place *place = take_lowest(s, &heaviest);
+
+		if (place->mass < LEAST_SHARE * PF_MAX(heaviest, confirmed))
+			continue;
+
+		const struct pf_origins *origins =
+			pf_origins_of(start->cache, start->atlas, start->scope, place->function);
+
+		if (!origins)
+			return false;
+		place->worth = follow(s, place, origins);
+		s->followed[s->followed_count++] = place;
+		for (size_t i = place->first_step; i < s->step_count; i++)
+			confirmed += s->steps[i].is_confirmed * place->mass * s->steps[i].weight;
+	}
+	return true;
+}
+
+static double worth_of(const struct step *step)
+{
+	return step->to ? step->weight * step->to->worth : step->weight;
+}
+
+/* The best step, and the chance of its function. */
+static const struct step *choose(const struct pf_span_search *s, const struct place *place,
+				 float *ret_chance)
+{
+	const struct step *steps = &s->steps[place->first_step];
+	const struct step *best = steps;
+	double sum = 0;
+
+	for (size_t i = 0; i < place->step_count; i++)
+		best = worth_of(&steps[i]) > worth_of(best) ? &steps[i] : best;
+	for (size_t i = 0; i < place->step_count; i++)
+		sum += steps[i].call->function == best->call->function ? worth_of(&steps[i]) : 0;
+	*ret_chance = (float)(sum / place->worth);
+	return best;
+}
+
+const struct pf_span *pf_span_from(struct pf_span_search *s, const struct pf_span_start *start)
+{
+	struct pf_key key = { pf_hash_mix(pf_hash_mix(start->life, start->slot),
+					  start->scope->key.a),
+			      (uintptr_t)start->function };
+	const struct pf_span *known = pf_memo_find(start->cache, key);
+	struct pf_span *span = &s->result.span;
+
+	if (known)
+		return known;
+	s->start = start;
+	s->root_slot = nearest_from(pf_atlas_roots(start->atlas, start->life), start->slot);
+	s->place_count = s->step_count = s->waiting_count = s->followed_count = 0;
+
+	const struct place *place =
+		wait_at(s, (struct place){ start->function, start->slot, true, .mass = 1 });
+
+	if (!explore(s))
+		return NULL;
+	for (size_t i = s->followed_count; i-- > 0;)
+		for (size_t at = 0; at < s->followed[i]->step_count; at++)
+			s->followed[i]->worth +=
+				worth_of(&s->steps[s->followed[i]->first_step + at]);
+	*span = (struct pf_span){ .key = key };
+	while (place && place->step_count && place->worth > 0 && span->count < PF_MAX_FRAMES) {
+		float chance;
+		const struct step *step = choose(s, place, &chance);
+
+		span->frames[span->count++] = (struct pf_span_frame){
+			step->call, step->is_confirmed ? step->next_slot : 0, chance, step->is_root
+		};
+		place = step->to;
+	}
+	return pf_memo_add(start->cache, span,
+			   sizeof(*span) + span->count * sizeof(span->frames[0]));
+}
