@@ -347,7 +347,10 @@ EXTRA_DIST += \
 repair_tests = \
 	tests/cli/alderlake.sh \
 	tests/cli/broken-policies.sh \
+	tests/cli/bare-code.sh \
 	tests/cli/chains.sh \
+	tests/cli/complete.sh \
+	tests/cli/diagnosis.sh \
 	tests/cli/fit.sh \
 	tests/cli/zen4.sh \
 	tests/cli/expected-right.sh \

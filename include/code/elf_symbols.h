@@ -18,9 +18,10 @@ struct pf_elf_symbol {
 	int binding;
 };
 
-/* `object` may be NULL. The names last until the result is given to dwfl_end(). */
-Dwfl *pf_elf_symbols_visit(const struct pf_object *object,
+/* `object` may be NULL. The names last until the result is ended. */
+Dwfl *pf_elf_symbols_visit(struct pf_object *object,
 			   void (*visit)(void *context, const struct pf_elf_symbol *symbol),
 			   void *context);
+void pf_elf_symbols_end(struct pf_object *object, Dwfl *session);
 
 #endif

@@ -26,7 +26,7 @@ void pf_object_destroy(struct pf_object *object);
 
 /* Takes over a separate debug file, for its .debug_frame. Only before the object is shared. */
 void pf_object_attach_debug(struct pf_object *object, struct pf_object *debug);
-const struct pf_object *pf_object_debug(const struct pf_object *object);
+struct pf_object *pf_object_debug(const struct pf_object *object);
 
 /* Gives code without CFI functions and rows too. Only before the object is shared. */
 void pf_object_read_bare_code(struct pf_object *object);

@@ -23,6 +23,7 @@ struct pf_symbol_entry {
 struct pf_symbol_table {
 	struct pf_symbol_entry *entries; /* sorted, with distinct starts */
 	size_t count, capacity;
+	struct pf_object *object;
 	struct Dwfl *own, *debug; /* they hold the names */
 };
 

@@ -70,13 +70,14 @@ const struct pf_junction *pf_atlas_junction(const struct pf_atlas *atlas, uint64
 					    uint64_t slot, uint64_t callee);
 /* The ways out of a slot, whatever ran below it. */
 const struct pf_junction *pf_atlas_slot(const struct pf_atlas *atlas, uint64_t life, uint64_t slot);
-/* The ways into a function, each with the slot of the function's own return address. */
-const struct pf_junction *pf_atlas_places(const struct pf_atlas *atlas, uint64_t life,
-					  const struct pf_function *function);
-/* Those into a root, each with the slot that it was seen in. */
-const struct pf_junction *pf_atlas_roots(const struct pf_atlas *atlas, uint64_t life);
 /* The ways out of a function, in any life; their pcs mean nothing. */
 const struct pf_junction *pf_atlas_callers(const struct pf_atlas *atlas,
 					   const struct pf_function *function);
+
+/* Slots at or above `least`, or else 0: the only one that a function was seen with; a root's
+ * nearest. */
+uint64_t pf_atlas_only_place(const struct pf_atlas *atlas, uint64_t life,
+			     const struct pf_function *function, uint64_t least);
+uint64_t pf_atlas_root_slot(const struct pf_atlas *atlas, uint64_t life, uint64_t least);
 
 #endif

@@ -15,8 +15,8 @@ struct pf_origin {
 
 struct pf_origins {
 	struct pf_key key;
-	float elsewhere; /* the prior of a call that is not listed */
-	bool is_address_taken;
+	float elsewhere;  /* the prior of a call that is not listed */
+	float by_pointer; /* the part of that through a pointer */
 	size_t count;
 	struct pf_origin items[PF_MAX_ORIGINS];
 };

@@ -35,7 +35,8 @@ struct pf_span_start {
 	const struct pf_scope *scope;
 	uint64_t life;
 	struct pf_function *function;
-	uint64_t slot; /* of its return address */
+	uint64_t slot; /* of its return address; or below that, unless exact */
+	bool is_exact;
 };
 
 /* NULL if memory is short. */

@@ -120,7 +120,7 @@ void pf_find_bare_functions(struct pf_object *object, struct pf_pairs gaps,
 	size_t next = 0;
 
 	pf_pair_list_add(&starts, object->entry, 0);
-	dwfl_end(pf_elf_symbols_visit(object, note_symbol, &starts));
+	pf_elf_symbols_end(object, pf_elf_symbols_visit(object, note_symbol, &starts));
 	for (size_t i = 0; i < gaps.count; i++)
 		note_calls(object, gaps.items[i], &starts);
 	pf_pair_list_sort(&starts);

@@ -1,14 +1,13 @@
 #include "code/elf_symbols.h"
 
+#include "code/object_private.h"
+
 static int give_image(Dwfl_Module *module, void **object, const char *name, Dwarf_Addr base,
 		      char **ret_path, Elf **ret)
 {
-	size_t size;
-	/* libelf writes to an image only to convert it, which a little-endian host never needs. */
-	char *image = (char *)pf_object_image(*object, &size);
-
 	(void)module, (void)name, (void)base, (void)ret_path;
-	*ret = elf_memory(image, size);
+	/* One more reference to it. */
+	*ret = elf_begin(-1, ELF_C_READ_MMAP, ((struct pf_object *)*object)->elf);
 	return -1;
 }
 
@@ -51,7 +50,7 @@ static bool read_symbol(Dwfl_Module *module, int index, struct pf_elf_symbol *re
 	return section->sh_flags & SHF_EXECINSTR && (ret->is_function || type == STT_NOTYPE);
 }
 
-Dwfl *pf_elf_symbols_visit(const struct pf_object *object,
+Dwfl *pf_elf_symbols_visit(struct pf_object *object,
 			   void (*visit)(void *context, const struct pf_elf_symbol *symbol),
 			   void *context)
 {
@@ -65,9 +64,20 @@ Dwfl *pf_elf_symbols_visit(const struct pf_object *object,
 	if (!module)
 		return session;
 	dwfl_module_info(module, &owner, NULL, NULL, NULL, NULL, NULL, NULL);
-	*owner = (void *)object;
+	*owner = object;
+	pthread_mutex_lock(&object->elf_lock);
 	for (int i = dwfl_module_getsymtab(module); i-- > 0;)
 		if (read_symbol(module, i, &symbol))
 			visit(context, &symbol);
+	pthread_mutex_unlock(&object->elf_lock);
 	return session;
+}
+
+void pf_elf_symbols_end(struct pf_object *object, Dwfl *session)
+{
+	if (!session)
+		return;
+	pthread_mutex_lock(&object->elf_lock);
+	dwfl_end(session);
+	pthread_mutex_unlock(&object->elf_lock);
 }

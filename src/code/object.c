@@ -187,7 +187,7 @@ void pf_object_attach_debug(struct pf_object *object, struct pf_object *debug)
 	object->debug = debug;
 }
 
-const struct pf_object *pf_object_debug(const struct pf_object *object)
+struct pf_object *pf_object_debug(const struct pf_object *object)
 {
 	return object->debug;
 }

@@ -91,7 +91,7 @@ static void add_stubs(struct pf_symbol_table *table, struct pf_object *object)
 
 void pf_symbol_table_init(struct pf_object *object, struct pf_symbol_table *ret)
 {
-	*ret = (struct pf_symbol_table){ 0 };
+	*ret = (struct pf_symbol_table){ .object = object };
 	ret->own = pf_elf_symbols_visit(object, add_symbol, ret);
 	ret->debug = pf_elf_symbols_visit(pf_object_debug(object), add_symbol, ret);
 	sort_and_drop_aliases(ret);
@@ -101,8 +101,8 @@ void pf_symbol_table_init(struct pf_object *object, struct pf_symbol_table *ret)
 
 void pf_symbol_table_deinit(struct pf_symbol_table *table)
 {
-	dwfl_end(table->own);
-	dwfl_end(table->debug);
+	pf_elf_symbols_end(table->object, table->own);
+	pf_elf_symbols_end(pf_object_debug(table->object), table->debug);
 	free(table->entries);
 }
 

@@ -3,6 +3,7 @@
 #include "base/array.h"
 
 #define GENERATION_BYTES ((size_t)16 << 20)
+#define MAX_STACK_SIZE (UINT64_C(1) << 23)
 #define ANY 0
 
 void pf_atlas_init(struct pf_atlas *atlas)
@@ -135,19 +136,29 @@ const struct pf_junction *pf_atlas_slot(const struct pf_atlas *atlas, uint64_t l
 	return find(atlas, key_of(life, slot, ANY));
 }
 
-const struct pf_junction *pf_atlas_places(const struct pf_atlas *atlas, uint64_t life,
-					  const struct pf_function *function)
-{
-	return find(atlas, key_of(life, ANY, (uintptr_t)function));
-}
-
-const struct pf_junction *pf_atlas_roots(const struct pf_atlas *atlas, uint64_t life)
-{
-	return find(atlas, key_of(life, ANY, ANY));
-}
-
 const struct pf_junction *pf_atlas_callers(const struct pf_atlas *atlas,
 					   const struct pf_function *function)
 {
 	return find(atlas, key_of(ANY, ANY, (uintptr_t)function));
+}
+
+uint64_t pf_atlas_only_place(const struct pf_atlas *atlas, uint64_t life,
+			     const struct pf_function *function, uint64_t least)
+{
+	const struct pf_junction *places = find(atlas, key_of(life, ANY, (uintptr_t)function));
+
+	return places && places->way_count == 1 &&
+			       places->ways[0].next_slot - least < MAX_STACK_SIZE
+		       ? places->ways[0].next_slot
+		       : 0;
+}
+
+uint64_t pf_atlas_root_slot(const struct pf_atlas *atlas, uint64_t life, uint64_t least)
+{
+	const struct pf_junction *roots = find(atlas, key_of(life, ANY, ANY));
+	uint64_t distance = MAX_STACK_SIZE;
+
+	for (size_t i = 0; roots && i < roots->way_count; i++)
+		distance = PF_MIN(distance, roots->ways[i].next_slot - least);
+	return distance < MAX_STACK_SIZE ? least + distance : 0;
 }

@@ -9,7 +9,8 @@ struct climb {
 	const struct pf_moment *moment;
 	struct pf_backtrace *backtrace;
 	struct pf_completion *completion;
-	uint64_t slot; /* of the last frame's return address; 0 once it cannot go on */
+	uint64_t slot; /* of the last frame's return address; or below that, unless exact */
+	bool is_exact;
 };
 
 void pf_completer_init(struct pf_completer *completer)
@@ -68,23 +69,23 @@ size_t pf_sightings_of(const struct pf_backtrace *backtrace, size_t first, struc
 static bool add_frame(struct climb *c, struct pf_way way, float chance, size_t *counter)
 {
 	struct pf_backtrace *backtrace = c->backtrace;
-	uint64_t sp = c->slot ? c->slot + PF_WORD : 0;
 
-	c->slot = 0;
 	if (!(c->completion->chance * chance >= PF_COMPLETION_CONFIDENCE) ||
 	    backtrace->count == PF_MAX_FRAMES || !way.pc)
 		return false;
 	c->completion->chance *= chance;
 	++*counter;
-	backtrace->frames[backtrace->count++] = (struct pf_frame){ way.pc, sp, true, way.point };
+	backtrace->frames[backtrace->count++] =
+		(struct pf_frame){ way.pc, c->slot + PF_WORD, true, way.point };
 	backtrace->end = way.is_root ? PF_END_ROOT : backtrace->end;
-	c->slot = way.next_slot;
-	return true;
+	c->is_exact = way.next_slot;
+	c->slot = way.next_slot ? way.next_slot : c->slot + PF_WORD;
+	return !way.is_root;
 }
 
-static void add_span(struct climb *c, const struct pf_span *span)
+/* False unless it leads to a junction that was seen. */
+static bool add_span(struct climb *c, const struct pf_span *span)
 {
-	c->slot = span->count ? c->slot : 0;
 	for (const struct pf_span_frame *frame = span->frames; frame < span->frames + span->count;
 	     frame++) {
 		struct pf_way way = {
@@ -96,32 +97,56 @@ static void add_span(struct climb *c, const struct pf_span *span)
 		};
 
 		if (!add_frame(c, way, frame->chance, &c->completion->inferred))
-			return;
+			return false;
 	}
+	return span->count && c->is_exact;
+}
+
+/* A realigned frame keeps its CFA in a slot of its own, which may lie past the dump too. */
+static void place_frame(struct climb *c, const struct pf_function *function)
+{
+	uint64_t usual =
+		pf_atlas_only_place(&c->completer->atlas, c->moment->life, function, c->slot);
+
+	c->is_exact = usual;
+	c->slot = usual ? usual : c->slot;
 }
 
 bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *scratch,
 		 const struct pf_moment *moment, struct pf_backtrace *backtrace,
 		 struct pf_completion *ret)
 {
-	struct climb c = { completer, moment, backtrace, ret, moment->life ? backtrace->slot : 0 };
+	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
+	struct climb c = { completer,
+			   moment,
+			   backtrace,
+			   ret,
+			   backtrace->slot ? backtrace->slot : last->sp,
+			   backtrace->slot };
 
 	*ret = (struct pf_completion){ .chance = 1 };
-	while (c.slot) {
-		const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
+	for (bool goes_on = moment->life && (c.is_exact || backtrace->end == PF_END_DUMP); goes_on;
+	     last = &backtrace->frames[backtrace->count - 1]) {
+		struct pf_function *function = last->point ? last->point->function : NULL;
+
+		/* What a signal interrupts is another frame each time. */
+		if (function && last->point->row->is_signal)
+			break;
+		if (function && !c.is_exact)
+			place_frame(&c, function);
+
 		const struct pf_junction *junction =
-			pf_atlas_junction(&completer->atlas, moment->life, c.slot,
-					  pf_owner_of(last->point, last->pc));
-		float chance;
+			c.is_exact ? pf_atlas_junction(&completer->atlas, moment->life, c.slot,
+						       pf_owner_of(last->point, last->pc))
+				   : NULL;
+		float chance = 0;
 		const struct pf_way *way =
 			junction ? pf_join(junction, moment->time, &chance) : NULL;
 
-		if (way) {
-			add_frame(&c, *way, chance, &ret->joined);
+		if (way || !function) {
+			goes_on = way && add_frame(&c, *way, chance, &ret->joined);
 			continue;
 		}
-		if (!last->point)
-			break;
 		if (!scratch->search)
 			scratch->search = pf_span_search_create();
 
@@ -130,8 +155,9 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 			&completer->cache,
 			pf_completer_scope(completer, scratch, moment->space),
 			moment->life,
-			last->point->function,
-			c.slot
+			function,
+			c.slot,
+			c.is_exact
 		};
 		const struct pf_span *span = scratch->search && start.scope
 						     ? pf_span_from(scratch->search, &start)
@@ -139,7 +165,7 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 
 		if (!span)
 			return false;
-		add_span(&c, span);
+		goes_on = add_span(&c, span);
 	}
 	return true;
 }

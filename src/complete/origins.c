@@ -7,9 +7,11 @@
 /* Next to a call that was seen at one junction. */
 #define IN_SEEN_CALLER 0.3F
 #define IN_UNSEEN_CALLER 0.05F
-#define BY_POINTER 0.3F
+#define BY_POINTER 0.02F
+/* Recursion would mostly have been seen. */
+#define BY_ITSELF 0.1F
 /* Callers that were never seen are decoded only if there are so few. */
-#define FEW_CALLERS 12
+#define FEW_CALLERS 48
 #define MAX_CALLERS_READ 2048
 
 struct finder {
@@ -66,7 +68,8 @@ static void add_callers_of(struct finder *f, const struct pf_entrance *entrance)
 
 			add(&f->origins, call,
 			    pf_link_share(f->scope, call, f->callee) *
-				    (is_seen ? IN_SEEN_CALLER : IN_UNSEEN_CALLER));
+				    (is_seen ? IN_SEEN_CALLER : IN_UNSEEN_CALLER) *
+				    (caller == f->callee ? BY_ITSELF : 1));
 		}
 	}
 }
@@ -79,6 +82,7 @@ static void normalise(struct pf_origins *origins)
 		sum += origins->items[i].prior;
 	for (size_t i = 0; i < origins->count; i++)
 		origins->items[i].prior /= sum;
+	origins->by_pointer = sum > 0 ? origins->by_pointer / sum : 0;
 	origins->elsewhere = origins->count ? origins->elsewhere / sum : 1;
 }
 
@@ -101,8 +105,8 @@ const struct pf_origins *pf_origins_of(struct pf_memo *cache, const struct pf_at
 		add_seen(&f);
 		for (size_t i = 0; i < entrances->count; i++)
 			add_callers_of(&f, &entrances->items[i]);
-		f.origins.is_address_taken = entrances->is_address_taken;
-		f.origins.elsewhere += entrances->is_address_taken ? BY_POINTER : 0;
+		f.origins.by_pointer = entrances->is_address_taken ? BY_POINTER : 0;
+		f.origins.elsewhere += f.origins.by_pointer;
 	}
 	normalise(&f.origins);
 	return pf_memo_add(cache, &f.origins,

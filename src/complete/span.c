@@ -1,6 +1,5 @@
 #include "complete/span.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -10,14 +9,16 @@
 #define MAX_STEPS 8192
 #define MAX_WAITING 48
 #define LEAST_SHARE 1e-4 /* of a place that is followed, next to the heaviest waiting */
-#define MAX_STACK_SIZE (UINT64_C(1) << 23)
+/* The loader's first frame and the program's start this near to one another. */
+#define ROOTS_APART 32
 
 /* Next to a confirmed chain: the chance that a false one ends on a seen junction. */
 #define UNCONFIRMED 0.01
 /* The odds for a call that was seen in the very slot, and its prior if it is through a pointer. */
 #define SEEN_IN_SLOT 10
 #define NEW_TARGET 0.2
-/* That a frame of variable size ends where its function was seen. */
+/* That a frame ends where its function was seen, with a size that was not; and above such a one. */
+#define SEEN_WITH_OTHER_SIZE 0.02
 #define SEEN_AT_ANY_SLOT 0.3
 
 /* A function with its return address in a slot; or above that, after a frame of variable size. */
@@ -62,16 +63,6 @@ struct pf_span_search *pf_span_search_create(void)
 	return malloc(sizeof(struct pf_span_search));
 }
 
-/* The nearest of the places' slots from this one on, or 0. */
-static uint64_t nearest_from(const struct pf_junction *places, uint64_t slot)
-{
-	uint64_t distance = MAX_STACK_SIZE;
-
-	for (size_t i = 0; places && i < places->way_count; i++)
-		distance = PF_MIN(distance, places->ways[i].next_slot - slot);
-	return distance < MAX_STACK_SIZE ? slot + distance : 0;
-}
-
 /* NULL if there is no room for it. */
 static struct place *wait_at(struct pf_span_search *s, struct place place)
 {
@@ -110,19 +101,20 @@ static void lead_on(struct pf_span_search *s, const struct place *from, const st
 		to = (struct place){ caller, seen->next_slot, true, .mass = 0 };
 
 	uint64_t usual =
-		to.is_exact
-			? 0
-			: nearest_from(pf_atlas_places(start->atlas, start->life, caller), to.slot);
+		to.is_exact ? 0 : pf_atlas_only_place(start->atlas, start->life, caller, to.slot);
 
 	step->next_slot = to.is_exact ? to.slot : usual;
 	step->is_confirmed =
 		step->next_slot &&
 		pf_atlas_junction(start->atlas, start->life, step->next_slot, (uintptr_t)caller);
-	if (s->root_slot && to.slot > s->root_slot) {
+	if (s->root_slot && to.slot > s->root_slot + ROOTS_APART) {
 		step->weight = 0;
 	} else if (step->is_confirmed) {
-		step->weight *= to.is_exact ? 1 : SEEN_AT_ANY_SLOT;
+		step->weight *= to.is_exact	 ? 1
+				: from->is_exact ? SEEN_WITH_OTHER_SIZE
+						 : SEEN_AT_ANY_SLOT;
 	} else {
+		step->weight *= seen ? SEEN_IN_SLOT : 1;
 		to.mass = from->mass * step->weight;
 		step->to = wait_at(s, to);
 		step->weight *= step->to ? 1 : UNCONFIRMED;
@@ -138,14 +130,12 @@ static void add_step(struct pf_span_search *s, struct place *from, const struct 
 
 	from->step_count++;
 	*step = (struct step){ .call = call,
-			       .weight = prior * (seen ? SEEN_IN_SLOT : 1),
+			       .weight = prior,
 			       .is_root = row && pf_row_is_root(row) };
 	if (!step->is_root)
 		lead_on(s, from, seen, step);
-	else if (s->root_slot && from->is_exact)
-		step->weight *= from->slot == s->root_slot;
-	else
-		step->weight *= UNCONFIRMED;
+	else if (s->root_slot && from->is_exact && from->slot + ROOTS_APART < s->root_slot)
+		step->weight = 0;
 }
 
 /* Returns the weight of the calls that are not listed. */
@@ -171,9 +161,9 @@ static double follow(struct pf_span_search *s, struct place *from, const struct 
 		if (at < count)
 			calls[at] = NULL;
 	}
-	for (size_t i = 0; i < count && origins->is_address_taken; i++)
+	for (size_t i = 0; i < count && origins->by_pointer > 0; i++)
 		if (calls[i] && pf_link_reach(start->scope, calls[i])->open_share > 0)
-			add_step(s, from, calls[i], NEW_TARGET * origins->elsewhere,
+			add_step(s, from, calls[i], NEW_TARGET * origins->by_pointer,
 				 &in_slot->ways[i]);
 	return origins->elsewhere * UNCONFIRMED;
 }
@@ -236,13 +226,16 @@ static const struct step *choose(const struct pf_span_search *s, const struct pl
 		best = worth_of(&steps[i]) > worth_of(best) ? &steps[i] : best;
 	for (size_t i = 0; i < place->step_count; i++)
 		sum += steps[i].call->function == best->call->function ? worth_of(&steps[i]) : 0;
-	*ret_chance = (float)(sum / place->worth);
+	/* Only addresses tell how deep a recursion goes. */
+	*ret_chance = best->to && !best->to->is_exact && best->to->function == place->function
+			      ? 0
+			      : (float)(sum / place->worth);
 	return best;
 }
 
 const struct pf_span *pf_span_from(struct pf_span_search *s, const struct pf_span_start *start)
 {
-	struct pf_key key = { pf_hash_mix(pf_hash_mix(start->life, start->slot),
+	struct pf_key key = { pf_hash_mix(pf_hash_mix(start->life, start->slot + start->is_exact),
 					  start->scope->key.a),
 			      (uintptr_t)start->function };
 	const struct pf_span *known = pf_memo_find(start->cache, key);
@@ -251,11 +244,11 @@ const struct pf_span *pf_span_from(struct pf_span_search *s, const struct pf_spa
 	if (known)
 		return known;
 	s->start = start;
-	s->root_slot = nearest_from(pf_atlas_roots(start->atlas, start->life), start->slot);
+	s->root_slot = pf_atlas_root_slot(start->atlas, start->life, start->slot - ROOTS_APART);
 	s->place_count = s->step_count = s->waiting_count = s->followed_count = 0;
 
-	const struct place *place =
-		wait_at(s, (struct place){ start->function, start->slot, true, .mass = 1 });
+	const struct place *place = wait_at(
+		s, (struct place){ start->function, start->slot, start->is_exact, .mass = 1 });
 
 	if (!explore(s))
 		return NULL;

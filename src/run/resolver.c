@@ -32,7 +32,7 @@ static bool may_complete(const struct pf_sample_result *result)
 {
 	const struct pf_judgement *judgement = result->judgement;
 
-	return result->written->slot && result->written->end != PF_END_BROKEN &&
+	return result->written->end != PF_END_ROOT && result->written->end != PF_END_BROKEN &&
 	       !(judgement && judgement->mark != PF_MARK_NONE && judgement->stack.is_cut);
 }
 

@@ -7,6 +7,7 @@ compared with itself. The other two rows are simulated, with dumps of 8 KiB.
 import argparse
 import concurrent.futures
 import functools
+import operator
 import os
 import pickle
 import shlex
@@ -129,8 +130,9 @@ def print_table(name: str, rows: list[Row]) -> None:
     rows = sorted((row for row in rows if row.cut >= LEAST_CUT), key=lambda row: row.whole)
     print(f"{name:24} samples    cut  whole  false")
     if rows:
-        rows.append(Row(f"mean of {len(rows)}", sum(row.samples for row in rows),
-                        *(sum(column) / len(rows) for column in list(zip(*rows))[2:])))
+        _, counts, *columns = zip(*rows)
+        rows.append(Row(f"all {len(rows)}", sum(counts), *(
+            sum(map(operator.mul, counts, column)) / sum(counts) for column in columns)))
     for row in rows:
         print(f"{row.program:24} {row.samples:7} {row.cut:6.1f} {row.whole:6.1f} {row.false:6.2f}")
 

@@ -7,7 +7,7 @@ from grades import Tally, Verdict
 from profiles import ProfileGrade, grade_profile
 from stacks import Key, Stack, Truth
 
-TERMS = ("right", "exact", "short", "false", "harmed", "depth")
+TERMS = ("right", "exact", "short", "false", "harmed", "depth", "whole")
 
 
 @dataclasses.dataclass
@@ -51,8 +51,12 @@ class Comparison:
         tally.counts["depth"] = sum(
             not after[key].is_right and grades.errs_only_in_depth(self.shown.get(key, ()), truth)
             for key, truth in truths.items())
+        recorded = Tally.of(before)
+        for one, graded, stacks in (recorded, before, self.recorded), (tally, after, self.shown):
+            one.counts["whole"] = sum(graded[key].is_right and len(stacks[key]) == len(truth.stack)
+                                      for key, truth in truths.items())
         return Result(
-            program, regime, Side(Tally.of(before), grade_profile(self.recorded, truths)),
+            program, regime, Side(recorded, grade_profile(self.recorded, truths)),
             Side(tally, grade_profile(self.shown, truths)),
             100 * len(truths) / max(len(verdicts), len(truths), 1),
             100 * expected / max(len(truths), 1), grades.calibration(after, verdicts),
