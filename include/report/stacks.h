@@ -12,9 +12,18 @@
 #include "report/sample.h"
 #include "unwind/unwind.h"
 
+/* What became of a sample: it got frames past its dump, or else as its verdict says. */
+enum pf_fate {
+	PF_FATE_UNAFFECTED,
+	PF_FATE_REPAIRED,
+	PF_FATE_COMPLETED,
+	PF_FATE_BROKEN,
+	PF_FATE_UNCHECKED,
+	PF_FATE_COUNT,
+};
+
 struct pf_named_stack {
-	/* Samples that are not precise count as consistent. */
-	uint64_t samples[PF_SIDE_COUNT][PF_VERDICT_COUNT];
+	uint64_t samples[PF_SIDE_COUNT][PF_FATE_COUNT];
 	UT_hash_handle hh;
 	size_t depth;
 	const char *names[]; /* interned, root first */

@@ -34,13 +34,13 @@ struct frame {
 	size_t level;
 	uint64_t left; /* samples */
 	uint64_t width;
-	uint64_t verdicts[PF_VERDICT_COUNT];
+	uint64_t fates[PF_FATE_COUNT];
 };
 
-static const char *verdict_class(enum pf_side side, enum pf_verdict verdict)
-{
-	return side == PF_BEFORE && verdict == PF_REPAIRED ? "damaged" : pf_verdict_name(verdict);
-}
+static const char *const fate_classes[PF_SIDE_COUNT][PF_FATE_COUNT] = {
+	{ "unaffected", "damaged", "short", "broken", "unchecked" },
+	{ "unaffected", "repaired", "completed", "broken", "unchecked" },
+};
 
 static double pixels(const struct panel *panel, uint64_t samples)
 {
@@ -79,10 +79,10 @@ static void write_details(const struct panel *panel, const struct frame *frame)
 	pf_text_write(panel->out, frame->name, PF_TEXT_XML);
 	fprintf(panel->out, "\n%" PRIu64 " sample%s (%.2f%%)", frame->width,
 		pf_plural(frame->width), pf_percent(frame->width, panel->total));
-	for (enum pf_verdict verdict = PF_REPAIRED; verdict < PF_VERDICT_COUNT; verdict++) {
-		if (frame->verdicts[verdict])
-			fprintf(panel->out, ", %" PRIu64 " %s", frame->verdicts[verdict],
-				verdict_class(panel->side, verdict));
+	for (enum pf_fate fate = PF_FATE_REPAIRED; fate < PF_FATE_COUNT; fate++) {
+		if (frame->fates[fate])
+			fprintf(panel->out, ", %" PRIu64 " %s", frame->fates[fate],
+				fate_classes[panel->side][fate]);
 	}
 	fputs("</title>", panel->out);
 }
@@ -101,15 +101,15 @@ static void write_frame(const struct panel *panel, const struct frame *frame)
 	write_details(panel, frame);
 	fprintf(panel->out, "<rect class=\"shade%u\" width=\"100%%\" height=\"100%%\"/>",
 		shade(frame->name));
-	for (enum pf_verdict verdict = PF_REPAIRED; verdict < PF_VERDICT_COUNT; verdict++) {
-		double share = pf_percent(frame->verdicts[verdict], frame->width);
+	for (enum pf_fate fate = PF_FATE_REPAIRED; fate < PF_FATE_COUNT; fate++) {
+		double share = pf_percent(frame->fates[fate], frame->width);
 
 		right -= share;
-		if (frame->verdicts[verdict])
+		if (frame->fates[fate])
 			fprintf(panel->out,
 				"<rect class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" "
 				"height=\"100%%\"/>",
-				verdict_class(panel->side, verdict), PF_MAX(right, 0), share);
+				fate_classes[panel->side][fate], PF_MAX(right, 0), share);
 	}
 	fprintf(panel->out, "<path d=\"M0 0v%d\"/><text x=\"%d\" y=\"%d\">", ROW, LABEL_INSET,
 		ROW - 5);
@@ -133,8 +133,8 @@ static void visit(struct panel *panel, const struct pf_named_stack *stack,
 		frame.name = stack->names[level];
 		for (; stack != end && stack->names[level] == frame.name; stack = stack->hh.next) {
 			frame.width += pf_named_stack_samples(stack, panel->side);
-			for (size_t verdict = 0; verdict < PF_VERDICT_COUNT; verdict++)
-				frame.verdicts[verdict] += stack->samples[panel->side][verdict];
+			for (size_t fate = 0; fate < PF_FATE_COUNT; fate++)
+				frame.fates[fate] += stack->samples[panel->side][fate];
 		}
 		left += frame.width;
 		if (pixels(panel, frame.width) < NARROWEST)
@@ -171,25 +171,26 @@ static void write_panel(struct panel *panel, const struct pf_stacks *stacks, siz
 	fputs("</g>\n", out);
 }
 
-static void write_legend(const uint64_t verdicts[PF_VERDICT_COUNT], FILE *out)
+static void write_legend(const uint64_t fates[PF_FATE_COUNT], FILE *out)
 {
 	static const struct {
 		const char *class;
-		enum pf_verdict verdict;
+		enum pf_fate fate;
 		const char *text;
 	} keys[] = {
-		{ "shade1", PF_CONSISTENT, "unaffected" },
-		{ "damaged", PF_REPAIRED, "damaged by skid" },
-		{ "repaired", PF_REPAIRED, "repaired" },
-		{ "broken", PF_BROKEN, "broken" },
-		{ "unchecked", PF_UNCHECKED, "unchecked" },
+		{ "shade1", PF_FATE_UNAFFECTED, "unaffected" },
+		{ "damaged", PF_FATE_REPAIRED, "damaged by skid" },
+		{ "repaired", PF_FATE_REPAIRED, "repaired" },
+		{ "completed", PF_FATE_COMPLETED, "completed" },
+		{ "broken", PF_FATE_BROKEN, "broken" },
+		{ "unchecked", PF_FATE_UNCHECKED, "unchecked" },
 	};
 	double x = MARGIN;
 
 	for (size_t i = 0; i < PF_ARRAY_SIZE(keys); i++) {
 		char label[64];
-		int len = snprintf(label, sizeof(label), "%" PRIu64 " %s",
-				   verdicts[keys[i].verdict], keys[i].text);
+		int len = snprintf(label, sizeof(label), "%" PRIu64 " %s", fates[keys[i].fate],
+				   keys[i].text);
 
 		fprintf(out,
 			"<rect class=\"%s\" x=\"%.0f\" y=\"43\" width=\"12\" height=\"12\" "
@@ -203,14 +204,14 @@ static void write_legend(const uint64_t verdicts[PF_VERDICT_COUNT], FILE *out)
 void pf_flamegraph_write(const struct pf_stacks *stacks, const char *title, FILE *out)
 {
 	struct panel panels[PF_SIDE_COUNT];
-	uint64_t verdicts[PF_VERDICT_COUNT] = { 0 };
+	uint64_t fates[PF_FATE_COUNT] = { 0 };
 	uint64_t total = 0;
 	size_t tops[PF_SIDE_COUNT + 1] = { HEADER };
 
 	for (const struct pf_named_stack *stack = stacks->table; stack; stack = stack->hh.next) {
 		total += pf_named_stack_samples(stack, PF_BEFORE);
-		for (size_t verdict = 0; verdict < PF_VERDICT_COUNT; verdict++)
-			verdicts[verdict] += stack->samples[PF_BEFORE][verdict];
+		for (size_t fate = 0; fate < PF_FATE_COUNT; fate++)
+			fates[fate] += stack->samples[PF_BEFORE][fate];
 	}
 	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++) {
 		panels[side] = (struct panel){ .side = side, .total = total };
@@ -231,7 +232,7 @@ void pf_flamegraph_write(const struct pf_stacks *stacks, const char *title, FILE
 	pf_text_write(out, title, PF_TEXT_XML);
 	fprintf(out, "<tspan class=\"aside\" dx=\"12\">%" PRIu64 " sample%s</tspan></text>\n",
 		total, pf_plural(total));
-	write_legend(verdicts, out);
+	write_legend(fates, out);
 	fprintf(out, "<text id=\"details\" x=\"%d\" y=\"78\"/>\n", MARGIN);
 	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++)
 		write_panel(&panels[side], stacks, tops[side], out);

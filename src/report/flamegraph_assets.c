@@ -15,6 +15,7 @@ const char pf_flamegraph_style[] =
 	".shade2 { fill: #c0d3ea } .shade3 { fill: #d0dce9 }\n"
 	".same rect:first-of-type { fill: #8fb4e3 }\n"
 	".damaged { fill: #ffb347 } .repaired { fill: #5fcf9c }\n"
+	".short { fill: #ffe08a } .completed { fill: #b79cf0 }\n"
 	".broken { fill: #ef6470 } .unchecked { fill: #aeb0b5 }\n";
 
 /* Names are read and written through textContent alone, so none can become markup. */

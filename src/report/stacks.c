@@ -113,17 +113,19 @@ static void trace_without_dump(const struct pf_sample_result *sample, enum pf_si
 		ret->frames[ret->count++] = (struct pf_frame){ .pc = sample->ip };
 }
 
-/* Leaves the names, and the trace that they are of, in the namer. */
-static void name_stack(struct pf_stack_namer *namer, const struct pf_sample_result *sample,
-		       enum pf_side side)
+/* Leaves the names in the namer. */
+static enum pf_unwind_end name_stack(struct pf_stack_namer *namer,
+				     const struct pf_sample_result *sample, enum pf_side side)
 {
 	const struct pf_capture *capture = side == PF_BEFORE ? sample->before : sample->after;
-	struct pf_backtrace *trace = &namer->trace;
+	const struct pf_backtrace *trace = &namer->trace;
 
-	if (pf_sample_can_unwind(sample, capture))
-		pf_unwind(sample->space, capture, trace);
+	if (side == PF_AFTER && sample->written)
+		trace = sample->written;
+	else if (pf_sample_can_unwind(sample, capture))
+		pf_unwind(sample->space, capture, &namer->trace);
 	else
-		trace_without_dump(sample, side, trace);
+		trace_without_dump(sample, side, &namer->trace);
 	namer->depth = 0;
 	namer->names[namer->depth++] = name_program(namer, sample->comm);
 	for (size_t i = trace->count; i-- > 0;)
@@ -131,6 +133,22 @@ static void name_stack(struct pf_stack_namer *namer, const struct pf_sample_resu
 			namer, sample->space, trace->frames[i].pc - trace->frames[i].is_return);
 	if (sample->in_kernel)
 		namer->names[namer->depth++] = namer->kernel;
+	return trace->end;
+}
+
+static enum pf_fate fate_of(const struct pf_sample_result *sample)
+{
+	static const enum pf_fate fates[PF_VERDICT_COUNT] = {
+		[PF_CONSISTENT] = PF_FATE_UNAFFECTED,
+		[PF_REPAIRED] = PF_FATE_REPAIRED,
+		[PF_BROKEN] = PF_FATE_BROKEN,
+		[PF_UNCHECKED] = PF_FATE_UNCHECKED,
+	};
+
+	if (pf_sample_added_frames(sample))
+		return PF_FATE_COMPLETED;
+	return sample->judgement ? fates[pf_reason_verdict(sample->judgement->reason)]
+				 : PF_FATE_UNAFFECTED;
 }
 
 static struct pf_named_stack *find_or_add(struct pf_stacks *stacks, const char *const *names,
@@ -157,8 +175,8 @@ static struct pf_named_stack *find_or_add(struct pf_stacks *stacks, const char *
 bool pf_stacks_add(struct pf_stacks *stacks, struct pf_symbols *symbols,
 		   const struct pf_sample_result *sample)
 {
-	enum pf_verdict verdict =
-		sample->judgement ? pf_reason_verdict(sample->judgement->reason) : PF_CONSISTENT;
+	enum pf_fate fate = fate_of(sample);
+	enum pf_unwind_end end = PF_END_BROKEN;
 	struct pf_named_stack *stack = NULL;
 	bool unwinds = pf_sample_can_unwind(sample, sample->before);
 
@@ -168,15 +186,16 @@ bool pf_stacks_add(struct pf_stacks *stacks, struct pf_symbols *symbols,
 		return false;
 	stacks->unwound += unwinds;
 	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++) {
-		if (side == PF_BEFORE || sample->after || sample->chains[PF_AFTER].count) {
-			name_stack(stacks->namer, sample, side);
+		if (side == PF_BEFORE || sample->after || sample->chains[PF_AFTER].count ||
+		    fate == PF_FATE_COMPLETED) {
+			end = name_stack(stacks->namer, sample, side);
 			stack = find_or_add(stacks, stacks->namer->names, stacks->namer->depth);
 		}
 		if (!stack)
 			return false;
-		stack->samples[side][verdict]++;
+		stack->samples[side][fate]++;
 		if (unwinds)
-			stacks->endings[side][stacks->namer->trace.end]++;
+			stacks->endings[side][end]++;
 	}
 	return true;
 }
@@ -188,9 +207,9 @@ bool pf_stacks_merge(struct pf_stacks *stacks, struct pf_stacks *other)
 
 		if (!to)
 			return false;
-		for (size_t verdict = 0; verdict < PF_VERDICT_COUNT; verdict++) {
-			to->samples[PF_BEFORE][verdict] += from->samples[PF_BEFORE][verdict];
-			to->samples[PF_AFTER][verdict] += from->samples[PF_AFTER][verdict];
+		for (size_t fate = 0; fate < PF_FATE_COUNT; fate++) {
+			to->samples[PF_BEFORE][fate] += from->samples[PF_BEFORE][fate];
+			to->samples[PF_AFTER][fate] += from->samples[PF_AFTER][fate];
 		}
 	}
 	stacks->unwound += other->unwound;
@@ -220,8 +239,8 @@ uint64_t pf_named_stack_samples(const struct pf_named_stack *stack, enum pf_side
 {
 	uint64_t sum = 0;
 
-	for (size_t verdict = 0; verdict < PF_VERDICT_COUNT; verdict++)
-		sum += stack->samples[side][verdict];
+	for (size_t fate = 0; fate < PF_FATE_COUNT; fate++)
+		sum += stack->samples[side][fate];
 	return sum;
 }
 

@@ -34,10 +34,12 @@ expect_same_lines "exit codes" <(pebs-fixup --help | grep '^Exit status' | grep 
 	<(tags 'EXIT STATUS' | tr -d /)
 expect_same_lines reasons <(sed -En 's/^\sREASON\(\w+, (\w+), "(\w+)".*/\L\1\/\2/p' \
 	"$src/repair/verdict.c") <(tags REASONS)
+expect_same_lines causes <(grep -oP '\[PF_CAUSE_\w+\] = \{ "\K\w+' "$src/report/cure.c") \
+	<(tags CAUSES | tr -d /)
 expect_same_lines variables <(grep -rhoP 'getenv\("\K\w+' "$src") <(tags ENVIRONMENT | tr -d /)
 
-# Real reports that have every key: a repair, advice, a verification and an error.
-simulate 40 pebs,build-ids=none
+# Real reports that have every key: a repair, advice, a cause, a verification and an error.
+simulate 40 pebs,build-ids=none,dump=64
 echo 'no recording' >bad
 expect_exit 2 pebs-fixup -n --verify --json report pebs bad
 pebs-fixup -q pebs --sample-log log

@@ -72,7 +72,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!finder) {
 		static const char *const no_caches[] = { NULL };
-		const struct pf_finder_options options = { "symfs", no_caches, false };
+		const struct pf_finder_options options = { .symfs = "symfs",
+							   .cache_dirs = no_caches };
 
 		REQUIRE(!pf_finder_create(&options, &finder));
 		starts[0] = read_file("intel.start");

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "report/counts.h"
+#include "report/diagnosis.h"
 #include "report/location.h"
 #include "report/text.h"
 #include "support.h"
@@ -70,31 +70,23 @@ START_TEST(refuses_selectors)
 }
 END_TEST
 
-/* Of 1000 precise samples. */
+/* Of 1000 short dumps: so many would gain a frame at `wanted` bytes, and the rest at no size. */
 static const struct {
-	unsigned short_dumps;
+	unsigned curable;
 	uint32_t wanted, recorded, suggested;
 } dumps[] = {
-	{ 0, 0, 8192, 0 },	     { 10, 12400, 8192, 0 },	   { 500, 8200, 8192, 16384 },
-	{ 500, 12400, 8192, 32768 }, { 500, 900000, 8192, 65528 }, { 500, 600, 512, 8192 },
+	{ 1000, 8200, 8192, 16384 }, { 1000, 12400, 8192, 32768 }, { 600, 12400, 8192, 32768 },
+	{ 400, 12400, 8192, 0 },     { 1000, 600, 512, 8192 },	   { 1000, 40000, 8192, 65528 },
+	{ 1000, 40000, 65528, 0 },
 };
 
 START_TEST(suggests_a_dump_size)
 {
-	struct pf_counts halves[2] = { 0 };
+	struct pf_diagnosis diagnosis = { .causes[PF_CAUSE_DUMP_TOO_SMALL] = 1000 };
 
-	for (unsigned i = 0; i < 1000; i++) {
-		struct pf_judgement judgement = { .reason = i < dumps[_i].short_dumps
-								    ? PF_REASON_DUMP_TOO_SMALL
-								    : PF_REASON_SOUND,
-						  .dump_wanted = dumps[_i].wanted };
-
-		pf_counts_add_sample(&halves[i % 2],
-				     &(struct pf_sample_result){ .judgement = &judgement });
-	}
-	pf_counts_merge(&halves[0], &halves[1]);
-	ck_assert_uint_eq(pf_counts_verdict(&halves[0], PF_CONSISTENT), 1000);
-	ck_assert_uint_eq(pf_counts_suggested_dump(&halves[0], dumps[_i].recorded),
+	diagnosis.dumps_wanted[dumps[_i].wanted / PF_DUMP_CLASS_BYTES] = dumps[_i].curable;
+	diagnosis.dumps_wanted[PF_DUMP_CLASSES - 1] = 1000 - dumps[_i].curable;
+	ck_assert_uint_eq(pf_diagnosis_suggested_dump(&diagnosis, dumps[_i].recorded),
 			  dumps[_i].suggested);
 }
 END_TEST
