@@ -26,6 +26,7 @@ libpebsfixup_a_SOURCES += \
 	include/base/bytes.h \
 	include/base/error.h src/base/error.c \
 	include/base/fault.h src/base/fault.c \
+	include/base/maths.h \
 	include/base/memo.h src/base/memo.c \
 	include/base/shell.h src/base/shell.c \
 	include/code/bare.h src/code/bare.c \

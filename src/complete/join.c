@@ -1,8 +1,7 @@
 #include "complete/join.h"
 
-#include <math.h>
-
 #include "base/array.h"
+#include "base/maths.h"
 
 struct neighbour {
 	uint32_t way;
@@ -40,7 +39,7 @@ static float redraw_rate(const struct pf_junction *junction)
 
 	for (uint32_t i = 0; i < junction->way_count; i++)
 		differs -= powf((float)junction->ways[i].count / count, 2);
-	return -logf(1 - PF_MIN((float)junction->run_count / count / differs, 0.999F)) * count /
+	return -pf_log(1 - PF_MIN((float)junction->run_count / count / differs, 0.999F)) * count /
 	       (span + 1);
 }
 
@@ -59,7 +58,7 @@ const struct pf_way *pf_join(const struct pf_junction *junction, uint64_t time, 
 	find_neighbours(junction, time, neighbours);
 
 	float rate = redraw_rate(junction);
-	float kept[2] = { expf(-rate * neighbours[0].gap), expf(-rate * neighbours[1].gap) };
+	float kept[2] = { pf_exp(-rate * neighbours[0].gap), pf_exp(-rate * neighbours[1].gap) };
 
 	for (size_t i = 0; i < junction->way_count; i++) {
 		float share = (float)ways[i].count / (float)junction->count;

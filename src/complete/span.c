@@ -44,6 +44,7 @@ struct step {
 struct pf_span_search {
 	const struct pf_span_start *start;
 	uint64_t root_slot; /* or 0 */
+	double confirmed;   /* the mass of the chains that end on a seen junction */
 	size_t place_count;
 	size_t step_count;
 	size_t waiting_count;
@@ -187,13 +188,12 @@ static struct place *take_lowest(struct pf_span_search *s, double *ret_heaviest)
 static bool explore(struct pf_span_search *s)
 {
 	const struct pf_span_start *start = s->start;
-	double confirmed = 0;
 	double heaviest;
 
 	while (s->waiting_count && s->step_count + PF_MAX_ORIGINS + PF_MAX_WAYS <= MAX_STEPS) {
 		struct place *place = take_lowest(s, &heaviest);
 
-		if (place->mass < LEAST_SHARE * PF_MAX(heaviest, confirmed))
+		if (place->mass < LEAST_SHARE * PF_MAX(heaviest, s->confirmed))
 			continue;
 
 		const struct pf_origins *origins =
@@ -204,7 +204,7 @@ static bool explore(struct pf_span_search *s)
 		place->worth = follow(s, place, origins);
 		s->followed[s->followed_count++] = place;
 		for (size_t i = place->first_step; i < s->step_count; i++)
-			confirmed += s->steps[i].is_confirmed * place->mass * s->steps[i].weight;
+			s->confirmed += s->steps[i].is_confirmed * place->mass * s->steps[i].weight;
 	}
 	return true;
 }
@@ -220,16 +220,20 @@ static const struct step *choose(const struct pf_span_search *s, const struct pl
 {
 	const struct step *steps = &s->steps[place->first_step];
 	const struct step *best = steps;
+	bool may_recurse = false;
 	double sum = 0;
 
-	for (size_t i = 0; i < place->step_count; i++)
+	for (size_t i = 0; i < place->step_count; i++) {
 		best = worth_of(&steps[i]) > worth_of(best) ? &steps[i] : best;
+		may_recurse |= steps[i].call->function == place->function;
+	}
 	for (size_t i = 0; i < place->step_count; i++)
 		sum += steps[i].call->function == best->call->function ? worth_of(&steps[i]) : 0;
 	/* Only addresses tell how deep a recursion goes. */
-	*ret_chance = best->to && !best->to->is_exact && best->to->function == place->function
-			      ? 0
-			      : (float)(sum / place->worth);
+	bool has_no_depth = (may_recurse && !s->root_slot && s->confirmed == 0) ||
+			    (best->to && !best->to->is_exact && best->to->function == place->function);
+
+	*ret_chance = has_no_depth ? 0 : (float)(sum / place->worth);
 	return best;
 }
 
@@ -245,6 +249,7 @@ const struct pf_span *pf_span_from(struct pf_span_search *s, const struct pf_spa
 		return known;
 	s->start = start;
 	s->root_slot = pf_atlas_root_slot(start->atlas, start->life, start->slot - ROOTS_APART);
+	s->confirmed = 0;
 	s->place_count = s->step_count = s->waiting_count = s->followed_count = 0;
 
 	const struct place *place = wait_at(

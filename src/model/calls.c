@@ -1,8 +1,7 @@
 #include "model/calls.h"
 
-#include <math.h>
-
 #include "base/array.h"
+#include "base/maths.h"
 #include "model/branches.h"
 #include "process/link_entrances.h"
 
@@ -89,7 +88,7 @@ float pf_calls_term(const struct pf_model *model, const struct pf_query *query,
 	if (stack->call)
 		prior *= stack->returned->prior *
 			 pf_prior_of_call(model, stack->call, stack->returned->function);
-	return logf(prior) + anchor->prior - query->anchors.items[query->anchors.best].prior;
+	return pf_log(prior) + anchor->prior - query->anchors.items[query->anchors.best].prior;
 }
 
 float pf_prior_of_callee(const struct pf_model *model, const struct pf_call *call,

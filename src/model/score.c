@@ -1,7 +1,6 @@
 #include "model/score.h"
 
-#include <math.h>
-
+#include "base/maths.h"
 #include "model/address.h"
 #include "model/calls.h"
 #include "model/paths.h"
@@ -27,17 +26,17 @@ float pf_score(const struct pf_model *model, struct pf_query *query,
 	ret->slot = query->anchors.items[stack->anchor].slot;
 	ret->paths = pf_paths_weight(model, query, stack, false, &ret->slot);
 	terms[PF_TERM_CALLS] = pf_calls_term(model, query, stack);
-	terms[PF_TERM_PATHS] = logf(pf_lanes_sum(ret->paths * query->mixture));
+	terms[PF_TERM_PATHS] = pf_log(pf_lanes_sum(ret->paths * query->mixture));
 	terms[PF_TERM_SLOTS] = pf_slots_term(model, query, stack);
 	terms[PF_TERM_REGISTERS] = 0;
 	/* Traces weigh each place where a path stops, so their term is what they make of the sum.
 	 */
 	if (query->reads_traces && isfinite(terms[PF_TERM_PATHS]))
 		terms[PF_TERM_REGISTERS] =
-			logf(pf_lanes_sum(pf_paths_weight(model, query, stack, true, &ret->slot) *
+			pf_log(pf_lanes_sum(pf_paths_weight(model, query, stack, true, &ret->slot) *
 					  query->mixture)) -
 			terms[PF_TERM_PATHS];
-	terms[PF_TERM_ADDRESS] = logf(pf_address_odds(model, query, stack, &ret->slot));
+	terms[PF_TERM_ADDRESS] = pf_log(pf_address_odds(model, query, stack, &ret->slot));
 	for (size_t i = 0; i < PF_TERM_COUNT; i++)
 		sum += terms[i];
 	return isfinite(sum) ? sum : -INFINITY;

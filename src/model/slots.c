@@ -1,9 +1,8 @@
 #include "model/slots.h"
 
 #include <float.h>
-#include <math.h>
-
 #include "base/array.h"
+#include "base/maths.h"
 #include "code/point.h"
 #include "model/calls.h"
 
@@ -58,10 +57,10 @@ static void weigh_under_parent(const struct pf_model *model, struct pf_anchors *
 	float stale = chance_as_stale(model, anchor, &parent->to);
 	float most_inside = -INFINITY;
 
-	anchor->prior = parent->prior + logf(anchor->link);
+	anchor->prior = parent->prior + pf_log(anchor->link);
 	anchor->liveness =
 		parent->liveness +
-		logf((anchor->is_contradicted ? model->parameters->impossible_call : 1) / stale);
+		pf_log((anchor->is_contradicted ? model->parameters->impossible_call : 1) / stale);
 	if (pf_anchor_support(anchor) <= pf_anchor_support(parent) ||
 	    pf_anchor_support(parent) <= 0)
 		return;
@@ -72,7 +71,7 @@ static void weigh_under_parent(const struct pf_model *model, struct pf_anchors *
 	if (most_inside > pf_anchor_support(anchor))
 		anchor->liveness =
 			PF_MAX(anchor->liveness,
-			       most_inside + logf(model->parameters->stale_chain) - anchor->prior);
+			       most_inside + pf_log(model->parameters->stale_chain) - anchor->prior);
 }
 
 void pf_slots_weigh(const struct pf_model *model, struct pf_anchors *anchors, int index)
@@ -84,11 +83,11 @@ void pf_slots_weigh(const struct pf_model *model, struct pf_anchors *anchors, in
 		/* Its frame cannot be measured, so it may link up with anything above. */
 		anchor->lineage = anchor->to.address;
 		if (anchor->to.kind == PF_RETURN_TO_START)
-			anchor->liveness = above - logf(model->parameters->stale);
+			anchor->liveness = above - pf_log(model->parameters->stale);
 		else
 			anchor->liveness =
 				above +
-				(anchor->to.region->object ? logf(model->parameters->no_cfi) : 0);
+				(anchor->to.region->object ? pf_log(model->parameters->no_cfi) : 0);
 		return;
 	}
 	anchor->lineage = (uintptr_t)anchor->to.call->function;
@@ -98,10 +97,10 @@ void pf_slots_weigh(const struct pf_model *model, struct pf_anchors *anchors, in
 		weigh_under_parent(model, anchors, index);
 	} else if (pf_row_is_root(anchor->to.row)) {
 		/* Other stacks, or the remains of this one's start, may lie above a root. */
-		anchor->liveness = PF_MAX(logf(model->parameters->root_gain),
-					  above - logf(model->parameters->stale));
+		anchor->liveness = PF_MAX(pf_log(model->parameters->root_gain),
+					  above - pf_log(model->parameters->stale));
 	} else if (!anchor->is_open) {
-		anchor->liveness = logf(model->parameters->dead_end);
+		anchor->liveness = pf_log(model->parameters->dead_end);
 	}
 	anchors->most_support = PF_MAX(above, pf_anchor_support(anchor));
 }
@@ -120,7 +119,7 @@ void pf_slots_vouch(const struct pf_model *model, struct pf_anchors *anchors, in
 	anchor->lineage = pf_hash_mix(parent->lineage, anchor->lineage);
 	anchor->link = PF_MAX(pf_prior_of_return(model, &parent->to, anchor->to.call->function),
 			      model->parameters->impossible_call);
-	anchor->prior = parent->prior + logf(anchor->link);
+	anchor->prior = parent->prior + pf_log(anchor->link);
 }
 
 static void find_best(struct pf_anchors *anchors)
@@ -142,7 +141,7 @@ static void find_best(struct pf_anchors *anchors)
 
 static float share_of(float log_part, float log_whole)
 {
-	float share = log_part == log_whole ? 1 : expf(log_part - log_whole);
+	float share = log_part == log_whole ? 1 : pf_exp(log_part - log_whole);
 
 	return share > LEAST_SHARE && log_part > -INFINITY ? share : 0;
 }
@@ -184,7 +183,7 @@ void pf_slots_settle(const struct pf_model *model, struct pf_query *query)
 		    anchor->slot == pf_recorded_slot(query->recorded, 0))
 			anchor->liveness =
 				PF_MAX(anchor->liveness,
-				       best + logf(model->parameters->stale_chain) - anchor->prior);
+				       best + pf_log(model->parameters->stale_chain) - anchor->prior);
 		find_peak(query, anchors->items, i);
 	}
 }
@@ -235,5 +234,5 @@ float pf_slots_term(const struct pf_model *model, const struct pf_query *query,
 	if (query->stop == PF_STOP_UNSEEN)
 		odds = late_slots(model, query, calls, count);
 	return anchors->items[stack->anchor].peak - anchors->items[anchors->best].liveness +
-	       (odds == 1 ? 0 : logf(odds));
+	       (odds == 1 ? 0 : pf_log(odds));
 }

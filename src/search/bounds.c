@@ -1,8 +1,7 @@
 #include "search/bounds.h"
 
-#include <math.h>
-
 #include "base/array.h"
+#include "base/maths.h"
 #include "model/paths.h"
 
 /* An anchor whose log weight is further behind the best is stale. */
@@ -21,7 +20,7 @@ float pf_anchor_scale(const struct pf_query *query, int index)
 	float lead = items[index].prior + items[index].peak -
 		     pf_anchor_support(&items[query->anchors.best]);
 
-	return lead < LEAST_LEAD ? 0 : expf(PF_MIN(lead, -LEAST_LEAD));
+	return lead < LEAST_LEAD ? 0 : pf_exp(PF_MIN(lead, -LEAST_LEAD));
 }
 
 static float typical_stop(const struct pf_model *model, const struct pf_query *query,

@@ -1,8 +1,7 @@
 #include "search/confidence.h"
 
-#include <math.h>
-
 #include "base/array.h"
+#include "base/maths.h"
 
 #define MOST_LOG_ODDS 12.0F
 #define NEAR_LOG_ODDS 2.5F
@@ -27,7 +26,7 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 	size_t lost = pf_hypothesis_lost(&best->likeliest->stack, calls);
 	struct pf_function *callee = query->leaf->function;
 	float log_odds = (float)log((best->probability + 1e-9) / (1 - best->probability + 1e-9));
-	float explained = logf(posterior->candidates.total / posterior->candidates.typical);
+	float explained = pf_log(posterior->candidates.total / posterior->candidates.typical);
 	bool is_recursive = false;
 	float rarest = OFTEN_SEEN;
 	float novelty = 0;
@@ -48,7 +47,7 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 	ret[PF_BY_HAS_LOST] = lost > 0;
 	ret[PF_BY_EACH_LOST] = (float)PF_MIN(lost, MANY_LOST);
 	ret[PF_BY_NOVELTY] = log1pf(novelty);
-	ret[PF_BY_RAREST_CALL] = logf(rarest + NEVER_SEEN);
+	ret[PF_BY_RAREST_CALL] = pf_log(rarest + NEVER_SEEN);
 	ret[PF_BY_LOG_EXPLAINED] = fmaxf(fminf(explained, 0), LEAST_LOG_EXPLAINED);
 	ret[PF_BY_RECURSION] = is_recursive;
 	ret[PF_BY_KNOWN_STOP] = query->stop == PF_STOP_AT_INSN;
@@ -67,7 +66,7 @@ void pf_calibrate(const struct pf_model *model, const struct pf_query *query,
 	for (size_t i = 0; i < PF_FEATURES_OF_BEST; i++)
 		log_odds += model->parameters->calibration[i] * features[i];
 
-	double best = 1 / (1 + (double)expf(-log_odds));
+	double best = 1 / (1 + (double)pf_exp(-log_odds));
 	/* What the best loses goes to stacks that were not found; it stays the best. */
 	double others =
 		best > classes[0].probability ? (1 - best) / (1 - classes[0].probability) : 1;

@@ -1,8 +1,7 @@
 #include "search/posterior.h"
 
-#include <math.h>
-
 #include "base/array.h"
+#include "base/maths.h"
 
 /* Traces are read only if no stack is this likely without, and not for those with less weight. */
 #define TRACE_BELOW 0.995
@@ -45,7 +44,8 @@ static void rank_classes(const struct pf_model *model, const struct pf_query *qu
 	}
 	posterior->count = 0;
 	for (size_t i = 0; i < count; i++) {
-		classes[i].probability = isnormal(sum) ? classes[i].weight / sum : 0;
+		/* Rounding can take it past 1, where it has no log odds. */
+		classes[i].probability = isnormal(sum) ? PF_MIN(classes[i].weight / sum, 1) : 0;
 		PF_KEEP_HEAVIEST(posterior->classes, posterior->count, classes[i], weight);
 	}
 }
@@ -68,7 +68,7 @@ void pf_infer(const struct pf_model *model, struct pf_query *query, bool has_tim
 	query->reads_traces = true;
 	for (struct pf_candidate *one = found->items; one < found->items + found->count; one++)
 		if (one->weight >= LEAST_TRACED * found->total)
-			one->weight = expf(pf_score(model, query, &one->stack, &one->score));
+			one->weight = pf_exp(pf_score(model, query, &one->stack, &one->score));
 	rank_classes(model, query, ret);
 }
 

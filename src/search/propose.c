@@ -1,8 +1,7 @@
 #include "search/propose.h"
 
-#include <math.h>
-
 #include "base/array.h"
+#include "base/maths.h"
 #include "model/address.h"
 #include "model/calls.h"
 #include "search/bounds.h"
@@ -47,7 +46,7 @@ static void add_candidate(const struct search *s, struct pf_hypothesis stack)
 {
 	struct pf_candidate candidate = { .stack = stack };
 
-	candidate.weight = expf(pf_score(s->model, s->query, &stack, &candidate.score));
+	candidate.weight = pf_exp(pf_score(s->model, s->query, &stack, &candidate.score));
 	if (!isnormal(candidate.weight))
 		return;
 	s->found->total += candidate.weight;

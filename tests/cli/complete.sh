@@ -24,8 +24,13 @@ expect_score threads '.after.whole > .before.whole + 10 and .after.whole < 100
 	and .after.false == 0'
 
 c++ -std=c++17 -O2 -o interpreter "$fixtures/tune/interpreter.cpp"
-step_through --skip 100000 --gap 60 --samples 1500 -o pebs,dump=512 -o ibs,ibs,address,dump=512 \
-	-o pipe,dump=512,container=pipe -- ./interpreter 1000000000
+step_through --skip 100000 --gap 60 --samples 1500 -o rootless,dump=512 -o pebs,dump=1536 \
+	-o ibs,ibs,address,dump=1536 -o pipe,dump=1536,container=pipe -- ./interpreter 1000000000
+
+# No sample sees the root, so nothing tells the depth of the parser's recursion.
+repair rootless --complete
+expect_score rootless '.before.whole == 0 and .after.false <= 1'
+
 repair pebs --complete --flamegraph graph.svg
 expect_score pebs '.before.whole < 50 and .after.whole >= 80 and .after.false <= 1'
 expect_match 'class="completed"' graph.svg

@@ -61,7 +61,9 @@ repair ibs-raw
 expect_score ibs-raw "$ibs_goal and .after.exact > $(jq .after.exact ibs-address.score)"
 repair zen4
 expect_score zen4 "$ibs_goal"
-expect_json ".events[0].mean_skid > 1.5 * $(jq '.events[0].mean_skid' ibs-address.json)" zen4.json
+# The simulated skids have means of 90 and 53.
+expect_json '(.events[0].mean_skid / 90 - 1 | fabs) < 0.2' zen4.json
+expect_json '(.events[0].mean_skid / 53 - 1 | fabs) < 0.2' ibs-address.json
 for regime in ibs-address ibs-raw ibs-fetch long; do
 	expect_json 'all(.advice[]; .code != "no_data_addresses")' "$regime.json"
 done

@@ -66,8 +66,7 @@ readelf -S program | grep -q zdebug_frame || fail "objcopy made no .zdebug_frame
 LD_BIND_NOW=1 skidsim --gap 4 --skip 2000 --samples 30 -o last -- ./program
 expect_resolved_to_main .zdebug_frame
 
-# Without any, a reader may still know better.
+# Without any, the instructions give the frames. bare-code.sh has one that they do not give.
 cc -O1 -fno-asynchronous-unwind-tables -o program last.c
 LD_BIND_NOW=1 skidsim --gap 4 --skip 2000 --samples 30 -o last -- ./program
-fixup -f --resolve last -o resolved
-expect_json '.kept_dump == 30' report
+expect_resolved_to_main "a program without CFI"

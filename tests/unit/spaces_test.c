@@ -165,6 +165,12 @@ static uint32_t draw(uint32_t *seed, uint32_t below)
 	return (*seed >> 16) % below;
 }
 
+/* Out of the picture: anonymous code over a program's own text is taken for a copy of it. */
+static void map_program(uint64_t time, uint32_t pid)
+{
+	expect_ok(map(time, pid, 2 * (uint64_t)PAGES, 1, 'p'));
+}
+
 /* Makes one change, to the spaces and to a picture of each process. */
 static void change_at_random(uint32_t *seed, uint64_t time, char model[PIDS][PAGES + 1])
 {
@@ -185,6 +191,8 @@ static void change_at_random(uint32_t *seed, uint64_t time, char model[PIDS][PAG
 		memset(model[pid] + page, change.file == 'D' ? '.' : change.file, change.pages);
 	}
 	add(&change);
+	if (change.kind == EXEC)
+		map_program(time, pid);
 }
 
 /* Odd seeds forget as a pipe does. Equal stamps must mean equal pictures throughout. */
@@ -199,6 +207,7 @@ START_TEST(agrees_with_a_simple_model)
 	for (uint32_t pid = 0; pid < PIDS; pid++) {
 		memset(model[0][pid], '.', PAGES);
 		expect_ok(pf_spaces_add_comm(spaces, 0, pid, pid, "old", false));
+		map_program(0, pid);
 	}
 	for (uint32_t now = 1; now <= TIMES; now++) {
 		memcpy(model[now], model[now - 1], sizeof(model[now]));
