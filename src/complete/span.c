@@ -230,8 +230,9 @@ static const struct step *choose(const struct pf_span_search *s, const struct pl
 	for (size_t i = 0; i < place->step_count; i++)
 		sum += steps[i].call->function == best->call->function ? worth_of(&steps[i]) : 0;
 	/* Only addresses tell how deep a recursion goes. */
-	bool has_no_depth = (may_recurse && !s->root_slot && s->confirmed == 0) ||
-			    (best->to && !best->to->is_exact && best->to->function == place->function);
+	bool recurses = best->call->function == place->function;
+	bool is_placed = s->root_slot || best->is_confirmed || (recurses && s->confirmed > 0);
+	bool has_no_depth = may_recurse && (!is_placed || (recurses && best->to && !best->to->is_exact));
 
 	*ret_chance = has_no_depth ? 0 : (float)(sum / place->worth);
 	return best;
