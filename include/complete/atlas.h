@@ -74,6 +74,9 @@ const struct pf_junction *pf_atlas_slot(const struct pf_atlas *atlas, uint64_t l
 const struct pf_junction *pf_atlas_callers(const struct pf_atlas *atlas,
 					   const struct pf_function *function);
 
+bool pf_atlas_has_seen(const struct pf_atlas *atlas, uint64_t life,
+		       const struct pf_function *function);
+
 /* Slots at or above `least`, or else 0: the only one that a function was seen with; a root's
  * nearest. */
 uint64_t pf_atlas_only_place(const struct pf_atlas *atlas, uint64_t life,

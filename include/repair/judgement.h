@@ -12,7 +12,7 @@
  * A long skid has a doubtful stack in every third sample, and a wrong repair must be rare among
  * all samples. Where RSP is one step late, only a few in a thousand are doubtful, so less will do.
  */
-#define PF_LONG_SKID_CONFIDENCE 0.97
+#define PF_LONG_SKID_CONFIDENCE 0.95
 #define PF_ONE_STEP_CONFIDENCE 0.75
 #define PF_DEFAULT_MIN_CONFIDENCE (-1.0) /* one of those two */
 

@@ -142,6 +142,12 @@ const struct pf_junction *pf_atlas_callers(const struct pf_atlas *atlas,
 	return find(atlas, key_of(ANY, ANY, (uintptr_t)function));
 }
 
+bool pf_atlas_has_seen(const struct pf_atlas *atlas, uint64_t life,
+		       const struct pf_function *function)
+{
+	return find(atlas, key_of(life, ANY, (uintptr_t)function));
+}
+
 uint64_t pf_atlas_only_place(const struct pf_atlas *atlas, uint64_t life,
 			     const struct pf_function *function, uint64_t least)
 {

@@ -17,6 +17,8 @@
 /* The odds for a call that was seen in the very slot, and its prior if it is through a pointer. */
 #define SEEN_IN_SLOT 10
 #define NEW_TARGET 0.2
+/* For a call through a pointer that only other lives have made. */
+#define BY_POINTER_ELSEWHERE 0.05
 /* That a frame ends where its function was seen, with a size that was not; and above such a one. */
 #define SEEN_WITH_OTHER_SIZE 0.02
 #define SEEN_AT_ANY_SLOT 0.3
@@ -147,6 +149,8 @@ static double follow(struct pf_span_search *s, struct place *from, const struct 
 		from->is_exact ? pf_atlas_slot(start->atlas, start->life, from->slot) : NULL;
 	const struct pf_call *calls[PF_MAX_WAYS];
 	size_t count = in_slot ? in_slot->way_count : 0;
+	bool is_stranger = origins->by_pointer > 0 &&
+			   !pf_atlas_has_seen(start->atlas, start->life, from->function);
 
 	for (size_t i = 0; i < count; i++)
 		calls[i] = in_slot->ways[i].point ? pf_point_call(in_slot->ways[i].point) : NULL;
@@ -157,7 +161,12 @@ static double follow(struct pf_span_search *s, struct place *from, const struct 
 
 		while (at < count && calls[at] != origin->call)
 			at++;
-		add_step(s, from, origin->call, origin->prior,
+
+		bool is_hearsay = is_stranger && at == count &&
+				  origin->call->target.kind == PF_TARGET_INDIRECT;
+
+		add_step(s, from, origin->call,
+			 origin->prior * (is_hearsay ? BY_POINTER_ELSEWHERE : 1),
 			 at < count ? &in_slot->ways[at] : NULL);
 		if (at < count)
 			calls[at] = NULL;
@@ -232,7 +241,8 @@ static const struct step *choose(const struct pf_span_search *s, const struct pl
 	/* Only addresses tell how deep a recursion goes. */
 	bool recurses = best->call->function == place->function;
 	bool is_placed = s->root_slot || best->is_confirmed || (recurses && s->confirmed > 0);
-	bool has_no_depth = may_recurse && (!is_placed || (recurses && best->to && !best->to->is_exact));
+	bool has_no_depth =
+		may_recurse && (!is_placed || (recurses && best->to && !best->to->is_exact));
 
 	*ret_chance = has_no_depth ? 0 : (float)(sum / place->worth);
 	return best;

@@ -9,6 +9,7 @@
 #define UNSEEN_CHOICE 0.01F
 /* Skid explains most calls that cannot be next to the leaf, so a real one is rarer there. */
 #define UNEXPLAINED_NEAR_LEAF 0.01F
+#define LEAST_REACHED 1e-4F
 
 /* The weight that a call keeps for targets that it has not yet shown. */
 static float novelty(const struct pf_model *model, const struct pf_edges *callees)
@@ -52,6 +53,20 @@ static float warmth(const struct pf_model *model, const struct pf_call *call)
 	       (model->parameters->cold_block + sqrtf(reached));
 }
 
+/*
+ * A function is entered from itself as often as one run of it gets to that call. The paths term
+ * goes by the latter, and where the counts say otherwise, each level of a recursion adds to a bias.
+ */
+static float with_own_branches(const struct pf_model *model, const struct pf_call *call,
+			       float by_counts)
+{
+	const struct pf_branches *branches = pf_branches_of(model, call->function);
+	float reached = branches ? branches->reached[call - pf_function_flow(call->function)->calls]
+				 : by_counts;
+
+	return sqrtf(by_counts * PF_MIN(PF_MAX(reached, LEAST_REACHED), 1));
+}
+
 float pf_prior_of_call(const struct pf_model *model, const struct pf_call *call,
 		       struct pf_function *callee)
 {
@@ -60,8 +75,13 @@ float pf_prior_of_call(const struct pf_model *model, const struct pf_call *call,
 
 	if (link > 0)
 		count += model->parameters->unseen_call * link * warmth(model, call);
-	return count / (pf_evidence_callers(model->evidence, callee)->total +
-			model->parameters->unseen_total);
+
+	float prior = count / (pf_evidence_callers(model->evidence, callee)->total +
+			       model->parameters->unseen_total);
+
+	return call->function == callee && call->target.kind == PF_TARGET_DIRECT
+		       ? with_own_branches(model, call, prior)
+		       : prior;
 }
 
 float pf_prior_of_return(const struct pf_model *model, const struct pf_return *to,
