@@ -17,8 +17,8 @@
 /* The odds for a call that was seen in the very slot, and its prior if it is through a pointer. */
 #define SEEN_IN_SLOT 10
 #define NEW_TARGET 0.2
-/* For a call through a pointer that only other lives have made. */
-#define BY_POINTER_ELSEWHERE 0.05
+/* For a call through a pointer that only other lives have made; one junction is then too few. */
+#define BY_POINTER_ELSEWHERE 0.001
 /* That a frame ends where its function was seen, with a size that was not; and above such a one. */
 #define SEEN_WITH_OTHER_SIZE 0.02
 #define SEEN_AT_ANY_SLOT 0.3
@@ -163,7 +163,8 @@ static double follow(struct pf_span_search *s, struct place *from, const struct 
 			at++;
 
 		bool is_hearsay = is_stranger && at == count &&
-				  origin->call->target.kind == PF_TARGET_INDIRECT;
+				  origin->call->target.kind == PF_TARGET_INDIRECT &&
+				  origin->call->function->object == from->function->object;
 
 		add_step(s, from, origin->call,
 			 origin->prior * (is_hearsay ? BY_POINTER_ELSEWHERE : 1),
