@@ -149,6 +149,7 @@ libpebsfixup_a_SOURCES += \
 	include/perfdata/scratch.h src/perfdata/scratch.c \
 	include/perfdata/sideband.h src/perfdata/sideband.c \
 	include/perfdata/output.h src/perfdata/output.c \
+	include/perfdata/original.h src/perfdata/original.c \
 	include/perfdata/trailer.h src/perfdata/trailer.c \
 	include/perfdata/unpacker.h src/perfdata/unpacker.c \
 	include/perfdata/window.h src/perfdata/window.c \
@@ -244,6 +245,7 @@ clean-fuzz:
 
 libpebsfixup_a_SOURCES += \
 	include/base/hash.h \
+	include/code/lines.h src/code/lines.c \
 	include/code/symbol_table.h src/code/symbol_table.c \
 	include/code/symbols.h src/code/symbols.c \
 	include/process/binaries.h src/process/binaries.c \
@@ -252,6 +254,7 @@ libpebsfixup_a_SOURCES += \
 	include/process/elf_files.h src/process/elf_files.c \
 	include/process/finder.h src/process/finder.c \
 	include/process/image.h src/process/image.c \
+	include/process/jit_map.h src/process/jit_map.c \
 	include/process/processes.h \
 	include/process/spaces.h src/process/spaces.c src/process/view.c \
 	include/unwind/eh_index.h src/unwind/eh_index.c \
@@ -264,16 +267,49 @@ libpebsfixup_a_SOURCES += \
 	include/report/explain.h src/report/explain.c \
 	include/report/location.h src/report/location.c \
 	include/report/sites.h src/report/sites.c \
-	include/report/stacks.h src/report/stacks.c \
+	include/report/profile.h src/report/profile.c \
 	include/report/text.h src/report/text.c \
 	include/report/verification.h src/report/verification.c \
-	include/report/flamegraph.h src/report/flamegraph.c src/report/flamegraph_assets.c \
 	include/report/outcome.h src/report/gates.c src/report/json.c src/report/summary.c \
 	include/report/report.h src/report/report.c \
 	include/report/results.h src/report/results.c \
 	include/report/adviser.h src/report/adviser.c \
 	src/report/advice_binaries.c src/report/advice_reasons.c src/report/advice_recording.c \
-	include/report/sample.h
+	include/report/sample.h \
+	include/export/advice.h src/export/advice.c \
+	include/export/export.h src/export/export.c \
+	include/export/flamegraph.h src/export/flamegraph.c src/export/flamegraph_assets.c \
+	include/export/gzip.h src/export/gzip.c \
+	include/export/names.h src/export/names.c \
+	include/export/pprof.h src/export/pprof.c \
+	include/export/selection.h src/export/selection.c \
+	include/export/stacks.h src/export/stacks.c
+
+nodist_libpebsfixup_a_SOURCES = src/export/pprof.pb-c.c
+generated_headers = src/export/pprof.pb-c.h src/export/flamegraph.css.inc src/export/flamegraph.js.inc
+CLEANFILES += src/export/pprof.pb-c.c $(generated_headers)
+EXTRA_DIST += src/export/pprof.proto src/export/flamegraph.css src/export/flamegraph.js
+
+src/%.pb-c.c src/%.pb-c.h: $(srcdir)/src/%.proto
+	$(AM_V_GEN)$(PROTOC) --proto_path=$(srcdir) --c_out=. src/$*.proto
+
+src/%.inc: $(srcdir)/src/%
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && { od -An -v -td1 $< && echo 0; } | sed -E 's/[0-9]+/&,/g' >$@
+
+# BUILT_SOURCES would serve only the standard targets.
+.PHONY: generated
+generated $(foreach name,pprof flamegraph_assets,src/export/$(name).$(OBJEXT) fuzz/src/export/$(name).o): \
+	$(generated_headers)
+
+bin_PROGRAMS += pebs-perf
+pebs_perf_LDADD = libpebsfixup.a
+pebs_perf_SOURCES = \
+	include/wrapper/child.h src/wrapper/child.c \
+	include/wrapper/fixup.h src/wrapper/fixup.c \
+	include/wrapper/record_files.h src/wrapper/record_files.c \
+	include/wrapper/record_stream.h src/wrapper/record_stream.c \
+	include/wrapper/request.h src/wrapper/request.c \
+	src/wrapper/main.c
 
 bin_PROGRAMS += pebs-fixup
 pebs_fixup_LDADD = libpebsfixup.a
@@ -282,6 +318,7 @@ pebs_fixup_SOURCES = \
 	include/cli/cache_dirs.h src/cli/cache_dirs.c \
 	include/cli/files.h src/cli/files.c \
 	include/cli/meter.h src/cli/meter.c \
+	include/cli/next_steps.h src/cli/next_steps.c \
 	include/cli/plan.h src/cli/plan.c \
 	include/cli/sink.h src/cli/sink.c \
 	include/cli/options.h src/cli/options.c src/cli/conflicts.c \
@@ -292,8 +329,12 @@ interface_tests = \
 	tests/cli/binaries.sh \
 	tests/cli/explain.sh \
 	tests/cli/flamegraph.sh \
+	tests/cli/in-place.sh \
 	tests/cli/messages.sh \
+	tests/cli/names.sh \
+	tests/cli/pebs-perf.sh \
 	tests/cli/perf-made.sh \
+	tests/cli/shares.sh \
 	tests/cli/shortage.sh \
 	tests/cli/usage.sh \
 	tests/cli/users-files.sh \
@@ -343,7 +384,7 @@ EXTRA_DIST += \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
 	tests/accuracy/completion.py tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/held-out tests/fixtures/survey tests/fixtures/tune \
-	tests/cli/simulation.sh $(repair_tests)
+	tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
 
 repair_tests = \
 	tests/cli/alderlake.sh \
@@ -364,6 +405,9 @@ repair_tests = \
 	tests/cli/lifecycle.sh \
 	tests/cli/linking.sh \
 	tests/cli/look-alikes.sh \
+	tests/cli/reader-hotspot.sh \
+	tests/cli/reader-perf.sh \
+	tests/cli/reader-samply.sh \
 	tests/cli/regimes.sh \
 	tests/cli/runtimes.sh \
 	tests/cli/same-accuracy.sh \
@@ -403,7 +447,7 @@ bench: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 distclean-local: distclean-recordings
 .PHONY: distclean-recordings
 distclean-recordings:
-	rm -rf corpus bench-recordings
+	rm -rf corpus bench-recordings roots
 
 if HAVE_CHECK
 engine_unit_tests = \
@@ -432,21 +476,22 @@ tests/unit/instructions.so: $(srcdir)/tests/fixtures/cases/instructions.s
 
 ## Documentation and packaging
 
-dist_man_MANS = man/pebs-fixup.1
+dist_man_MANS = man/pebs-fixup.1 man/pebs-perf.1
 dist_doc_DATA = README.md
 pagesdir = $(docdir)/docs
 dist_pages_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.svg)
 
 bashcompletiondir = $(datadir)/bash-completion/completions
-dist_bashcompletion_DATA = completions/bash/pebs-fixup
+dist_bashcompletion_DATA = completions/bash/pebs-fixup completions/bash/pebs-perf
 zshcompletiondir = $(datadir)/zsh/site-functions
-dist_zshcompletion_DATA = completions/zsh/_pebs-fixup
+dist_zshcompletion_DATA = completions/zsh/_pebs-fixup completions/zsh/_pebs-perf
 
 EXTRA_DIST += \
 	.ci/run \
 	debian/changelog debian/control debian/copyright debian/rules debian/source/format \
 	scripts/check-install.sh scripts/demo.sh scripts/install-packages.sh scripts/lib.sh \
-	scripts/lint.sh scripts/packages.txt scripts/record-demo.sh scripts/test.sh
+	scripts/lint.sh scripts/make-root.sh scripts/packages.txt scripts/record-demo.sh \
+	scripts/test.sh scripts/test-systems.sh
 
 documentation_tests = \
 	tests/cli/ci-examples.sh \

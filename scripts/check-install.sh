@@ -46,7 +46,7 @@ install_deb() {
 
 check_files() {
 	local file
-	for file in man/man1/pebs-fixup.1 bash-completion/completions/pebs-fixup 'zsh/*/_pebs-fixup' \
+	for file in ../bin/pebs-perf {man/man1/,bash-completion/completions/,'zsh/*/_'}pebs-{fixup,perf} \
 		doc/pebs-fixup/{README.md,docs/ci.md,docs/before-after.svg}; do
 		compgen -G "$root/usr/share/$file*" >/dev/null || die "$way does not install $file"
 	done

@@ -29,7 +29,7 @@ llvm() {
 
 tidy() {
 	printf '%s\0' "$@" | xargs -0 -P "$jobs" -I '{}' "$(llvm clang-tidy)" --quiet '{}' -- \
-		-std=gnu11 -pthread -include "$build/config.h" -Iinclude -Wall -Wextra 2>&1 |
+		-std=gnu11 -pthread -include "$build/config.h" -Iinclude -isystem "$build" -Wall -Wextra 2>&1 |
 		sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
@@ -51,6 +51,7 @@ else
 fi
 "$top/scripts/install-packages.sh" build lint
 ensure_configured
+build_targets generated
 cd "$top"
 
 check clang-format '\.[ch]$' "$(llvm clang-format)" --dry-run --Werror

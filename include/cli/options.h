@@ -6,16 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "export/export.h"
 #include "report/outcome.h"
 #include "run/run.h"
 
-/* The files that describe a run, as opposed to the repaired recording. */
+/* The files that describe a run, as opposed to the repaired recording. The exports come first. */
 enum pf_report_file {
-	PF_FILE_JSON,
+	PF_FILE_JSON = PF_EXPORT_FORMAT_COUNT,
 	PF_FILE_SAMPLE_LOG,
-	PF_FILE_FLAMEGRAPH,
-	PF_FILE_FOLDED_BEFORE,
-	PF_FILE_FOLDED_AFTER,
 	PF_REPORT_FILE_COUNT,
 };
 
@@ -32,6 +30,7 @@ struct pf_options {
 	const char *explain; /* or NULL */
 	struct pf_selector selector;
 	struct pf_gates gates;
+	struct pf_export_options export;
 	bool has_broken_policy;
 	bool dry_run, verify, debuginfod, quiet, verbose, progress, no_progress, help, version;
 	struct pf_run_options run; /* but for the names of its files */
@@ -53,9 +52,10 @@ static inline bool pf_is_standard_stream(const char *path)
 
 static inline bool pf_options_want_stacks(const struct pf_options *options)
 {
-	return options->report_files[PF_FILE_FLAMEGRAPH] ||
-	       options->report_files[PF_FILE_FOLDED_BEFORE] ||
-	       options->report_files[PF_FILE_FOLDED_AFTER];
+	for (size_t format = 0; format < PF_EXPORT_FORMAT_COUNT; format++)
+		if (options->report_files[format])
+			return true;
+	return false;
 }
 
 #endif

@@ -8,7 +8,7 @@
 #include "cli/options.h"
 
 struct pf_plan {
-	char **outputs; /* one for each input; NULL in a dry run */
+	char **outputs; /* one for each input; NULL in a dry run; with --in-place, the original's */
 	size_t count;
 };
 

@@ -15,6 +15,13 @@
 
 struct pf_object;
 
+struct pf_segment {
+	uint64_t vaddr;
+	uint64_t file_off;
+	uint64_t size; /* of the part in the file, which is all there */
+	bool executable;
+};
+
 /* Maps a regular file. The descriptor stays the caller's and may be closed at once. */
 struct pf_error *pf_object_open(int fd, struct pf_object **ret);
 
@@ -61,6 +68,9 @@ const uint8_t *pf_object_image(const struct pf_object *object, size_t *ret_size)
 /* The load bias (address - vaddr) of an executable mapping; false if no code lies in it. */
 bool pf_object_bias(const struct pf_object *object, uint64_t start, uint64_t len, uint64_t pgoff,
 		    uint64_t *ret);
+
+/* The segment that loads vaddr from the file, or NULL. */
+const struct pf_segment *pf_object_segment(const struct pf_object *object, uint64_t vaddr);
 
 /* Up to `wanted` bytes that the file loads at vaddr, or NULL. */
 const uint8_t *pf_object_bytes(const struct pf_object *object, uint64_t vaddr, size_t wanted,

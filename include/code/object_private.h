@@ -9,13 +9,6 @@
 #include "code/section.h"
 #include "code/sframe.h"
 
-struct pf_segment {
-	uint64_t vaddr;
-	uint64_t file_off;
-	uint64_t size; /* of the part in the file, which is all there */
-	bool executable;
-};
-
 /* A part that is built once, when first needed, while other threads that need it wait. */
 struct pf_lazy {
 	atomic_bool built;
@@ -71,9 +64,6 @@ static inline void pf_lazy_need(struct pf_lazy *lazy, struct pf_object *object,
 	if (!atomic_load_explicit(&lazy->built, memory_order_acquire))
 		pf_lazy_build(lazy, object, build);
 }
-
-/* The segment that loads vaddr from the file, or NULL. */
-const struct pf_segment *pf_object_segment(const struct pf_object *object, uint64_t vaddr);
 
 /* After a pass over the whole file: lets go of its pages, which come back when they are read. */
 void pf_object_release_pages(const struct pf_object *object);

@@ -26,11 +26,13 @@ struct pf_output {
 	const struct pf_input *input;
 	char *final_path; /* with a symbolic link followed */
 	bool force;
+	bool is_in_place; /* it then has the input's owner and mode */
 	bool is_nameless;
 	struct pf_scratch *scratch;
 };
 
-/* The output takes the input's form. Deinit it whether or not this succeeds. */
+/* The output takes the input's form, and its place if `path` is NULL. Deinit it whether or not this
+ * succeeds. */
 struct pf_error *pf_output_init(struct pf_output *output, const char *path, bool force,
 				const struct pf_input *input, struct pf_scratch *scratch);
 

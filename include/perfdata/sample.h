@@ -19,6 +19,7 @@ struct pf_sample {
 	uint64_t ip;
 	uint64_t time;
 	uint64_t data_address;
+	uint64_t period; /* the events that it stands for */
 	uint32_t pid;
 	uint32_t tid;
 

@@ -20,7 +20,7 @@
 #define PF_CHANGED_MARK "# repaired by pebs-fixup"
 
 struct pf_writer_options {
-	const char *path;
+	const char *path; /* NULL to replace the input, if that needs any change */
 	bool force;
 	enum pf_compression compression;
 	int level; /* or 0 */
@@ -31,6 +31,7 @@ struct pf_written {
 	uint64_t bytes;
 	size_t features_left_out; /* of pipe format */
 	bool is_compressed;
+	bool has_replaced; /* the input */
 };
 
 struct pf_writer;

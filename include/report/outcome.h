@@ -18,7 +18,8 @@ struct pf_gates {
 
 struct pf_outcome {
 	const char *input;
-	const char *output;		/* NULL if none was written */
+	const char *output; /* NULL if none was written */
+	bool is_in_place;
 	const struct pf_error *error;	/* if not NULL, there is no report */
 	const struct pf_report *report; /* finished */
 	struct pf_gates gates;

@@ -32,7 +32,7 @@ struct pf_selector {
 
 struct pf_report_options {
 	bool sites;  /* count repaired and broken samples by instruction */
-	bool stacks; /* collect stacks, for folding and the flame graph */
+	bool stacks; /* collect a profile */
 	bool verify;
 	bool resolves;
 	bool completes;
@@ -61,6 +61,7 @@ struct pf_event_info {
 	enum pf_source source;
 	enum pf_call_graph call_graph;
 	uint32_t dump_size; /* attr.sample_stack_user */
+	bool is_clock;	    /* its periods are nanoseconds */
 };
 
 /* Facts about the container that deserve a line in the summary. Each comes with a number. */
@@ -76,6 +77,7 @@ enum pf_note {
 	/* Header features too large or too foreign for pipe format: how many. */
 	PF_NOTE_FEATURES_LEFT_OUT,
 	PF_NOTE_COMPRESSED_OUTPUT, /* 1 */
+	PF_NOTE_REPLACED,	   /* the output took the input's name: 1 */
 	PF_NOTE_COUNT,
 };
 

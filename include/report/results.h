@@ -5,9 +5,9 @@
 #include "report/counts.h"
 #include "report/diagnosis.h"
 #include "report/explain.h"
+#include "report/profile.h"
 #include "report/report.h"
 #include "report/sites.h"
-#include "report/stacks.h"
 #include "report/verification.h"
 
 struct pf_binary_counts {
@@ -20,7 +20,7 @@ struct pf_binary_counts {
 };
 
 struct pf_tally {
-	const struct pf_report *report;
+	struct pf_report *report;
 	struct pf_tally *next;
 	struct pf_counts *events; /* by number */
 	size_t event_count, event_capacity;
@@ -30,7 +30,6 @@ struct pf_tally {
 	const struct pf_function *distrusted;
 	struct pf_diagnosis diagnosis;
 	struct pf_sites sites;
-	struct pf_stacks stacks;
 	struct pf_verification verification;
 	struct pf_explanations explanations;
 };
@@ -64,6 +63,7 @@ struct pf_report {
 	uint64_t notes[PF_NOTE_COUNT];
 	uint64_t input_bytes, output_bytes;
 	struct pf_tally *tallies;
+	struct pf_profile profile;
 
 	struct pf_tally merged; /* with counts for every event */
 	struct pf_counts total;

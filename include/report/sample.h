@@ -41,6 +41,7 @@ struct pf_sample_result {
 	struct pf_sample_id id;
 	uint32_t event;
 	uint64_t ip;
+	uint64_t period;
 	bool in_kernel;
 	bool has_dump;	/* as recorded, dyn_size is not 0 */
 	bool is_framed; /* its chain is of frame pointers */

@@ -33,6 +33,7 @@ struct pf_run_options {
 	 * So are the input itself and, without `force`, any other path that exists.
 	 */
 	const char *output;
+	bool in_place; /* `output` is the input, which is replaced if it needs any change */
 	bool force;
 	bool salvage;
 	bool resolve;

@@ -4,12 +4,10 @@
 
 #include "base/array.h"
 #include "base/fault.h"
-#include "base/shell.h"
 #include "cli/cache_dirs.h"
 #include "cli/meter.h"
+#include "cli/next_steps.h"
 #include "cli/plan.h"
-#include "report/cure.h"
-#include "report/flamegraph.h"
 #include "report/outcome.h"
 #include "report/results.h"
 #include "report/text.h"
@@ -124,24 +122,23 @@ static struct pf_error *repair(struct batch *batch, struct job *job)
 	return err;
 }
 
-static struct pf_error *write_report_file(struct batch *batch, const struct job *job,
-					  enum pf_report_file which)
+static struct pf_error *write_report_files(struct batch *batch, const struct job *job)
 {
-	const struct pf_stacks *stacks = &job->report->merged.stacks;
-	struct pf_sink *sink = &batch->sinks[which];
+	struct pf_export_job export = { &batch->options->export, pf_base_name(job->outcome.input),
+					.symfs = batch->options->symfs };
 
-	if (!sink->file)
-		return NULL;
-	if (which == PF_FILE_FLAMEGRAPH)
-		pf_flamegraph_write(stacks, pf_base_name(job->outcome.input), sink->file);
-	else if (which == PF_FILE_FOLDED_BEFORE)
-		pf_stacks_write_folded(stacks, PF_BEFORE, sink->file);
-	else if (which == PF_FILE_FOLDED_AFTER)
-		pf_stacks_write_folded(stacks, PF_AFTER, sink->file);
+	for (size_t format = 0; format < PF_EXPORT_FORMAT_COUNT; format++)
+		export.files[format] = batch->sinks[format].file;
 
-	struct pf_error *err = pf_fault_check();
+	struct pf_error *err =
+		pf_options_want_stacks(batch->options) ? pf_export(&export, job->report) : NULL;
 
-	return err ? err : pf_sink_publish(sink);
+	if (!err)
+		err = pf_fault_check();
+	for (size_t which = 0; !err && which < PF_REPORT_FILE_COUNT; which++)
+		if (which != PF_FILE_JSON && batch->sinks[which].file)
+			err = pf_sink_publish(&batch->sinks[which]);
+	return err;
 }
 
 static struct pf_error *explain(const struct batch *batch, const struct job *job)
@@ -161,70 +158,17 @@ static struct pf_error *process(struct batch *batch, struct job *job)
 
 	if (!err)
 		err = repair(batch, job);
-	if (err)
+	if (err || (job->outcome.is_in_place && !job->report->noted[PF_NOTE_REPLACED]))
 		job->outcome.output = NULL;
 	if (!err)
 		err = pf_report_finish(job->report);
 	if (!err)
 		err = pf_fault_check();
-	for (enum pf_report_file which = 0; !err && which < PF_REPORT_FILE_COUNT; which++)
-		err = which == PF_FILE_JSON ? NULL : write_report_file(batch, job, which);
+	if (!err)
+		err = write_report_files(batch, job);
 	if (!err && batch->options->explain)
 		err = explain(batch, job);
 	return pf_error_in(err, job->outcome.input);
-}
-
-/* `before` and `after` stand around the file's name. The command finds the binaries where this run
- * did. */
-static void print_command(const struct pf_options *options, const char *program, const char *before,
-			  const char *path, const char *after)
-{
-	char *cache = pf_shell_word(options->buildid_dir_count ? options->buildid_dirs[0] : "");
-	char *symfs = pf_shell_word(options->symfs ? options->symfs : "");
-	char *file = pf_shell_word(path);
-
-	if (cache && symfs && file)
-		pf_print_line(stderr, "  next: %s%s%s %s %s%s%s%s", program,
-			      options->buildid_dir_count ? " --buildid-dir " : "",
-			      options->buildid_dir_count ? cache : "", before, file, after,
-			      options->symfs ? " --symfs " : "", options->symfs ? symfs : "");
-	free(cache);
-	free(symfs);
-	free(file);
-}
-
-static void print_next_steps(const struct batch *batch, const struct job *job)
-{
-	const struct pf_options *options = batch->options;
-	const char *picture = options->report_files[PF_FILE_FLAMEGRAPH];
-	const char *output = job->outcome.output;
-	const struct pf_counts *total = &job->report->total;
-	const char *cure = pf_report_curing_option(job->report);
-	unsigned max_stack = pf_report_max_stack(job->report);
-	bool is_changed =
-		pf_counts_verdict(total, PF_REPAIRED) || total->guessed || total->resolved;
-	bool can_rerun = !pf_is_standard_stream(job->outcome.input);
-	char more[32] = "";
-
-	if (picture && !pf_is_standard_stream(picture))
-		pf_print_line(stderr, "  next: open %s in a browser", picture);
-	if (pf_counts_to_realign(total) && !options->run.engine.realign && can_rerun)
-		print_command(options, PF_PROGRAM, "--realign", job->outcome.input,
-			      " -o realigned.data");
-	if (cure && can_rerun) {
-		print_command(options, PF_PROGRAM, cure, job->outcome.input, " -o whole.data");
-		return;
-	}
-	if (!is_changed && !max_stack)
-		return;
-	if (max_stack)
-		snprintf(more, sizeof(more), " --max-stack %u", max_stack);
-	if (!output && is_changed)
-		pf_print_line(stderr, "  next: write the repaired recording, with -o FILE%s",
-			      options->dry_run ? " and without -n" : "");
-	else if (!pf_is_standard_stream(output ? output : job->outcome.input))
-		print_command(options, "perf", "report -i", output ? output : job->outcome.input,
-			      more);
 }
 
 static void print_outcome(const struct batch *batch, const struct job *job)
@@ -239,7 +183,7 @@ static void print_outcome(const struct batch *batch, const struct job *job)
 	else
 		pf_outcome_print_line(&job->outcome, stderr);
 	if (is_alone)
-		print_next_steps(batch, job);
+		pf_print_next_steps(options, &job->outcome);
 }
 
 static enum pf_exit conclude(struct batch *batch, const struct job *job)
@@ -275,6 +219,11 @@ static enum pf_exit run_job(struct batch *batch, size_t index)
 			   .outcome = { .input = batch->options->inputs[index],
 					.output = batch->plan.outputs[index],
 					.gates = batch->options->gates } };
+
+	job.outcome.is_in_place = job.outcome.output && batch->options->run.in_place;
+	if (job.outcome.is_in_place)
+		job.outcome.output = job.outcome.input;
+
 	struct pf_error *err = process(batch, &job);
 
 	job.outcome.error = err;

@@ -21,21 +21,30 @@ static struct pf_error *check_inputs(const struct pf_options *options)
 			"no input: name a recording, as in 'pebs-fixup perf.data -o fixed.data'");
 	if (options->output && options->output_dir)
 		return USAGE("-o and --output-dir exclude each other: give one");
+	if (options->run.in_place && (options->output || options->output_dir))
+		return USAGE("--in-place takes no other output: leave out -o and --output-dir");
+	if (options->run.in_place && pf_is_standard_stream(options->inputs[0]))
+		return USAGE("standard input cannot be replaced: use -o in place of --in-place");
+	if ((options->export.event || options->export.weight || options->export.with_inlined) &&
+	    !pf_options_want_stacks(options))
+		return USAGE("--event, --weight and --inline need a profile: add --flamegraph, "
+			     "--folded-before, --folded-after or --pprof");
 	if (options->input_count > 1 && options->output)
 		return USAGE("-o takes one input, but there are %zu, such as '%s' and '%s': "
 			     "use --output-dir for several",
 			     options->input_count, options->inputs[0], options->inputs[1]);
 	if (options->input_count > 1 && describes_one_recording(options))
-		return USAGE("--explain, --flamegraph, --folded-before, --folded-after and "
-			     "--sample-log describe one recording: give one input");
+		return USAGE(
+			"--explain, --flamegraph, --folded-before, --folded-after, --pprof and "
+			"--sample-log describe one recording: give one input");
 	for (size_t i = 0; i < options->input_count; i++) {
 		if (pf_is_standard_stream(options->inputs[i]) &&
 		    (options->output_dir || options->input_count > 1))
 			return USAGE("standard input cannot be part of a batch: give it alone, "
 				     "with -o or -n");
 	}
-	if (!options->output && !options->output_dir && !options->dry_run && !options->verify &&
-	    !describes_one_recording(options))
+	if (!options->output && !options->output_dir && !options->run.in_place &&
+	    !options->dry_run && !options->verify && !describes_one_recording(options))
 		return USAGE("no output: add %s, or -n only to check",
 			     options->input_count > 1 ? "--output-dir DIR" : "-o FILE");
 	return NULL;

@@ -150,6 +150,23 @@ static struct pf_error *set_broken(struct pf_options *options, const struct opti
 	return bad_value(row, value, "cut, keep or guess");
 }
 
+static struct pf_error *set_weight(struct pf_options *options, const struct option_row *row,
+				   const char *value)
+{
+	if (strcmp(value, "samples") != 0 && strcmp(value, "period") != 0)
+		return bad_value(row, value, "samples or period");
+	options->export.weight = value[0] == 's' ? PF_WEIGHT_SAMPLES : PF_WEIGHT_PERIOD;
+	return NULL;
+}
+
+static struct pf_error *set_event(struct pf_options *options, const struct option_row *row,
+				  const char *value)
+{
+	(void)row;
+	options->export.event = value;
+	return NULL;
+}
+
 static struct pf_error *set_explain(struct pf_options *options, const struct option_row *row,
 				    const char *value)
 {
@@ -173,6 +190,7 @@ static const struct option_row rows[] = {
 	{ "input", 'i', CALL("FILE", add_input), "a recording; the same as an operand" },
 	{ "output", 'o', PATH("FILE", output), "write the repaired recording; - is a pipe for perf" },
 	{ "output-dir", 0, PATH("DIR", output_dir), "write each input under DIR, by its own path" },
+	{ "in-place", 0, FLAG(run.in_place), "replace each input that needs it, and keep the\noriginal as FILE.orig" },
 	{ "dry-run", 'n', FLAG(dry_run), "check and report, but write no recording" },
 	{ "force", 'f', FLAG(run.force), "replace an output that exists" },
 	{ "compress", 'z', CALL("[=LEVEL]", set_compress), "compress with zstd; -z3 sets the level" },
@@ -211,11 +229,18 @@ static const struct option_row rows[] = {
 	{ "json", 0, REPORT(PF_FILE_JSON), "write a line of JSON for each input" },
 	{ "sample-log", 0, REPORT(PF_FILE_SAMPLE_LOG),
 	  "write a line of JSON for each precise sample" },
-	{ "flamegraph", 0, REPORT(PF_FILE_FLAMEGRAPH), "draw before and after in one SVG" },
-	{ "folded-before", 0, REPORT(PF_FILE_FOLDED_BEFORE), "write folded stacks, as recorded" },
-	{ "folded-after", 0, REPORT(PF_FILE_FOLDED_AFTER), "write folded stacks, as repaired" },
 	{ "explain", 0, CALL("SAMPLE", set_explain),
 	  "show one sample in full: TID@TIME or 0xOFFSET" },
+
+	HEADING("Profiles (FILE may be -)"),
+	{ "flamegraph", 0, REPORT(PF_EXPORT_FLAMEGRAPH), "draw before and after in one SVG" },
+	{ "folded-before", 0, REPORT(PF_EXPORT_FOLDED_BEFORE), "write folded stacks, as recorded" },
+	{ "folded-after", 0, REPORT(PF_EXPORT_FOLDED_AFTER), "write folded stacks, as repaired" },
+	{ "pprof", 0, REPORT(PF_EXPORT_PPROF), "write the repaired profile in pprof's format" },
+	{ "event", 0, CALL("NAME", set_event), "take only the samples of this event" },
+	{ "weight", 0, CALL("UNIT", set_weight),
+	  "samples or period (default: folded stacks count\nsamples, and the flame graph weighs by period)" },
+	{ "inline", 0, FLAG(export.with_inlined), "show inlined functions; pprof always gets them" },
 
 	HEADING("Messages"),
 	{ "quiet", 'q', FLAG(quiet), "print only errors and failed checks" },
@@ -248,7 +273,8 @@ static const struct {
 } kept_abbreviations[] = {
 	{ "c", "compress" },	      { "co", "compress" },	  { "com", "compress" },
 	{ "comp", "compress" },	      { "mi", "min-confidence" }, { "min", "min-confidence" },
-	{ "min-", "min-confidence" },
+	{ "min-", "min-confidence" }, { "i", "input" },		  { "in", "input" },
+	{ "e", "explain" },	      { "p", "progress" },
 };
 
 struct getopt_tables {
@@ -361,6 +387,7 @@ void pf_options_print_help(FILE *out)
 {
 	fputs("Usage: " PF_PROGRAM " [OPTION]... FILE -o FILE\n"
 	      "  or:  " PF_PROGRAM " [OPTION]... --output-dir DIR FILE...\n"
+	      "  or:  " PF_PROGRAM " [OPTION]... --in-place FILE...\n"
 	      "  or:  " PF_PROGRAM " [OPTION]... -n FILE...\n"
 	      "Repair the call graphs of a perf recording made with DWARF stack dumps and a\n"
 	      "precise event (Intel PEBS or AMD IBS). FILE may be - for a pipe.\n",
@@ -376,6 +403,6 @@ void pf_options_print_help(FILE *out)
 	      "  " PF_PROGRAM " perf.data --flamegraph before-and-after.svg\n"
 	      "  " PF_PROGRAM " -n --min-right 75 --json report.json runs/*/perf.data\n"
 	      "\nExit status: 0 done, 1 a check failed, 2 a usage, I/O or format error.\n"
-	      "The manual is 'man " PF_PROGRAM "'.\n",
+	      "The manual is 'man " PF_PROGRAM "'. pebs-perf records and repairs in one step.\n",
 	      out);
 }

@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "cli/files.h"
+#include "perfdata/original.h"
 
 /* A name that will be read or written, spelt so that two names of one file are equal. */
 struct claim {
@@ -177,17 +178,33 @@ static struct pf_error *check_names(const struct pf_options *options, const stru
 	return err;
 }
 
+/* In place, the name that is new is the original's. */
+static char *name_to_write(const struct pf_options *options, const char *input)
+{
+	char *name = NULL;
+
+	if (!options->run.in_place)
+		return options->output ? strdup(options->output) : join(options->output_dir, input);
+
+	char *canonical = canonical_name(input);
+
+	if (canonical && asprintf(&name, "%s" PF_ORIGINAL_SUFFIX, canonical) < 0)
+		name = NULL;
+	free(canonical);
+	return name;
+}
+
 struct pf_error *pf_plan_init(const struct pf_options *options, struct pf_plan *ret)
 {
-	bool writes = !options->dry_run && (options->output || options->output_dir);
+	bool writes = !options->dry_run &&
+		      (options->output || options->output_dir || options->run.in_place);
 
 	*ret = (struct pf_plan){ .outputs = calloc(options->input_count, sizeof(*ret->outputs)) };
 	if (!ret->outputs)
 		return pf_error_no_memory();
 	ret->count = options->input_count;
 	for (size_t i = 0; writes && i < ret->count; i++) {
-		ret->outputs[i] = options->output ? strdup(options->output)
-						  : join(options->output_dir, options->inputs[i]);
+		ret->outputs[i] = name_to_write(options, options->inputs[i]);
 		if (!ret->outputs[i])
 			return pf_error_no_memory();
 	}

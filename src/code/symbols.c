@@ -1,6 +1,6 @@
 #include "code/symbols.h"
 
-#include <libiberty/demangle.h>
+#include PF_DEMANGLE_H
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdio.h>

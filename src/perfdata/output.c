@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "perfdata/original.h"
+
 #define FD_PATH_SIZE 32
 
 static bool is_same(const struct stat *a, const struct stat *b)
@@ -184,11 +186,16 @@ struct pf_error *pf_output_init(struct pf_output *output, const char *path, bool
 	struct stat st;
 
 	*output = (struct pf_output){
-		.file = { .fd = -1, .path = path },
+		.file = { .fd = -1, .path = path ? path : input->path },
+		.is_in_place = !path,
 		.input = input,
 		.force = force,
 		.scratch = scratch,
 	};
+	if (!path)
+		return S_ISREG(input->identity.st_mode) || input->is_directory
+			       ? start_named(output, true)
+			       : refuse(output, "is not a file, so it cannot be replaced: use -o");
 	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
 		output->file.path = "standard output";
 		return start_stream(output, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
@@ -228,12 +235,22 @@ struct pf_error *pf_output_create(const struct pf_output *output, const char *na
 	return err;
 }
 
+/* Only root may give a file away. The group's rights are not handed to another group. */
+static bool take_rights(int fd, const struct stat *of)
+{
+	mode_t mask = fchown(fd, of->st_uid, of->st_gid) == 0 ? ACCESSPERMS : S_IRWXU;
+
+	return fchmod(fd, of->st_mode & mask) == 0;
+}
+
 struct pf_error *pf_output_close(const struct pf_output *output, struct pf_file *file)
 {
 	const struct pf_input *input = output->input;
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, input->file_stat.st_mtim };
 	int fd = file->fd;
 
+	if (output->is_in_place && !take_rights(fd, &input->file_stat))
+		return failed(output, "cannot set the output's mode");
 	/* perf prints the file's time as "captured on". */
 	if (file->seekable && input->file.seekable)
 		(void)futimens(fd, times);
@@ -283,6 +300,20 @@ static struct pf_error *copy_extra(const struct pf_output *output, const char *n
 	return err;
 }
 
+static struct pf_error *give_directory_rights(const struct pf_output *output, const char *within)
+{
+	char *path = pf_path_join(output->scratch->path, within);
+	int fd = path ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+	struct pf_error *err = fd >= 0 && take_rights(fd, &output->input->identity)
+				       ? NULL
+				       : failed(output, "cannot set the output's mode");
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return err;
+}
+
 static struct pf_error *copy_extras(const struct pf_output *output, const char *within)
 {
 	char *path = pf_path_join(output->input->path, within);
@@ -302,7 +333,7 @@ static struct pf_error *copy_extras(const struct pf_output *output, const char *
 	if (directory)
 		closedir(directory);
 	free(path);
-	return err;
+	return err || !output->is_in_place ? err : give_directory_rights(output, within);
 }
 
 static struct pf_error *take_name(const struct pf_output *output)
@@ -325,6 +356,28 @@ static struct pf_error *take_name(const struct pf_output *output)
 	return failed(output, "cannot put the output in place");
 }
 
+static struct pf_error *take_input_name(const struct pf_output *output)
+{
+	struct pf_scratch older = { .in_use = true };
+	struct stat st;
+
+	if (snprintf(older.path, sizeof(older.path), "%s" PF_ORIGINAL_SUFFIX, output->final_path) >=
+	    PATH_MAX)
+		return pf_error_os(ENAMETOOLONG, output->final_path, "cannot keep the original");
+	if (lstat(older.path, &st) == 0 &&
+	    (!output->force ||
+	     (S_ISDIR(st.st_mode) && !holds_only_a_recording(AT_FDCWD, older.path, false))))
+		return pf_error_in(
+			pf_error_new(
+				PF_ERR_USAGE,
+				"already exists, and the original would be kept there: move it%s",
+				output->force ? "" : ", or use --force to replace it"),
+			older.path);
+	pf_scratch_remove(&older);
+	return pf_replace_original(output->scratch->path, output->final_path, older.path,
+				   output->kind == PF_OUTPUT_DIRECTORY);
+}
+
 struct pf_error *pf_output_publish(struct pf_output *output)
 {
 	char link[FD_PATH_SIZE];
@@ -337,5 +390,7 @@ struct pf_error *pf_output_publish(struct pf_output *output)
 
 	if (!err && output->kind == PF_OUTPUT_DIRECTORY)
 		err = copy_extras(output, ".");
-	return err || output->kind == PF_OUTPUT_STREAM ? err : take_name(output);
+	if (err || output->kind == PF_OUTPUT_STREAM)
+		return err;
+	return output->is_in_place ? take_input_name(output) : take_name(output);
 }

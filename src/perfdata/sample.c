@@ -28,8 +28,9 @@ static const char *parse_head(struct pf_cursor *cursor, const struct pf_record *
 		ret->time = pf_cursor_u64(cursor);
 	if (type & PERF_SAMPLE_ADDR)
 		ret->data_address = pf_cursor_u64(cursor);
-	skip_fields(cursor, type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
-				    PERF_SAMPLE_PERIOD));
+	skip_fields(cursor, type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
+	ret->period = type & PERF_SAMPLE_PERIOD ? pf_cursor_u64(cursor)
+						: record->event->attr.sample_period;
 	return cursor->overrun ? "a sample is too short for its event's fields" : NULL;
 }
 

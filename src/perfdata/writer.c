@@ -219,8 +219,22 @@ static struct pf_error *write_trailer(struct pf_writer *writer)
 	return err ? err : pf_trailer_write(input, appender);
 }
 
+/* Packing the same records anew is no change. */
+static bool is_worth_replacing(const struct pf_writer *writer)
+{
+	enum pf_compression compression = writer->options.compression;
+
+	return writer->samples_changed || writer->input->condition != PF_INPUT_WHOLE ||
+	       (compression != PF_COMPRESSION_KEEP && writer->layout_changed);
+}
+
 struct pf_error *pf_writer_finish(struct pf_writer *writer, struct pf_written *ret)
 {
+	if (writer->output.is_in_place && !is_worth_replacing(writer)) {
+		*ret = (struct pf_written){ 0 };
+		return NULL;
+	}
+
 	struct pf_appender *appender = &writer->first;
 	uint64_t copied = pf_precopy_stop(&writer->precopy);
 	uint64_t size = PF_MAX(copied, writer->reserved);
@@ -233,6 +247,7 @@ struct pf_error *pf_writer_finish(struct pf_writer *writer, struct pf_written *r
 		err = pf_error_os(errno, appender->file.path, "cannot write");
 	*ret = writer->written;
 	ret->bytes += appender->offset;
+	ret->has_replaced = writer->output.is_in_place;
 	ret->is_compressed = writer->packed_to != 0;
 	return err ? err : pf_output_publish(&writer->output);
 }

@@ -17,6 +17,7 @@ struct pf_error *pf_report_create(const struct pf_report_options *options,
 		return pf_error_no_memory();
 	report->options = *options;
 	report->binaries = binaries;
+	pf_profile_init(&report->profile);
 	*ret = report;
 	return NULL;
 }
@@ -25,7 +26,6 @@ static void deinit_tally(struct pf_tally *tally)
 {
 	pf_diagnosis_deinit(&tally->diagnosis);
 	pf_sites_deinit(&tally->sites);
-	pf_stacks_deinit(&tally->stacks);
 	pf_verification_deinit(&tally->verification);
 	pf_explanations_deinit(&tally->explanations);
 	free(tally->events);
@@ -44,6 +44,7 @@ void pf_report_destroy(struct pf_report *report)
 		free(tally);
 	}
 	deinit_tally(&report->merged);
+	pf_profile_deinit(&report->profile);
 	for (size_t i = 0; i < report->event_count; i++)
 		free(report->events[i].name);
 	for (size_t i = 0; i < report->advice_count; i++)
@@ -203,7 +204,7 @@ struct pf_error *pf_tally_add(struct pf_tally *tally, const struct pf_sample_res
 	     !charge(tally, sample->resolution_needs,
 		     (struct pf_binary_counts){ .kept_dump = 1 })) ||
 	    !pf_diagnosis_add(&tally->diagnosis, sample) ||
-	    (options->stacks && !pf_stacks_add(&tally->stacks, options->symbols, sample)))
+	    (options->stacks && !pf_profile_add(&tally->report->profile, sample)))
 		return pf_error_no_memory();
 	pf_counts_add_sample(&tally->events[sample->event], sample);
 
@@ -248,8 +249,7 @@ static bool merge_tally(struct pf_tally *merged, struct pf_tally *tally)
 	pf_verification_merge(&merged->verification, &tally->verification);
 	pf_explanations_merge(&merged->explanations, &tally->explanations);
 	return pf_diagnosis_merge(&merged->diagnosis, &tally->diagnosis) &&
-	       pf_sites_merge(&merged->sites, &tally->sites) &&
-	       pf_stacks_merge(&merged->stacks, &tally->stacks);
+	       pf_sites_merge(&merged->sites, &tally->sites);
 }
 
 static int compare_used(const void *left, const void *right)
@@ -295,7 +295,6 @@ struct pf_error *pf_report_finish(struct pf_report *report)
 	for (size_t i = 0; i < report->merged.event_count; i++)
 		pf_counts_merge(&report->total, &report->merged.events[i]);
 	report->total.samples += report->notes[PF_NOTE_UNPARSED];
-	pf_stacks_sort(&report->merged.stacks);
 
 	struct pf_adviser adviser = { .report = report, .total = &report->total };
 

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "perfdata/original.h"
 #include "report/outcome.h"
 #include "report/results.h"
 #include "report/text.h"
@@ -35,8 +36,15 @@ static void print_names(const struct pf_outcome *outcome, FILE *out)
 {
 	fputs(PF_PROGRAM ": ", out);
 	pf_text_write(out, outcome->input, PF_TEXT_PLAIN);
-	fputs(outcome->output ? " -> " : " (dry run)", out);
-	pf_text_write(out, outcome->output ? outcome->output : "", PF_TEXT_PLAIN);
+	if (outcome->is_in_place) {
+		fputs(outcome->output
+			      ? " (replaced; the original is beside it, as " PF_ORIGINAL_SUFFIX ")"
+			      : " (left as it is)",
+		      out);
+	} else {
+		fputs(outcome->output ? " -> " : " (dry run)", out);
+		pf_text_write(out, outcome->output ? outcome->output : "", PF_TEXT_PLAIN);
+	}
 	fputs(": ", out);
 }
 

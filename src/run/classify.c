@@ -150,6 +150,9 @@ struct pf_event_class pf_classify(const struct pf_features *features, const stru
 		.source = source,
 		.call_graph = find_call_graph(event),
 		.dump_size = attr->sample_stack_user,
+		.is_clock = attr->type == PERF_TYPE_SOFTWARE &&
+			    (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+			     attr->config == PERF_COUNT_SW_TASK_CLOCK),
 	};
 	class.traits.has_chains = source == PF_SOURCE_IBS_OP &&
 				  class.info.call_graph == PF_CALL_GRAPH_FP &&

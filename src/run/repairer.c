@@ -188,6 +188,7 @@ static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_r
 		.id = { record->offset, sample->time, sample->pid, sample->tid },
 		.event = record->event->index,
 		.ip = sample->ip,
+		.period = sample->period,
 		.in_kernel = pf_record_cpumode(record) != PERF_RECORD_MISC_USER &&
 			     pf_record_cpumode(record) != PERF_RECORD_MISC_GUEST_USER,
 		.has_dump = sample->dump_len != 0,

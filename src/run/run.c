@@ -77,7 +77,7 @@ static struct pf_error *open_output(struct run *run)
 {
 	const struct pf_run_options *options = run->session.options;
 	const struct pf_writer_options writer_options = {
-		.path = options->output,
+		.path = options->in_place ? NULL : options->output,
 		.force = options->force,
 		.compression = options->compression,
 		.level = pf_session_level(&run->session),
@@ -143,6 +143,8 @@ static void report_container(const struct run *run, const struct pf_written *wri
 		pf_report_note(report, PF_NOTE_OTHER_ARCH, 1);
 	if (written->is_compressed)
 		pf_report_note(report, PF_NOTE_COMPRESSED_OUTPUT, 1);
+	if (written->has_replaced)
+		pf_report_note(report, PF_NOTE_REPLACED, 1);
 	if (run->unparsed)
 		pf_report_note(report, PF_NOTE_UNPARSED, run->unparsed);
 	pf_report_set_sizes(report, input->file.seekable ? pf_input_size(input) : run->bytes_read,

@@ -10,6 +10,7 @@ import struct
 import subprocess
 from typing import Iterator, NamedTuple
 
+LOADED = 1
 SECTION_IS_CODE = 4
 SYMBOL_TABLES = (2, 11)
 FUNCTION_TYPES = (2, 10)
@@ -42,8 +43,10 @@ class Object:
         self.path = path
         self.vdso = own_vdso() if path == "[vdso]" else None
         header = self.read(0, 64)
-        self.entry, _, table = struct.unpack_from("<3Q", header, 24)
-        count, names_index = struct.unpack_from("<HH", header, 60)
+        self.entry, segments, table = struct.unpack_from("<3Q", header, 24)
+        segment_count, count, names_index = struct.unpack_from("<H2xHH", header, 56)
+        self.base: int = next((address for kind, address in struct.iter_unpack(
+            "<I12xQ32x", self.read(segments, 56 * segment_count)) if kind == LOADED), 0)
         self.sections = [Section(*fields) for fields in
                          struct.iter_unpack("<IIQQQQI20x", self.read(table, 64 * count))]
         names = self.contents(self.sections[names_index])

@@ -1,13 +1,17 @@
 """The stacks that other programs show for a recording."""
 import functools
 import glob
+import itertools
+import json
 import os
+import shutil
 import struct
 import subprocess
 import tempfile
 from typing import Callable, Iterator
 
-from stacks import Key, Stack, Truth, frame_at
+import elf
+from stacks import Frame, Key, Stack, Truth, frame_at
 
 MOST_FRAMES = "1024"
 PerfFrame = tuple[str, int]  # a path, and an offset or an address
@@ -60,11 +64,12 @@ def read_with_perf(path: str, truths: dict[Key, Truth]) -> dict[Key, Stack]:
 
 def find_perfparser() -> str | None:
     patterns = ["/usr/lib/*/libexec/hotspot-perfparser", "/usr/libexec/hotspot-perfparser"]
-    return next((path for pattern in patterns for path in glob.glob(pattern)), None)
+    return shutil.which("hotspot-perfparser") or next(
+        (path for pattern in patterns for path in glob.glob(pattern)), None)
 
 
 def perfparser_samples(path: str, *options: str) -> Iterator[tuple[Key, list[int]]]:
-    """Decodes the event stream of hotspot 1.3: run-time addresses, leaf first."""
+    """Decodes the event stream of hotspot 1.3 to 1.6: run-time addresses, leaf first."""
     location_event, sample_event = 3, 13
     program = find_perfparser()
     if not program:
@@ -94,4 +99,35 @@ def read_with_perfparser(path: str, truths: dict[Key, Truth]) -> dict[Key, Stack
             for key, addresses in perfparser_samples(path) if key in truths}
 
 
-READERS: dict[str, Reader] = {"perf": read_with_perf, "perfparser": read_with_perfparser}
+def samply_frame(path: str, address: int) -> Frame | None:
+    """Addresses count from the first segment's."""
+    binary = elf.load(path)
+    address += binary.base if binary else 0
+    return Frame(path, binary.function_of(address), address) if binary else None
+
+
+def read_with_samply(path: str, truths: dict[Key, Truth]) -> dict[Key, Stack]:
+    """Its times are sums of floats, so samples are matched by the microsecond."""
+    keys = {(tid, round(time / 1000)): (tid, time) for tid, time in truths}
+    with tempfile.TemporaryDirectory() as folder:
+        output_of(["samply", "import", "--save-only", "--output", f"{folder}/profile.json", path])
+        with open(f"{folder}/profile.json") as file:
+            profile = json.load(file)
+    shown = {}
+    for thread in profile["threads"]:
+        frames, stacks, samples = thread["frameTable"], thread["stackTable"], thread["samples"]
+        resources = [thread["funcTable"]["resource"][function] for function in frames["func"]]
+        known = [samply_frame(profile["libs"][thread["resourceTable"]["lib"][resource]]["path"], at)
+                 if resource >= 0 else None for resource, at in zip(resources, frames["address"])]
+        for time, index in zip(itertools.accumulate(samples["timeDeltas"]), samples["stack"]):
+            stack = []
+            while index is not None:
+                stack.append(known[stacks["frame"][index]])
+                index = stacks["prefix"][index]
+            if key := keys.get((int(thread["tid"]), round(time * 1000))):
+                shown[key] = tuple(filter(None, stack))
+    return shown
+
+
+READERS: dict[str, Reader] = {"perf": read_with_perf, "perfparser": read_with_perfparser,
+                              "samply": read_with_samply}

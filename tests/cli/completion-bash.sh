@@ -48,3 +48,12 @@ done
 for option in $(options_taking 'N|P|PCT|SAMPLE'); do
 	expect_offer '' "$option" ''
 done
+
+# pebs-perf borrows perf's, which bash-completion loads.
+_completion_loader() {
+	eval "_$1() { :; }"
+}
+# shellcheck source=completions/bash/pebs-perf
+. "$top_srcdir/completions/bash/pebs-perf"
+complete -p pebs-perf >borrowed
+expect_match '-F _perf pebs-perf' borrowed

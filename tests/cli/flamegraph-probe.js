@@ -27,5 +27,24 @@
   seen.zoomedWidth = widthOf(frame);
   send(document.getElementById('page'), 'click');
   seen.resetWidth = widthOf(frame);
+
+  const query = document.querySelector('#controls input');
+  seen.searches = ['^with_switch$', 'walk<int>', '('].map(text => {
+    query.value = text;
+    query.dispatchEvent(new Event('input'));
+    return { names: [...new Set(all('.found').map(nameOf))],
+      said: document.querySelector('#controls output').textContent };
+  });
+  seen.views = all('#controls button').map(button => {
+    button.click();
+    const boxes = all('.panel').map(panel => panel.getBoundingClientRect());
+    const page = root.getBoundingClientRect();
+    return { name: button.textContent, shown: boxes.map(box => box.height > 0),
+      fits: boxes.every(box => box.bottom <= page.bottom),
+      top: boxes.find(box => box.height > 0).top };
+  });
+  seen.legend = all('#legend text').map(text => parseInt(text.textContent, 10));
+  seen.barsAreInside = all('.frame rect:not(:first-of-type)').every(bar =>
+    bar.getBBox().height < bar.parentNode.querySelector('rect').getBBox().height / 3);
   root.dataset.probe = btoa(JSON.stringify(seen));
 }

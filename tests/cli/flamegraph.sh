@@ -54,11 +54,18 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
 timeout 120 "$browser" "${flags[@]}" --dump-dom "file://$PWD/probed.svg" >dom 2>browser.log ||
 	skip "Chromium does not start: $(tail -n 3 browser.log)"
 # A confined browser, such as Ubuntu's snap, has a /tmp of its own and never sees the file.
-grep -q data-samples dom || skip "Chromium cannot read files in $PWD"
+grep -q data-weight dom || skip "Chromium cannot read files in $PWD"
 sed -n 's/.*data-probe="\([^"]*\)".*/\1/p' dom | base64 -d >probe.json
 jq --arg hostile "$hostile" '. + { $hostile }' probe.json >seen.json
 expect_json '.scripts == 2 and .rootId == "" and [.hostile] - .names == []
-	and (.hovered | test("^main: [0-9]+ samples.* repaired; in all .*% before, .*% after"))
+	and (.hovered | test("^main: [0-9]+ samples.*% of it repaired; in all .*% before, .*% after"))
 	and .damagedBefore > 0 and .repairedAfter > 0 and .mainAfter > 1.1 * .mainBefore
 	and .width < 1000 and (.zoomedWidth | round) == .plot and (.resetWidth - .width | fabs) < 0.1' \
 	seen.json
+expect_json '(.legend | add) == 400 and .barsAreInside
+	and (.searches | map(.names)) == [["with_switch"], ["Tree::walk<int>"], []]
+	and (.views | map([.name] + .shown))
+		== [["Before", true, false], ["After", false, true], ["Both", true, true]]
+	and all(.views[]; .fits) and (.views | map(.top | round) | unique | length) == 1' seen.json
+expect_json ".searches[0].said | capture(\"(?<share>[0-9.]+)% after\").share | tonumber
+	- $(samples ';with_switch[; ]' after) / 4 | fabs <= 0.051" seen.json

@@ -36,7 +36,10 @@ expect_same_lines reasons <(sed -En 's/^\sREASON\(\w+, (\w+), "(\w+)".*/\L\1\/\2
 	"$src/repair/verdict.c") <(tags REASONS)
 expect_same_lines causes <(grep -oP '\[PF_CAUSE_\w+\] = \{ "\K\w+' "$src/report/cure.c") \
 	<(tags CAUSES | tr -d /)
-expect_same_lines variables <(grep -rhoP 'getenv\("\K\w+' "$src") <(tags ENVIRONMENT | tr -d /)
+expect_same_lines variables <(grep -rhoP --exclude-dir wrapper 'getenv\("\K\w+' "$src") \
+	<(tags ENVIRONMENT | tr -d /)
+expect_same_lines "pebs-perf's variables" <(grep -rhoP 'getenv\("\K\w+' "$src/wrapper") \
+	<(manual=$top_srcdir/man/pebs-perf.1 tags ENVIRONMENT | tr -d /)
 
 # Real reports that have every key: a repair, advice, a cause, a verification and an error.
 simulate 40 pebs,build-ids=none,dump=64
@@ -50,7 +53,7 @@ expect_same_lines "sample log keys" <(jq -r 'keys[]' log) <(tags 'SAMPLE LOG' | 
 
 # The values that no one report has.
 {
-	grep -ohP '(NOTE|WARNING), "\K\w+(?=",)' "$src"/report/advice*.c
+	grep -ohP '(NOTE|WARNING), "\K\w+(?=",)' "$src"/{report,export}/advice*.c
 	grep -oP '(\[PF_\w+\] =|return|\?|:) "\K[a-z_]+(?=")' "$src/report/json.c"
 	grep -rh -A 12 -E '^const char \*pf_(regime|binary_status)_name' "$src" |
 		sed -n '/\[\] = {/,/};/p' | grep -oP '"\K[a-z_]+(?=")'
@@ -75,4 +78,4 @@ section MARKS >marks
 expect_match "^\.B $(cat mark)\$" marks
 
 command -v mandoc >/dev/null || skip "mandoc is not installed, so the markup was not checked"
-mandoc -T lint -W warning "$manual" | { ! grep -v 'date in the future'; } || fail "bad markup"
+mandoc -T lint -W warning "$top_srcdir"/man/*.1 | { ! grep -v 'date in the future'; } || fail "bad markup"

@@ -25,7 +25,8 @@ accuracy_tool() {
 }
 
 has_perfparser() {
-	compgen -G '/usr/lib/*/libexec/hotspot-perfparser' >/dev/null ||
+	command -v hotspot-perfparser >/dev/null ||
+		compgen -G '/usr/lib/*/libexec/hotspot-perfparser' >/dev/null ||
 		[ -x /usr/libexec/hotspot-perfparser ]
 }
 

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "export/selection.h"
 #include "report/diagnosis.h"
 #include "report/location.h"
 #include "report/text.h"
@@ -106,6 +107,26 @@ static const struct {
 	{ "_ZN4cut", "_ZN4cut" },
 };
 
+static const char *const stems[][2] = {
+	{ "cycles", "cycles" },
+	{ "cycles:Pu", "cycles" },
+	{ "cpu_atom/cycles/P", "cycles" },
+	{ "cpu/mem-loads,ldlat=30/P", "mem-loads" },
+	{ "ibs_op//", "ibs_op" },
+	{ "cycles/period=1000/u", "cycles" },
+	{ "sched:sched_switch", "sched:sched_switch" },
+	{ "cpu/event=0x3c/", "cpu/event=0x3c/" },
+};
+
+START_TEST(finds_an_events_stem)
+{
+	const char *stem;
+
+	ck_assert_uint_eq(pf_event_stem(stems[_i][0], &stem), strlen(stems[_i][1]));
+	ck_assert_mem_eq(stem, stems[_i][1], strlen(stems[_i][1]));
+}
+END_TEST
+
 START_TEST(demangles)
 {
 	char got[PF_SYMBOL_NAME_SIZE];
@@ -140,6 +161,7 @@ int main(void)
 	ADD_TABLE_TEST(tests, parses_selectors, selectors);
 	ADD_TABLE_TEST(tests, refuses_selectors, bad_selectors);
 	ADD_TABLE_TEST(tests, suggests_a_dump_size, dumps);
+	ADD_TABLE_TEST(tests, finds_an_events_stem, stems);
 	ADD_TABLE_TEST(tests, demangles, names);
 	tcase_add_test(tests, cuts_a_name_that_explodes);
 	return run_tests("report", tests);

@@ -1,4 +1,4 @@
-#include "report/flamegraph.h"
+#include "export/flamegraph.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,7 +10,8 @@
 #define WIDTH 1200
 #define MARGIN 16
 #define PLOT (WIDTH - 2 * MARGIN)
-#define ROW 16
+#define ROW 18
+#define BAR 4
 #define HEADER 84
 #define PANEL_HEADER 40
 #define FOOTER 16
@@ -32,7 +33,8 @@ struct panel {
 struct frame {
 	const char *name;
 	size_t level;
-	uint64_t left; /* samples */
+	uint64_t samples;
+	uint64_t left; /* these are weights */
 	uint64_t width;
 	uint64_t fates[PF_FATE_COUNT];
 };
@@ -42,9 +44,9 @@ static const char *const fate_classes[PF_SIDE_COUNT][PF_FATE_COUNT] = {
 	{ "unaffected", "repaired", "completed", "broken", "unchecked" },
 };
 
-static double pixels(const struct panel *panel, uint64_t samples)
+static double pixels(const struct panel *panel, uint64_t weight)
 {
-	return PLOT * (double)samples / (double)panel->total;
+	return PLOT * pf_percent(weight, panel->total) / 100;
 }
 
 static unsigned shade(const char *name)
@@ -77,11 +79,12 @@ static void write_details(const struct panel *panel, const struct frame *frame)
 {
 	fputs("<title>", panel->out);
 	pf_text_write(panel->out, frame->name, PF_TEXT_XML);
-	fprintf(panel->out, "\n%" PRIu64 " sample%s (%.2f%%)", frame->width,
-		pf_plural(frame->width), pf_percent(frame->width, panel->total));
+	fprintf(panel->out, "\n%" PRIu64 " sample%s (%.2f%%)", frame->samples,
+		pf_plural(frame->samples), pf_percent(frame->width, panel->total));
 	for (enum pf_fate fate = PF_FATE_REPAIRED; fate < PF_FATE_COUNT; fate++) {
 		if (frame->fates[fate])
-			fprintf(panel->out, ", %" PRIu64 " %s", frame->fates[fate],
+			fprintf(panel->out, ", %.3g%% of it %s",
+				pf_percent(frame->fates[fate], frame->width),
 				fate_classes[panel->side][fate]);
 	}
 	fputs("</title>", panel->out);
@@ -91,11 +94,11 @@ static void write_details(const struct panel *panel, const struct frame *frame)
 static void write_frame(const struct panel *panel, const struct frame *frame)
 {
 	double width = pixels(panel, frame->width);
-	double right = 100;
+	double left = 0;
 
 	fprintf(panel->out,
 		"<svg class=\"frame\" x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" "
-		"data-left=\"%" PRIu64 "\" data-samples=\"%" PRIu64 "\" data-level=\"%zu\">",
+		"data-left=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\" data-level=\"%zu\">",
 		MARGIN + pixels(panel, frame->left), panel->bottom - (frame->level + 1) * ROW,
 		width, ROW - 1, frame->left, frame->width, frame->level);
 	write_details(panel, frame);
@@ -104,15 +107,15 @@ static void write_frame(const struct panel *panel, const struct frame *frame)
 	for (enum pf_fate fate = PF_FATE_REPAIRED; fate < PF_FATE_COUNT; fate++) {
 		double share = pf_percent(frame->fates[fate], frame->width);
 
-		right -= share;
 		if (frame->fates[fate])
 			fprintf(panel->out,
-				"<rect class=\"%s\" x=\"%.2f%%\" width=\"%.2f%%\" "
-				"height=\"100%%\"/>",
-				fate_classes[panel->side][fate], PF_MAX(right, 0), share);
+				"<rect class=\"%s\" x=\"%.2f%%\" y=\"%d\" width=\"%.2f%%\" "
+				"height=\"%d\"/>",
+				fate_classes[panel->side][fate], left, ROW - 1 - BAR, share, BAR);
+		left += share;
 	}
 	fprintf(panel->out, "<path d=\"M0 0v%d\"/><text x=\"%d\" y=\"%d\">", ROW, LABEL_INSET,
-		ROW - 5);
+		ROW - BAR - 3);
 	write_label(panel->out, frame->name, width);
 	fputs("</text></svg>\n", panel->out);
 }
@@ -126,15 +129,16 @@ static void visit(struct panel *panel, const struct pf_named_stack *stack,
 		struct frame frame = { .level = level, .left = left };
 
 		if (stack->depth <= level) {
-			left += pf_named_stack_samples(stack, panel->side);
+			left += pf_named_stack_weight(stack, panel->side);
 			stack = stack->hh.next;
 			continue;
 		}
 		frame.name = stack->names[level];
 		for (; stack != end && stack->names[level] == frame.name; stack = stack->hh.next) {
-			frame.width += pf_named_stack_samples(stack, panel->side);
+			frame.width += pf_named_stack_weight(stack, panel->side);
+			frame.samples += stack->samples[panel->side];
 			for (size_t fate = 0; fate < PF_FATE_COUNT; fate++)
-				frame.fates[fate] += stack->samples[panel->side][fate];
+				frame.fates[fate] += stack->weights[panel->side][fate];
 		}
 		left += frame.width;
 		if (pixels(panel, frame.width) < NARROWEST)
@@ -158,12 +162,13 @@ static void write_endings(const uint64_t *endings, uint64_t total, FILE *out)
 
 static void write_panel(struct panel *panel, const struct pf_stacks *stacks, size_t top, FILE *out)
 {
-	fprintf(out, "<g id=\"%s\" class=\"panel\">\n", panel->side ? "after" : "before");
+	fprintf(out, "<g id=\"%s\" class=\"panel\" data-top=\"%zu\">\n",
+		panel->side ? "after" : "before", top);
 	fprintf(out, "<path class=\"rule\" d=\"M%d %zuh%d\"/>\n", MARGIN, top + 8, PLOT);
 	fprintf(out, "<text class=\"heading\" x=\"%d\" y=\"%zu\">%s", MARGIN, top + 30,
 		panel->side ? "After" : "Before");
-	if (stacks->unwound)
-		write_endings(stacks->endings[panel->side], stacks->unwound, out);
+	if (stacks->with_dump)
+		write_endings(stacks->ends[panel->side], stacks->with_dump, out);
 	fputs("</text>\n", out);
 	panel->out = out;
 	panel->bottom = top + PANEL_HEADER + panel->depth * ROW;
@@ -171,50 +176,58 @@ static void write_panel(struct panel *panel, const struct pf_stacks *stacks, siz
 	fputs("</g>\n", out);
 }
 
+/* Each sample has one fate. One that changed it has a colour for before, and one for after. */
 static void write_legend(const uint64_t fates[PF_FATE_COUNT], FILE *out)
 {
-	static const struct {
-		const char *class;
-		enum pf_fate fate;
-		const char *text;
-	} keys[] = {
-		{ "shade1", PF_FATE_UNAFFECTED, "unaffected" },
-		{ "damaged", PF_FATE_REPAIRED, "damaged by skid" },
-		{ "repaired", PF_FATE_REPAIRED, "repaired" },
-		{ "completed", PF_FATE_COMPLETED, "completed" },
-		{ "broken", PF_FATE_BROKEN, "broken" },
-		{ "unchecked", PF_FATE_UNCHECKED, "unchecked" },
-	};
-	double x = MARGIN;
+	int x = MARGIN;
 
-	for (size_t i = 0; i < PF_ARRAY_SIZE(keys); i++) {
+	fputs("<g id=\"legend\">\n", out);
+	for (enum pf_fate fate = 0; fate < PF_FATE_COUNT; fate++) {
+		const char *before = fate_classes[PF_BEFORE][fate];
+		const char *after = fate_classes[PF_AFTER][fate];
+		bool changes = strcmp(before, after) != 0;
 		char label[64];
-		int len = snprintf(label, sizeof(label), "%" PRIu64 " %s", fates[keys[i].fate],
-				   keys[i].text);
 
-		fprintf(out,
-			"<rect class=\"%s\" x=\"%.0f\" y=\"43\" width=\"12\" height=\"12\" "
-			"rx=\"2\"/>"
-			"<text class=\"aside\" x=\"%.0f\" y=\"54\">%s</text>\n",
-			keys[i].class, x, x + 18, label);
-		x += 40 + 7 * len;
+		if (!fates[fate])
+			continue;
+		for (enum pf_side side = !changes; side < PF_SIDE_COUNT; side++, x += 14)
+			fprintf(out,
+				"<rect class=\"%s\" x=\"%d\" y=\"43\" width=\"12\" height=\"12\" "
+				"rx=\"2\"/>",
+				fate_classes[side][fate], x);
+
+		int len = snprintf(label, sizeof(label), "%" PRIu64 " %s%s%s", fates[fate],
+				   changes ? before : "", changes ? ", then " : "", after);
+
+		fprintf(out, "<text class=\"aside\" x=\"%d\" y=\"54\">%s</text>\n", x + 4, label);
+		x += 24 + 7 * len;
 	}
+	fputs("</g>\n", out);
 }
 
-void pf_flamegraph_write(const struct pf_stacks *stacks, const char *title, FILE *out)
+static void write_title(const struct pf_stacks *stacks, const struct pf_selection *selection,
+			const char *title, FILE *out)
+{
+	uint64_t samples = 0;
+
+	for (enum pf_fate fate = 0; fate < PF_FATE_COUNT; fate++)
+		samples += stacks->fates[fate];
+	fprintf(out, "<text id=\"title\" x=\"%d\" y=\"30\">", MARGIN);
+	pf_text_write(out, title, PF_TEXT_XML);
+	fprintf(out, "<tspan class=\"aside\" dx=\"12\">%" PRIu64 " sample%s%s", samples,
+		pf_plural(samples), selection->event ? " of " : "");
+	pf_text_write(out, selection->event ? selection->event : "", PF_TEXT_XML);
+	fprintf(out, "%s</tspan></text>\n", selection->is_by_period ? ", weighed by period" : "");
+}
+
+void pf_flamegraph_write(const struct pf_stacks *stacks, const struct pf_selection *selection,
+			 const char *title, FILE *out)
 {
 	struct panel panels[PF_SIDE_COUNT];
-	uint64_t fates[PF_FATE_COUNT] = { 0 };
-	uint64_t total = 0;
 	size_t tops[PF_SIDE_COUNT + 1] = { HEADER };
 
-	for (const struct pf_named_stack *stack = stacks->table; stack; stack = stack->hh.next) {
-		total += pf_named_stack_samples(stack, PF_BEFORE);
-		for (size_t fate = 0; fate < PF_FATE_COUNT; fate++)
-			fates[fate] += stack->samples[PF_BEFORE][fate];
-	}
 	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++) {
-		panels[side] = (struct panel){ .side = side, .total = total };
+		panels[side] = (struct panel){ .side = side, .total = stacks->weight };
 		visit(&panels[side], stacks->table, NULL, 0, 0);
 		tops[side + 1] = tops[side] + PANEL_HEADER + panels[side].depth * ROW + 8;
 	}
@@ -223,16 +236,13 @@ void pf_flamegraph_write(const struct pf_stacks *stacks, const char *title, FILE
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-		"viewBox=\"0 0 %d %zu\" data-samples=\"%" PRIu64 "\" data-margin=\"%d\" "
+		"viewBox=\"0 0 %d %zu\" data-weight=\"%" PRIu64 "\" data-margin=\"%d\" "
 		"data-plot=\"%d\" data-glyph=\"%g\" data-inset=\"%d\">\n<style>\n%s</style>\n"
-		"<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n"
-		"<text id=\"title\" x=\"%d\" y=\"30\">",
-		WIDTH, height, WIDTH, height, total, MARGIN, PLOT, GLYPH, LABEL_INSET,
-		pf_flamegraph_style, MARGIN);
-	pf_text_write(out, title, PF_TEXT_XML);
-	fprintf(out, "<tspan class=\"aside\" dx=\"12\">%" PRIu64 " sample%s</tspan></text>\n",
-		total, pf_plural(total));
-	write_legend(fates, out);
+		"<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n",
+		WIDTH, height, WIDTH, height, stacks->weight, MARGIN, PLOT, GLYPH, LABEL_INSET,
+		pf_flamegraph_style);
+	write_title(stacks, selection, title, out);
+	write_legend(stacks->fates, out);
 	fprintf(out, "<text id=\"details\" x=\"%d\" y=\"78\"/>\n", MARGIN);
 	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++)
 		write_panel(&panels[side], stacks, tops[side], out);

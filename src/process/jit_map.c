@@ -1,0 +1,91 @@
+#include "process/jit_map.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/fault.h"
+#include "code/symbols.h"
+
+/* Symbols that start below an address, and may still cover it. */
+#define MAX_OVERLAPPING 64
+
+struct pf_jit_symbol {
+	uint64_t start;
+	uint64_t size;
+	size_t order;
+	char *name;
+};
+
+static void add_line(struct pf_jit_map *map, char *line)
+{
+	struct pf_jit_symbol symbol = { .start = strtoull(line, &line, 16), .order = map->count };
+
+	symbol.size = strtoull(line, &line, 16);
+	line[strcspn(line, "\n")] = '\0';
+	if (symbol.size && line[0] == ' ' && line[1] &&
+	    PF_RESERVE(map->symbols, map->capacity, map->count + 1) &&
+	    (symbol.name = strndup(line + 1, PF_SYMBOL_NAME_SIZE - 1)))
+		map->symbols[map->count++] = symbol;
+	pf_fault_poll();
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct pf_jit_symbol *a = left;
+	const struct pf_jit_symbol *b = right;
+
+	return a->start != b->start ? PF_COMPARE(a->start, b->start)
+				    : PF_COMPARE(a->order, b->order);
+}
+
+void pf_jit_map_read(const char *symfs, uint32_t pid, struct pf_jit_map *ret)
+{
+	char path[PATH_MAX];
+	struct stat status;
+	char *line = NULL;
+	size_t room = 0;
+
+	*ret = (struct pf_jit_map){ 0 };
+	pf_fault_poll();
+	snprintf(path, sizeof(path), "%s/tmp/perf-%" PRIu32 ".map", symfs ? symfs : "", pid);
+
+	/* Anyone may put a FIFO there, or a link to a file that they cannot read. */
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	FILE *file = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r")
+										   : NULL;
+
+	while (file && getline(&line, &room, file) > 0)
+		add_line(ret, line);
+	pf_fault_poll();
+	free(line);
+	if (file)
+		fclose(file);
+	else if (fd >= 0)
+		close(fd);
+	pf_array_sort(ret->symbols, ret->count, sizeof(*ret->symbols), by_start);
+}
+
+void pf_jit_map_deinit(struct pf_jit_map *map)
+{
+	for (size_t i = 0; i < map->count; i++)
+		free(map->symbols[i].name);
+	free(map->symbols);
+}
+
+const char *pf_jit_map_find(const struct pf_jit_map *map, uint64_t address)
+{
+	size_t end = PF_COUNT_UP_TO(map->symbols, map->count, start, address);
+	const struct pf_jit_symbol *last = NULL;
+
+	for (size_t i = end - PF_MIN(end, MAX_OVERLAPPING); i < end; i++)
+		if (address - map->symbols[i].start < map->symbols[i].size &&
+		    (!last || map->symbols[i].order > last->order))
+			last = &map->symbols[i];
+	return last ? last->name : NULL;
+}

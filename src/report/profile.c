@@ -1,0 +1,166 @@
+#include "report/profile.h"
+
+#include <stdio.h>
+
+#include "base/array.h"
+#include "process/binaries.h"
+
+void pf_profile_init(struct pf_profile *profile)
+{
+	pf_memo_init(&profile->frames);
+	pf_memo_init(&profile->stacks);
+	pf_memo_init(&profile->rows);
+}
+
+void pf_profile_deinit(struct pf_profile *profile)
+{
+	pf_memo_deinit(&profile->frames);
+	pf_memo_deinit(&profile->stacks);
+	pf_memo_deinit(&profile->rows);
+}
+
+static struct pf_profile_frame frame_at(const struct pf_sample_result *sample, uint64_t address)
+{
+	const struct pf_region *region =
+		sample->space ? pf_space_find(sample->space, address) : NULL;
+
+	if (!region)
+		return (struct pf_profile_frame){ .kind = PF_CODE_UNKNOWN };
+	if (!region->binary)
+		return (struct pf_profile_frame){ .kind = PF_CODE_JIT,
+						  .pid = sample->id.pid,
+						  .address = address };
+	return (struct pf_profile_frame){ .kind = PF_CODE_BINARY,
+					  .binary = region->binary,
+					  .object = region->object,
+					  .address = region->object ? address - region->bias : 0 };
+}
+
+static bool push(struct pf_profile *profile, struct pf_profile_frame frame,
+		 const struct pf_profile_stack **stack)
+{
+	/* No pointer is odd. */
+	frame.key = frame.binary ? PF_KEY(frame.binary, frame.address)
+				 : PF_KEY((uint64_t)frame.pid << 32 | frame.kind << 1 | 1,
+					  frame.address);
+
+	const struct pf_profile_frame *leaf = pf_memo_need(&profile->frames, &frame, sizeof(frame));
+	const struct pf_profile_stack deeper = { PF_KEY(leaf, *stack), leaf, *stack };
+
+	*stack = leaf ? pf_memo_need(&profile->stacks, &deeper, sizeof(deeper)) : NULL;
+	return *stack;
+}
+
+static void backtrace_of_chain(const struct pf_sample_result *sample, enum pf_side side,
+			       struct pf_backtrace *ret)
+{
+	const uint8_t *chain = sample->chains[side].entries;
+
+	ret->end = PF_END_BROKEN;
+	ret->count = PF_MIN(sample->chains[side].count, PF_MAX_FRAMES);
+	for (size_t i = 0; i < ret->count; i++)
+		ret->frames[i] = (struct pf_frame){ .pc = pf_load_u64(chain + i * PF_WORD),
+						    .is_return = i > 0 && sample->is_framed };
+	if (!ret->count && !sample->in_kernel)
+		ret->frames[ret->count++] = (struct pf_frame){ .pc = sample->ip };
+}
+
+static bool add_side(struct pf_profile *profile, const struct pf_sample_result *sample,
+		     enum pf_side side, struct pf_profile_row *row)
+{
+	const struct pf_capture *capture = side == PF_BEFORE ? sample->before : sample->after;
+	struct pf_backtrace unwound;
+	const struct pf_backtrace *backtrace = &unwound;
+
+	if (side == PF_AFTER && sample->written)
+		backtrace = sample->written;
+	else if (pf_sample_can_unwind(sample, capture))
+		pf_unwind(sample->space, capture, &unwound);
+	else
+		backtrace_of_chain(sample, side, &unwound);
+	row->ends[side] = backtrace->end;
+	row->stacks[side] = NULL;
+	for (size_t i = backtrace->count; i-- > 0;) {
+		uint64_t address = backtrace->frames[i].pc - backtrace->frames[i].is_return;
+
+		/* A repair may have moved the registers' IP within its function. */
+		if (i == 0 && side == PF_AFTER && sample->after)
+			address = sample->ip;
+		if (!push(profile, frame_at(sample, address), &row->stacks[side]))
+			return false;
+	}
+	return !sample->in_kernel ||
+	       push(profile, (struct pf_profile_frame){ .kind = PF_CODE_KERNEL },
+		    &row->stacks[side]);
+}
+
+static enum pf_fate fate_of(const struct pf_sample_result *sample, enum pf_verdict verdict)
+{
+	static const enum pf_fate fates[PF_VERDICT_COUNT + 1] = {
+		[PF_REPAIRED] = PF_FATE_REPAIRED,
+		[PF_BROKEN] = PF_FATE_BROKEN,
+		[PF_UNCHECKED] = PF_FATE_UNCHECKED,
+	};
+
+	return pf_sample_added_frames(sample) ? PF_FATE_COMPLETED : fates[verdict];
+}
+
+static struct pf_key key_of(const struct pf_profile_row *row)
+{
+	const uint64_t words[] = { row->event,
+				   row->pid,
+				   row->tid,
+				   row->verdict,
+				   row->fate,
+				   row->has_dump,
+				   row->ends[PF_BEFORE],
+				   row->ends[PF_AFTER],
+				   pf_load_u64((const uint8_t *)row->comm),
+				   pf_load_u64((const uint8_t *)row->comm + PF_WORD) };
+	uint64_t hash = pf_hash_mix(0, (uintptr_t)row->stacks[PF_BEFORE]);
+
+	for (size_t i = 0; i < PF_ARRAY_SIZE(words); i++)
+		hash = pf_hash_mix(hash, words[i]);
+	return PF_KEY(row->stacks[PF_AFTER], hash);
+}
+
+bool pf_profile_add(struct pf_profile *profile, const struct pf_sample_result *sample)
+{
+	struct pf_profile_row new = {
+		.event = sample->event,
+		.pid = sample->id.pid,
+		.tid = sample->id.tid,
+		.verdict = sample->judgement ? pf_reason_verdict(sample->judgement->reason)
+					     : PF_VERDICT_COUNT,
+		.has_dump = pf_sample_can_unwind(sample, sample->before),
+	};
+
+	new.fate = fate_of(sample, new.verdict);
+	snprintf(new.comm, sizeof(new.comm), "%s", sample->comm ? sample->comm : "");
+	if (!add_side(profile, sample, PF_BEFORE, &new))
+		return false;
+	new.stacks[PF_AFTER] = new.stacks[PF_BEFORE];
+	new.ends[PF_AFTER] = new.ends[PF_BEFORE];
+	if ((sample->after || sample->chains[PF_AFTER].count || new.fate == PF_FATE_COMPLETED) &&
+	    !add_side(profile, sample, PF_AFTER, &new))
+		return false;
+	new.key = key_of(&new);
+
+	struct pf_profile_row *row = pf_memo_need(&profile->rows, &new, sizeof(new));
+
+	if (row) {
+		row->samples++;
+		row->period += sample->period;
+	}
+	return row;
+}
+
+int pf_profile_compare_frames(const struct pf_profile_frame *a, const struct pf_profile_frame *b)
+{
+	if (a->kind != b->kind)
+		return PF_COMPARE(a->kind, b->kind);
+	if (a->binary != b->binary)
+		return PF_COMPARE(pf_binary_info(a->binary)->index,
+				  pf_binary_info(b->binary)->index);
+	return a->pid != b->pid ? PF_COMPARE(a->pid, b->pid) : PF_COMPARE(a->address, b->address);
+}

@@ -1,0 +1,119 @@
+#include "wrapper/child.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "report/text.h"
+
+static const int relayed[] = { SIGINT, SIGTERM, SIGUSR2, SIGUSR1, SIGHUP, SIGQUIT };
+static volatile sig_atomic_t receiver;
+
+void pf_wrapper_die(const char *what)
+{
+	pf_print_line(stderr, PF_WRAPPER ": %s: %s", what, strerror(errno));
+	_exit(PF_EXIT_NOT_RUN);
+}
+
+void pf_wrapper_warn(const char *format, ...)
+{
+	char text[BUFSIZ];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	pf_print_line(stderr, PF_WRAPPER ": warning: %s", text);
+}
+
+void pf_words_add(struct pf_words *words, const char *word)
+{
+	if (!PF_RESERVE(words->items, words->capacity, words->count + 2))
+		pf_wrapper_die("cannot make a command line");
+	words->items[words->count++] = (char *)word;
+	words->items[words->count] = NULL;
+}
+
+/* A terminal signals the whole job, so the child has had those already. */
+static void relay(int number, siginfo_t *info, void *context)
+{
+	int saved_errno = errno;
+
+	(void)context;
+	if (receiver > 0 && info->si_code != SI_KERNEL)
+		kill(receiver, number);
+	errno = saved_errno;
+}
+
+static void start_relaying(sigset_t *ret)
+{
+	const struct sigaction action = { .sa_sigaction = relay,
+					  .sa_flags = SA_SIGINFO | SA_RESTART };
+	struct sigaction inherited;
+
+	sigemptyset(ret);
+	for (size_t i = 0; i < PF_ARRAY_SIZE(relayed); i++) {
+		sigaddset(ret, relayed[i]);
+		/* nohup means what it ignores; but perf takes SIGINT even as a shell's background
+		 * job. */
+		if (sigaction(relayed[i], NULL, &inherited) == 0 &&
+		    (inherited.sa_handler != SIG_IGN || relayed[i] == SIGINT))
+			sigaction(relayed[i], &action, NULL);
+	}
+}
+
+pid_t pf_child_start(const struct pf_child *child)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+	sigset_t usual;
+	pid_t pid = -1;
+	int error = 0;
+
+	start_relaying(&signals);
+	sigprocmask(SIG_BLOCK, &signals, &usual);
+	posix_spawn_file_actions_init(&actions);
+	for (int fd = 0; !error && fd <= STDERR_FILENO; fd++)
+		if (child->streams[fd])
+			error = posix_spawn_file_actions_adddup2(&actions, child->streams[fd], fd);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawnattr_setsigmask(&attributes, child->is_shielded ? &signals : &usual);
+	if (!error)
+		error = posix_spawn(&pid, child->argv[0], &actions, &attributes, child->argv,
+				    environ);
+	if (!error && !child->is_shielded)
+		receiver = pid;
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	sigprocmask(SIG_SETMASK, &usual, NULL);
+	errno = error;
+	return error ? -1 : pid;
+}
+
+int pf_child_wait(pid_t pid)
+{
+	int status = W_EXITCODE(PF_EXIT_NOT_RUN, 0);
+
+	waitpid(pid, &status, 0);
+	if (receiver == pid)
+		receiver = 0;
+	return status;
+}
+
+void pf_end_as(int status)
+{
+	if (WIFSIGNALED(status)) {
+		/* The core that matters is the child's. */
+		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+		signal(WTERMSIG(status), SIG_DFL);
+		raise(WTERMSIG(status));
+	}
+	_exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}

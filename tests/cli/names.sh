@@ -1,0 +1,52 @@
+#!/bin/bash
+# Names in profiles: inlined functions, lines, JIT maps and MiniDebugInfo; and pprof's other fields.
+# shellcheck source=tests/cli/simulation.sh
+. "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
+
+need objcopy readelf
+source=$fixtures/cases/phases.c
+for compiler in cc clang; do
+	can_use $compiler || continue
+	$compiler -O2 -g -o phases "$source"
+	step_through --skip 5000 --samples 50 -o inlined -- ./phases
+	pebs-fixup -q inlined --folded-after - >plain
+	expect_match ';main;slowly 50$' plain
+	# The debug information is found in a file of its own too.
+	objcopy --only-keep-debug --compress-debug-sections phases phases.debug
+	objcopy --strip-debug --add-gnu-debuglink phases.debug phases
+	pebs-fixup -qf inlined --resolve -o resolved
+	pebs-fixup -q resolved --inline --folded-after - --pprof profile.pb.gz >folded
+	expect_match ';main;slowly;touch;stir 50$' folded
+done
+
+if can_use go; then
+	pebs-fixup -q inlined --pprof profile.pb.gz
+	go tool pprof -raw profile.pb.gz >raw
+	line_of() { grep -n -m 1 -F "$1" "$source" | cut -d : -f 1; }
+	expect_match " stir .*phases.c:$(line_of 'sink * 31') " raw
+	expect_match " touch .*phases.c:$(line_of 'stir(rounds)') " raw
+	expect_match " slowly .*phases.c:$(line_of 'touch(20,') " raw
+	expect_match "^1: 0x.* $PWD/phases $(readelf -n phases | awk '/Build ID/ { print $3 }') " raw
+	expect_match 'comm:\[phases\] verdict:\[consistent\]' raw
+	expect_match 'pid:\[[0-9]+\] tid:\[[0-9]+\]' raw
+	expect_match '^cycles:ppp/count\[dflt\] cycles:ppp_samples/count' raw
+fi
+
+if can_use xz; then
+	objcopy --strip-debug --only-keep-debug phases symbols
+	xz symbols
+	objcopy --strip-all --remove-section .gnu_debuglink --add-section .gnu_debugdata=symbols.xz phases
+	rm phases.debug
+	pebs-fixup -q inlined --folded-after - | diff - plain
+fi
+
+build framed-jit framed_jit.c
+step_through -o jit -- ./framed-jit
+pebs-fixup -q jit --resolve --folded-after unnamed --sample-log log
+expect_match ';main;\[JIT\];native' unnamed
+mkdir -p symfs/tmp
+printf '0 ffffffffffffffff old\nnot a line\n1000 800000000000 JS:*hot loop;\033[0m\n1000 10 other\n' \
+	>"symfs/tmp/perf-$(jq -s '.[0].pid' log).map"
+pebs-fixup -q jit --resolve --symfs symfs --folded-after named
+sed 's/\[JIT\]/JS:*hot loop:\\x1b[0m/' unnamed | sort | diff - <(sort named)
+finish
