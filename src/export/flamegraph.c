@@ -11,7 +11,7 @@
 #define MARGIN 16
 #define PLOT (WIDTH - 2 * MARGIN)
 #define ROW 18
-#define BAR 4
+#define BAR 3
 #define HEADER 84
 #define PANEL_HEADER 40
 #define FOOTER 16
@@ -115,7 +115,7 @@ static void write_frame(const struct panel *panel, const struct frame *frame)
 		left += share;
 	}
 	fprintf(panel->out, "<path d=\"M0 0v%d\"/><text x=\"%d\" y=\"%d\">", ROW, LABEL_INSET,
-		ROW - BAR - 3);
+		ROW - BAR - 4);
 	write_label(panel->out, frame->name, width);
 	fputs("</text></svg>\n", panel->out);
 }
