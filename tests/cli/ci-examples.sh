@@ -15,6 +15,7 @@ block() {
 block 'GitHub Actions' | awk '!/^          / { run = 0 } run; /^ +run: \|$/ { run = 1 }' >github
 block 'GitLab CI' | sed -n '/^  script:$/,/^  [a-z]/s/^    - //p' >gitlab
 block 'Choosing the gate' >shares
+block 'Comparing two commits' >compare
 
 mkdir simulated
 cat >simulated/perf <<'END'
@@ -69,3 +70,18 @@ for job in github gitlab; do
 	run_job ungated 0 50
 	expect_json '.status == "ok" and .events[0].call_graph == "dwarf"' profile/report.json
 done
+
+# The second commit renames a slow function.
+if can_use go && can_use git; then
+	cd "$(mktemp -d -p "$scratch")"
+	git init -q
+	for name in old added; do
+		sed "s/slowly/$name/" "$fixtures/cases/phases.c" >benchmark.c
+		git add benchmark.c
+		git -c user.name=test -c user.email=test@example.invalid commit -qm "$name"
+	done
+	expect_exit 0 env -u MAKEFLAGS -u CC -u CFLAGS -u CPPFLAGS -u LDFLAGS bash -e "$scratch/compare"
+	expect_match ' [0-9][^ ]* +[0-9.]+% +added$' stdout
+	expect_match ' -[0-9][^ ]* +[0-9.]+% +old$' stdout
+fi
+finish

@@ -10,6 +10,7 @@ mkdir simulated
 cat >simulated/perf <<'END'
 #!/bin/bash
 [ "$1" = record ] || exec "$REAL_PERF" "$@" --stdio --no-children -g folded,0,caller,count
+[ "$2" != -h ] || exec "$REAL_PERF" "$@"
 "$REAL_PERF" record --dry-run "${@:2}" || exit
 output=perf.data regime=${REGIME:-intel-c} more=
 while [ $# -gt 1 ]; do
@@ -43,13 +44,16 @@ run() {
 }
 
 readme=$top_srcdir/README.md
-run "$(sed -n '/^perf record .* -o perf.data/,/^perf report/p' "$readme")"
+run "$(sed -n '/^pebs-perf record/,/^perf report/p' "$readme")"
 expect_whole_report
+mv perf.data.orig perf.data
+run "$(grep -Eo 'pebs-fixup perf.data -o [a-z.]+' "$readme")"
 mkdir runs
 cp perf.data runs/one.data
 run "$(sed -n '/^## Other uses/,/^## Limits/p' "$readme" | grep -E '^(pebs-fixup|perf) ')"
 expect_whole_report
 expect_match '<svg' graph.svg
+gzip -t profile.pb.gz
 [ "$(stat -c %s fixed/runs/one.data)" -lt $(($(stat -c %s perf.data) / 10)) ] ||
 	fail "it did not shrink"
 
