@@ -2,8 +2,8 @@
  * Finds the functions in code that has no CFI.
  *
  * One surely starts at a symbol, at the entry point and where a call goes. Another is taken to
- * start after a jump, return or padded call that no branch passes over, unless what follows frees a frame that
- * it has not made or jumps back into what went before, as the cases of a switch do.
+ * start after a jump, return or padded call that no branch passes over, unless what follows frees a
+ * frame that it has not made or jumps back into what went before, as the cases of a switch do.
  */
 #ifndef PF_CODE_BARE_H
 #define PF_CODE_BARE_H

@@ -68,7 +68,7 @@ struct pf_flow {
 	uint32_t edge_count;
 	uint32_t call_count;
 	uint32_t departure_count;
-	int32_t rbp_slot;    /* CFA - the address where RBP is pushed, or 0 */
+	int32_t rbp_slot; /* CFA - the address where RBP is pushed, or 0 */
 	/* The offset past an instruction that loads RSP unnoticed by the CFI, or 0. */
 	uint32_t switch_end;
 	enum pf_thunk thunk; /* if that is all that the function is */

@@ -70,7 +70,8 @@ struct pf_parameters {
 	float dead_end;
 	float no_cfi; /* that a pointer into an object's code, but no function, is a return address
 		       */
-	float intact_gain; /* in a dump that was read late, a lost return address is still in its slot */
+	float intact_gain; /* in a dump that was read late, a lost return address is still in its
+			      slot */
 	float overwritten_without_trace;
 
 	/* Registers: the odds that a trace (code/traces.h) gives to an instruction */

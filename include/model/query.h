@@ -25,19 +25,19 @@ struct pf_onward {
 };
 
 struct pf_query {
+	pf_lanes mixture; /* of skid lengths */
 	const struct pf_observation *observation;
 	const struct pf_leaf *leaf;
 	const struct pf_recorded *recorded;
-	pf_lanes mixture;	 /* of skid lengths */
-	bool has_returned;	 /* the sampled instruction is a ret, and has surely run */
 	uint64_t leaf_cfa;	 /* or 0 */
 	uint64_t return_address; /* the leaf's, or 0 */
+	bool has_returned;	 /* the sampled instruction is a ret, and has surely run */
+	bool reads_traces;	 /* else the registers term is left out, for speed */
 
 	enum pf_stop_kind stop;
 	struct pf_leaf stop_insn; /* PF_STOP_AT_INSN */
 	uint64_t stop_slot;	  /* of the return address of the stop's frame, or 0 */
 	uint64_t stop_flags;	  /* RFLAGS, or 0 */
-	bool reads_traces;	  /* else the registers term is left out, for speed */
 	struct pf_anchors anchors;
 
 	/* Kept from one score to the next; see pf_query_prepare(). */

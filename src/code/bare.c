@@ -64,7 +64,8 @@ static bool frees_frame(const struct pf_insn *insn)
 	       insn->effect == PF_EFFECT_RSP_FROM_RBP;
 }
 
-/* Whether a call that ends at `at` is followed by padding and a prologue, and so does not return. */
+/* Whether a call that ends at `at` is followed by padding and a prologue, and so does not return.
+ */
 static bool is_last_call(const struct pf_object *object, uint64_t at, uint64_t limit)
 {
 	uint64_t next = skip_padding(object, at, limit);
@@ -87,7 +88,8 @@ static struct piece read_piece(const struct pf_object *object, uint64_t earlier,
 	       piece.end + insn.len <= limit) {
 		bool goes_on = insn.transfer == PF_TRANSFER_NONE ||
 			       insn.transfer == PF_TRANSFER_BRANCH ||
-			       (insn.transfer == PF_TRANSFER_CALL && !is_last_call(object, piece.end + insn.len, limit));
+			       (insn.transfer == PF_TRANSFER_CALL &&
+				!is_last_call(object, piece.end + insn.len, limit));
 		uint64_t target = insn.target.vaddr;
 
 		piece.end += insn.len;

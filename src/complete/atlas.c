@@ -47,7 +47,7 @@ static void *grown(struct pf_memo *memo, void *items, size_t count, size_t item_
 
 	void *larger = pf_memo_allocate(memo, PF_MAX(2 * count, 1) * item_size);
 
-	return larger && count ? memcpy(larger, items, count * item_size) : larger;
+	return larger && items ? memcpy(larger, items, count * item_size) : larger;
 }
 
 /* The junction; *ret_way is PF_MAX_WAYS if it has no room for another. NULL if memory is short. */

@@ -159,7 +159,7 @@ static double follow(struct pf_span_search *s, struct place *from, const struct 
 	     origin < origins->items + origins->count; origin++) {
 		size_t at = 0;
 
-		while (at < count && calls[at] != origin->call)
+		while (at < count && (!calls[at] || calls[at] != origin->call))
 			at++;
 
 		bool is_hearsay = is_stranger && at == count &&

@@ -34,7 +34,7 @@ float pf_score(const struct pf_model *model, struct pf_query *query,
 	if (query->reads_traces && isfinite(terms[PF_TERM_PATHS]))
 		terms[PF_TERM_REGISTERS] =
 			pf_log(pf_lanes_sum(pf_paths_weight(model, query, stack, true, &ret->slot) *
-					  query->mixture)) -
+					    query->mixture)) -
 			terms[PF_TERM_PATHS];
 	terms[PF_TERM_ADDRESS] = pf_log(pf_address_odds(model, query, stack, &ret->slot));
 	for (size_t i = 0; i < PF_TERM_COUNT; i++)

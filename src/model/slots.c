@@ -1,6 +1,7 @@
 #include "model/slots.h"
 
 #include <float.h>
+
 #include "base/array.h"
 #include "base/maths.h"
 #include "code/point.h"
@@ -69,9 +70,9 @@ static void weigh_under_parent(const struct pf_model *model, struct pf_anchors *
 		if (anchors->items[i].parent != PF_NO_ANCHOR)
 			most_inside = PF_MAX(most_inside, pf_anchor_support(&anchors->items[i]));
 	if (most_inside > pf_anchor_support(anchor))
-		anchor->liveness =
-			PF_MAX(anchor->liveness,
-			       most_inside + pf_log(model->parameters->stale_chain) - anchor->prior);
+		anchor->liveness = PF_MAX(anchor->liveness,
+					  most_inside + pf_log(model->parameters->stale_chain) -
+						  anchor->prior);
 }
 
 void pf_slots_weigh(const struct pf_model *model, struct pf_anchors *anchors, int index)
@@ -181,9 +182,9 @@ void pf_slots_settle(const struct pf_model *model, struct pf_query *query)
 		/* However good another chain looks, it may be stale as a whole. */
 		if (query->recorded->is_coherent &&
 		    anchor->slot == pf_recorded_slot(query->recorded, 0))
-			anchor->liveness =
-				PF_MAX(anchor->liveness,
-				       best + pf_log(model->parameters->stale_chain) - anchor->prior);
+			anchor->liveness = PF_MAX(anchor->liveness,
+						  best + pf_log(model->parameters->stale_chain) -
+							  anchor->prior);
 		find_peak(query, anchors->items, i);
 	}
 }

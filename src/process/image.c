@@ -160,7 +160,7 @@ static bool plan(const struct pf_layout *layout, const struct pf_piece *piece, b
 		end++;
 	if (executable ? end > first && already_covers(&old[first], piece) : end == first)
 		return false;
-	if (executable && !piece->binary) {
+	if (old && executable && !piece->binary) {
 		first -= first > 0 && !old[first - 1].binary && old[first - 1].end == piece->start;
 		end += end < count && !old[end].binary && old[end].start == piece->end;
 	}

@@ -160,7 +160,9 @@ static void reach_departures(const struct pf_scope *scope, struct reach_draft *d
 		/* The rest of a stub is lazy binding, which runs once. */
 		if (is_stub && i > 0)
 			break;
-		if (keeps_frame && departure->target.kind != PF_TARGET_DIRECT)
+		/* Generated code, such as V8's, moves its return address before a tail call. */
+		if (keeps_frame && departure->target.kind != PF_TARGET_DIRECT &&
+		    from.function->source != PF_FROM_INSTRUCTIONS)
 			continue;
 		reach_target(scope, draft, from.function->object, departure->target,
 			     from.share * (keeps_frame ? COLD_SHARE : tail_share),

@@ -207,8 +207,9 @@ static void decide_by(const struct pf_inquiry *inquiry, const struct pf_ballot *
 	}
 	/* A caller that no later run can read either is the best guess that there will be. */
 	if (unreadable && !is_awaited(unreadable) && policy->broken == PF_BROKEN_GUESS)
-		unreadable = ret->confidence >= policy->min_confidence ? missing_file(policy, inquiry)
-			: unreadable_anywhere(policy, inquiry);
+		unreadable = ret->confidence >= policy->min_confidence
+				     ? missing_file(policy, inquiry)
+				     : unreadable_anywhere(policy, inquiry);
 	else if (!unreadable)
 		unreadable = unreadable_anywhere(policy, inquiry);
 	if (unreadable)

@@ -31,7 +31,7 @@ static void advise_on_container(struct pf_adviser *adviser)
 	if (report->noted[PF_NOTE_TRAILING_TEXT])
 		pf_advise(adviser, NOTE, "trailing_text",
 			  "%" PRIu64 " bytes of text follow the records; to avoid that, keep "
-				     "perf's stderr and the program's stdout out of the pipe",
+			  "perf's stderr and the program's stdout out of the pipe",
 			  notes[PF_NOTE_TRAILING_TEXT]);
 	if (notes[PF_NOTE_UNPARSED])
 		pf_advise(adviser, WARNING, "unparsed_samples",

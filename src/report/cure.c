@@ -38,23 +38,23 @@ static const struct {
 	[PF_CAUSE_MOVED_TEXT] = { "moved_text",
 				  "pass through text that was moved to anonymous memory, which "
 				  "perf takes for JIT code",
-				  RESOLVE },
+				  .option = RESOLVE },
 	[PF_CAUSE_MAPPED_AS_DATA] = { "mapped_as_data",
 				      "pass through a file that is also mapped as data, which perf "
 				      "then misplaces",
-				      RESOLVE },
+				      .option = RESOLVE },
 	[PF_CAUSE_OLD_MAPPING] = { "old_mapping",
 				   "pass through a file that was mapped elsewhere before an exec, "
 				   "which perf 6.1 then misplaces",
-				   RESOLVE },
+				   .option = RESOLVE },
 	[PF_CAUSE_DEBUG_FRAME_ONLY] = { "debug_frame_only",
 					"pass through code with CFI only in .debug_frame, which "
 					"perf 6.1 does not follow",
-					RESOLVE },
+					.option = RESOLVE },
 	[PF_CAUSE_NO_FRAME_INDEX] = { "no_frame_index",
 				      "pass through a file without .eh_frame_hdr, which perf with "
 				      "libunwind needs",
-				      RESOLVE },
+				      .option = RESOLVE },
 };
 
 static const char *untried_option(const struct pf_report *report, enum pf_cause cause)

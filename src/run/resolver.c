@@ -45,7 +45,7 @@ struct pf_error *pf_resolver_plan(struct pf_resolver *resolver, struct pf_sessio
 	bool can_resolve = result->space && !result->has_dump;
 
 	backtrace->count = 0;
-	if ((resolves || result->weight) && result->before && result->has_dump &&
+	if ((resolves || result->weight) && result->space && result->before && result->has_dump &&
 	    !batch->spaces_uncertain) {
 		pf_unwind(result->space, result->after ? result->after : result->before, backtrace);
 		result->written = backtrace;

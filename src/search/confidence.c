@@ -44,13 +44,13 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 	ret[PF_BY_CONSTANT] = 1;
 	ret[PF_BY_LOG_ODDS] = clamp(log_odds, MOST_LOG_ODDS);
 	ret[PF_BY_NEAR_LOG_ODDS] = clamp(log_odds, NEAR_LOG_ODDS);
-	ret[PF_BY_HAS_LOST] = lost > 0;
+	ret[PF_BY_HAS_LOST] = (float)(lost > 0);
 	ret[PF_BY_EACH_LOST] = (float)PF_MIN(lost, MANY_LOST);
 	ret[PF_BY_NOVELTY] = log1pf(novelty);
 	ret[PF_BY_RAREST_CALL] = pf_log(rarest + NEVER_SEEN);
 	ret[PF_BY_LOG_EXPLAINED] = fmaxf(fminf(explained, 0), LEAST_LOG_EXPLAINED);
 	ret[PF_BY_RECURSION] = is_recursive;
-	ret[PF_BY_KNOWN_STOP] = query->stop == PF_STOP_AT_INSN;
+	ret[PF_BY_KNOWN_STOP] = (float)(query->stop == PF_STOP_AT_INSN);
 	return true;
 }
 

@@ -72,6 +72,14 @@ static uint64_t end_of_frame(const struct pf_anchor *anchor)
 	return is_variable ? UINT64_MAX : anchor->parent_slot;
 }
 
+/* Its CFI may keep the CFA where no dump has it: in the red zone, as OpenSSL's SHA-512 does. */
+static uint64_t end_of_leaf_frame(const struct pf_recorded *recorded)
+{
+	if (recorded->backtrace->count == 1 && recorded->backtrace->end == PF_END_REGISTER)
+		return UINT64_MAX;
+	return recorded->is_coherent ? pf_recorded_slot(recorded, 0) : 0;
+}
+
 static bool is_kept(const struct pf_anchors *anchors, const bool *is_dropped, int after,
 		    uint64_t slot)
 {
@@ -131,7 +139,7 @@ static uint64_t scan(const struct finder *f, const struct pf_space *space, uint6
 	uint64_t offset = from > sp ? PF_MIN(from - sp, f->capture->dump_len) : -sp % PF_WORD;
 	uint64_t low = space->count ? space->regions[0].start : 0;
 	uint64_t span = space->count ? space->regions[space->count - 1].end - low : 0;
-	uint64_t far_side = f->recorded->is_coherent ? pf_recorded_slot(f->recorded, 0) : 0;
+	uint64_t far_side = end_of_leaf_frame(f->recorded);
 	bool is_sure = false;
 
 	for (; offset + PF_WORD <= f->capture->dump_len && anchors->count < PF_MAX_ANCHORS &&

@@ -141,13 +141,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
-    add("--tool", default="./pebs-fixup", type=os.path.abspath)
-    add("--simulator", default="./skidsim", type=os.path.abspath)
+    add("--tool", default="./pebs-fixup")
+    add("--simulator", default="./skidsim")
     add("-s", "--set", choices=SETS, default="held-out")
     add("-r", "--rows", default=",".join([*SIZES, *SIMULATED]))
     add("-p", "--programs", default="", help="their names, separated by commas")
     add("-l", "--list", choices=("short", "false"), help="list those samples")
     options = parser.parse_args()
+    options.tool, options.simulator = map(os.path.abspath, (options.tool, options.simulator))
     programs = [one for one in SETS[options.set] if not workloads.missing_tool(one)
                 and (not options.programs or one.name in options.programs.split(","))]
     with concurrent.futures.ProcessPoolExecutor() as pool:

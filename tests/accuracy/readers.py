@@ -113,7 +113,7 @@ def read_with_samply(path: str, truths: dict[Key, Truth]) -> dict[Key, Stack]:
         output_of(["samply", "import", "--save-only", "--output", f"{folder}/profile.json", path])
         with open(f"{folder}/profile.json") as file:
             profile = json.load(file)
-    shown = {}
+    shown: dict[Key, Stack] = {}
     for thread in profile["threads"]:
         frames, stacks, samples = thread["frameTable"], thread["stackTable"], thread["samples"]
         resources = [thread["funcTable"]["resource"][function] for function in frames["func"]]

@@ -61,6 +61,11 @@ expect_score jit.pebs '.after.whole >= 98 and .after.harmed == 0'
 repair jit.ibs --resolve
 expect_score jit.ibs '.after.whole >= 80 and .after.harmed <= 0.5'
 
+build builtins builtins.c
+step_through -o builtins.ibs,ibs -- ./builtins
+repair builtins.ibs --resolve
+expect_score builtins.ibs '.after.whole >= 90 and .after.harmed <= 0.5'
+
 if can_use go; then
 	GOCACHE=$PWD/cache CGO_ENABLED=0 go build -ldflags=-w -o go "$fixtures/cases/goroutine.go"
 	GOMAXPROCS=1 GODEBUG=asyncpreemptoff=1 skidsim --samples 400 -o go.data -- ./go

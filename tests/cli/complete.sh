@@ -13,7 +13,7 @@ expect_score recursion '.before.whole < 60 and .after.whole == 100'
 expect_json '.completed > 100 and .kept_dump == 0 and .whole == 100' recursion.json
 
 # Which of two callers it was is told by the samples just before and after.
-build lookalikes lookalikes.c -pthread
+build lookalikes lookalikes.c -pthread -fno-ipa-icf -fno-ipa-cp
 step_through --skip 2000 --gap 300 -o turns,none -- ./lookalikes
 repair turns --complete
 expect_score turns '.before.whole < 60 and .after.whole >= 93 and .after.false <= 1'

@@ -53,6 +53,13 @@ step_through --gap 20 -o holes.ibs,ibs,dump=16384 -- ./holes
 repair holes.ibs
 expect_score holes.ibs '.after.right >= 80 and .after.short == 0 and .after.harmed <= 0.5'
 
+build red-zone red_zone.c -fno-omit-frame-pointer
+step_through --gap 20 -o red-zone.pebs -o red-zone.ibs,ibs -- ./red-zone
+repair red-zone.pebs
+expect_score red-zone.pebs "$one_step_goal"
+repair red-zone.ibs
+expect_score red-zone.ibs '.after.right >= 80 and .after.short == 0 and .after.harmed <= 0.5'
+
 # Where RSP is loaded, the dump is of the other stack. By timer, as stepping misses a switch.
 build ping-pong ping_pong.c
 skidsim --samples 600 -o switch.pebs -o switch.ibs,ibs -- ./ping-pong
