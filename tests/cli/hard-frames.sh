@@ -53,7 +53,7 @@ step_through --gap 20 -o holes.ibs,ibs,dump=16384 -- ./holes
 repair holes.ibs
 expect_score holes.ibs '.after.right >= 80 and .after.short == 0 and .after.harmed <= 0.5'
 
-build red-zone red_zone.c -fno-omit-frame-pointer
+build red-zone red_zone.c -O1
 step_through --gap 20 -o red-zone.pebs -o red-zone.ibs,ibs -- ./red-zone
 repair red-zone.pebs
 expect_score red-zone.pebs "$one_step_goal"
