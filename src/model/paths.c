@@ -5,9 +5,11 @@
 #include "base/array.h"
 #include "model/calls.h"
 #include "model/forecast.h"
+#include "process/launch.h"
 #include "process/link_entrances.h"
 #include "unwind/step.h"
 
+#define THROUGH_LAUNCH 0.01F
 #define LEAST_WEIGHT 1e-12F
 #define MAX_ESCAPE_TARGETS 8
 #define MAX_PUSHES 6
@@ -252,12 +254,27 @@ static pf_lanes from_call(const struct route *r, int index)
 	return pf_lanes_gauge(sum) < LEAST_WEIGHT ? pf_lanes_of(0) : sum;
 }
 
+/* The way from the C library's start into main is short, but a process takes it only once. */
+static float rarity_of(const struct route *r, int index)
+{
+	const struct pf_anchor *anchor = &r->query->anchors.items[index];
+
+	if (!anchor->to.call || !pf_call_is_launch(anchor->to.call))
+		return 1;
+	for (int c = anchor->first_child; c != PF_NO_ANCHOR;
+	     c = r->query->anchors.items[c].next_sibling)
+		if (pf_launch_of(r->model->scope, r->query->anchors.items[c].to.call->function) ==
+		    anchor->to.call)
+			return THROUGH_LAUNCH;
+	return 1;
+}
+
 static pf_lanes onward_of(const struct route *r, int child)
 {
 	struct pf_onward *onward = &r->query->onward[r->with_traces][child];
 
 	if (!onward->is_known)
-		*onward = (struct pf_onward){ true, from_call(r, child) };
+		*onward = (struct pf_onward){ true, from_call(r, child) * rarity_of(r, child) };
 	return onward->weight * r->query->anchors.items[child].gain;
 }
 

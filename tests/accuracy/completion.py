@@ -38,7 +38,9 @@ def candidates(programs: list[Workload]) -> list[Workload]:
 
 SETS = {
     "tune": candidates(workloads.SETS["tune"] + sum(survey.ROUNDS[:5], [])),
-    "held-out": candidates(workloads.SETS["held-out"] + sum(survey.ROUNDS[5:], [])),
+    "held-out": [*candidates(workloads.SETS["held-out"] + sum(survey.ROUNDS[5:], [])),
+                 Workload("rustc", "rustc --edition 2021 --emit obj @/planner.rs -o program",
+                          fixtures=os.path.join(workloads.FIXTURES, "held-out"))],
 }
 
 

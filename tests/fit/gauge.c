@@ -218,6 +218,8 @@ int main(int argc, char **argv)
 	if (!g.weights || asprintf(&line, "%s.truth", options.input) < 0)
 		check(pf_error_no_memory());
 	check(truths_read(line, &g.truths));
+	free(line);
+	line = NULL;
 	while (getline(&line, &room, stdin) > 0)
 		obey(&g, line);
 	free(line);
