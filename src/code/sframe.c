@@ -99,10 +99,10 @@ static int32_t load_signed(const uint8_t *at, size_t size)
 /* A row is its start, a byte that describes its offsets, and those: the CFA's, then RBP's. */
 bool pf_sframe_find(const struct pf_sframe *sframe, uint64_t vaddr, struct pf_plain_frame *ret)
 {
-	const uint8_t *function =
-		sframe->count ? bsearch(&(struct search){ sframe, vaddr }, sframe->functions,
-					sframe->count, sframe->function_size, by_range)
-			      : NULL;
+	const struct search key = { sframe, vaddr };
+	const uint8_t *function = sframe->count ? bsearch(&key, sframe->functions, sframe->count,
+							  sframe->function_size, by_range)
+						: NULL;
 
 	if (!function || (function[INFO_AT] & 0x1f) > 2)
 		return false;
