@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "perfdata/input.h"
 #include "perfdata/original.h"
 
 /* In the names of --switch-output and --timestamp-filename: the date, to hundredths of a second. */
@@ -83,6 +84,23 @@ static void repair_timestamped(struct pf_words *fixup, const char *output, struc
 	free(entries);
 }
 
+/* A perf that cannot start leaves nothing past what its header counts: no features, and no records.
+ */
+static bool was_recorded(const char *path, const struct stat *status)
+{
+	FILE *file = S_ISREG(status->st_mode) ? fopen(path, "re") : NULL;
+	struct pf_file_header header;
+
+	if (!file)
+		return S_ISDIR(status->st_mode) || S_ISREG(status->st_mode);
+
+	bool has_more = fread(&header, sizeof(header), 1, file) == 1 &&
+			(uint64_t)status->st_size > header.data.offset + header.data.size;
+
+	fclose(file);
+	return has_more;
+}
+
 int pf_record_files(char *const *perf, const struct pf_request *request, struct pf_words *fixup)
 {
 	const char *output = request->output ? request->output : "perf.data";
@@ -106,8 +124,7 @@ int pf_record_files(char *const *perf, const struct pf_request *request, struct 
 	} else if (stat(output, &after) == 0 &&
 		   (after.st_ino != before.st_ino || is_later(after.st_ctim, before.st_ctim))) {
 		move_last_original(output);
-		/* A perf that cannot start leaves an empty file. */
-		if (S_ISDIR(after.st_mode) || (S_ISREG(after.st_mode) && after.st_size))
+		if (was_recorded(output, &after))
 			repair(fixup, output);
 	}
 	return status;

@@ -23,6 +23,8 @@ expect_exit 0 pebs-perf version
 perf version | cmp - stdout
 expect_exit 129 pebs-perf record -g --no-such-option true
 [ ! -e perf.data ] || fail "a refused command wrote a recording"
+! pebs-perf record "${clock[@]}" -o unstarted ./no-such-program 2>stderr || fail "nothing failed"
+! grep pebs- stderr || fail "a recording that never began was repaired"
 
 # The workload's own options are not perf's, and its status is returned.
 expect_exit 7 pebs-perf record "${clock[@]}" ./phases 7 -o elsewhere
