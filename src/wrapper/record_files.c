@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "perfdata/input.h"
@@ -84,9 +85,9 @@ static void repair_timestamped(struct pf_words *fixup, const char *output, struc
 	free(entries);
 }
 
-/* A perf that cannot start leaves nothing past what its header counts: no features, and no records.
+/* perf ends a recording by counting its data and adding features. One that cannot start does not.
  */
-static bool was_recorded(const char *path, const struct stat *status)
+static bool is_finished(const char *path, const struct stat *status)
 {
 	FILE *file = S_ISREG(status->st_mode) ? fopen(path, "re") : NULL;
 	struct pf_file_header header;
@@ -94,11 +95,11 @@ static bool was_recorded(const char *path, const struct stat *status)
 	if (!file)
 		return S_ISDIR(status->st_mode) || S_ISREG(status->st_mode);
 
-	bool has_more = fread(&header, sizeof(header), 1, file) == 1 &&
-			(uint64_t)status->st_size > header.data.offset + header.data.size;
+	bool has_features = fread(&header, sizeof(header), 1, file) == 1 && header.data.size &&
+			    (uint64_t)status->st_size > header.data.offset + header.data.size;
 
 	fclose(file);
-	return has_more;
+	return has_features;
 }
 
 int pf_record_files(char *const *perf, const struct pf_request *request, struct pf_words *fixup)
@@ -124,7 +125,7 @@ int pf_record_files(char *const *perf, const struct pf_request *request, struct 
 	} else if (stat(output, &after) == 0 &&
 		   (after.st_ino != before.st_ino || is_later(after.st_ctim, before.st_ctim))) {
 		move_last_original(output);
-		if (was_recorded(output, &after))
+		if (is_finished(output, &after) || (WIFSIGNALED(status) && S_ISREG(after.st_mode)))
 			repair(fixup, output);
 	}
 	return status;
