@@ -254,6 +254,7 @@ libpebsfixup_a_SOURCES += \
 	include/process/elf_files.h src/process/elf_files.c \
 	include/process/finder.h src/process/finder.c \
 	include/process/image.h src/process/image.c \
+	include/process/layout.h src/process/layout.c \
 	include/process/jit_map.h src/process/jit_map.c \
 	include/process/processes.h \
 	include/process/spaces.h src/process/spaces.c src/process/view.c \
@@ -437,7 +438,7 @@ gauge_SOURCES = tests/fit/gauge.c tests/fit/truth.c tests/fit/truth.h
 fit: gauge$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/tests/accuracy/fit.py --corpus $(CORPUS) $(FIT_FLAGS)
 
-EXTRA_DIST += bench/bench.py bench/recordings.py bench/short-processes.sh
+EXTRA_DIST += bench/bench.py bench/recordings.py bench/scale.py bench/short-processes.sh
 
 BENCH_RECORDINGS = bench-recordings
 .PHONY: bench

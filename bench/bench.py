@@ -3,16 +3,20 @@
 import argparse
 import os
 import shlex
+import statistics
 import subprocess
 import tempfile
 import time
 from typing import NamedTuple
 
 from recordings import WORKLOADS, Store
+from scale import SCALES
 
 LONG_RUN_SECONDS = 5
 SMALL_MEGABYTES = 10
-TIME_GROWTH, MEMORY_GROWTH = 1.1, 1.5  # the first is per unit of input
+HEADLINE_MEGABYTES = 100
+TIME_GROWTH, MEMORY_GROWTH = 1.2, 1.5  # the first is per unit of input
+MOST_MEBIBYTES = {"pebs": 128, "ibs": 256}
 
 # In a command, tool is pebs-fixup, $in the recording and $out a file that does not exist yet.
 PEERS = {
@@ -23,23 +27,37 @@ PEERS = {
     "cat": 'cat "$in" | cat | cat',
 }
 FILE_TO_FILE = 'tool "$in" -o "$out"'
+PIPE_TO_PIPE = 'cat "$in" | tool - -o - | cat'
 
 
 class Row(NamedTuple):
     kind: str
     command: str
-    goals: dict[str, float | None]  # the greatest ratio to each peer
-    most_mebibytes: int
+    peers: tuple[str, ...]
 
 
 ROWS = {
-    "pebs": Row("pebs", FILE_TO_FILE, {"cp": 1.3, "perf inject": 0.5}, 128),
-    "ibs": Row("ibs", FILE_TO_FILE, {"perf report": 0.25, "cp": None}, 256),
-    "resolve": Row("pebs", 'tool --resolve "$in" -o "$out"', {"cp": 1.5}, 128),
-    "zstd": Row("zstd", FILE_TO_FILE, {"zstd": 1.3}, 128),
-    "pipe": Row("pipe", 'cat "$in" | tool - -o - | cat', {"cat": 1.5}, 128),
-    "small": Row("pebs", FILE_TO_FILE, {"perf report": 1}, 128),
-    "small-ibs": Row("ibs", FILE_TO_FILE, {"perf report": 1}, 256),
+    "pebs": Row("pebs", FILE_TO_FILE, ("cp", "perf inject")),
+    "ibs": Row("ibs", FILE_TO_FILE, ("perf report", "cp")),
+    "resolve": Row("pebs", 'tool --resolve "$in" -o "$out"', ("cp",)),
+    "zstd": Row("zstd", FILE_TO_FILE, ("zstd",)),
+    "pipe": Row("pipe", PIPE_TO_PIPE, ("cat",)),
+    "small": Row("pebs", FILE_TO_FILE, ("perf report",)),
+    "small-ibs": Row("ibs", FILE_TO_FILE, ("perf report",)),
+}
+
+# The greatest ratio to a row's first peer, by size, for each of these workloads.
+USUAL_WORKLOADS = ("interpreter", "compiler", "processes")
+GOALS = {
+    ("pebs", 100): (1.8, 4, 2),
+    ("pebs", 1000): (1.2, 2, 1.4),
+    ("ibs", 100): (0.5, 1, 0.5),
+    ("ibs", 1000): (0.25, 0.25, 0.25),
+    ("resolve", 1000): (1.5, 1.5, 1.5),
+    ("zstd", 1000): (1.3, 1.3, 1.3),
+    ("pipe", 1000): (1.5, 1.5, 1.5),
+    ("small", 10): (0.5, 0.5, 0.5),
+    ("small-ibs", 10): (2, 2, 2),
 }
 
 
@@ -51,7 +69,8 @@ class Case(NamedTuple):
 
 class Cost(NamedTuple):
     seconds: float
-    mebibytes: float
+    cpu_seconds: float = 0  # this and the memory are the tool's own
+    mebibytes: float = 0
 
 
 def warm_up(path: str) -> None:
@@ -62,7 +81,7 @@ def warm_up(path: str) -> None:
 
 def run_once(command: str, files: dict[str, str], options: argparse.Namespace) -> Cost:
     tool = shlex.join([os.path.abspath(options.tool), "-q", *options.tool_options])
-    script = f'tool() {{ command time -f %M -o "$peak" {tool} "$@"; }}; {command}'
+    script = f'tool() {{ command time -f "%U %S %M" -o "$peak" {tool} "$@"; }}; {command}'
     with tempfile.TemporaryDirectory(dir=options.recordings) as scratch:
         peak = os.path.join(scratch, "peak")
         environment = {**os.environ, **files, "out": os.path.join(scratch, "out"), "peak": peak,
@@ -74,26 +93,26 @@ def run_once(command: str, files: dict[str, str], options: argparse.Namespace) -
         if result.returncode:
             raise SystemExit(f"{command} failed on {files['in']}:\n{result.stderr}")
         if not os.path.exists(peak):
-            return Cost(seconds, 0)
+            return Cost(seconds)
         with open(peak) as file:
-            return Cost(seconds, int(file.read()) / 1024)
+            user, system, kibibytes = map(float, file.read().split())
+        return Cost(seconds, user + system, kibibytes / 1024)
 
 
-def measure(case: Case, store: Store, options: argparse.Namespace) -> dict[str, Cost]:
+def measure(command: str, peers: tuple[str, ...], files: dict[str, str],
+            options: argparse.Namespace) -> dict[str, Cost]:
     """The commands take turns, so that a busy moment is not charged to one of them."""
-    row = ROWS[case.row]
-    files = {"in": store.path(case.workload, row.kind, case.megabytes)}
-    if "zstd" in row.goals:
-        files["zst"] = store.zstd_copy(store.path(case.workload, "pebs", case.megabytes))
     for path in files.values():
         warm_up(path)
-    commands = {"tool": row.command, **{peer: PEERS[peer] for peer in row.goals}}
+    commands = {"tool": command, **{peer: PEERS[peer] for peer in peers}}
     costs: dict[str, list[Cost]] = {name: [] for name in commands}
     for _ in range(options.runs):
-        for name, command in commands.items():
+        for name, line in commands.items():
             if name == "tool" or not costs[name] or costs[name][0].seconds < LONG_RUN_SECONDS:
-                costs[name].append(run_once(command, files, options))
-    return {name: Cost(min(one.seconds for one in runs), max(one.mebibytes for one in runs))
+                costs[name].append(run_once(line, files, options))
+    return {name: Cost(statistics.median(one.seconds for one in runs),
+                       statistics.median(one.cpu_seconds for one in runs),
+                       max(one.mebibytes for one in runs))
             for name, runs in costs.items()}
 
 
@@ -101,14 +120,40 @@ def judged(value: float, limit: float | None) -> str:
     return "" if limit is None else f" ({'within' if value <= limit else 'OVER'} {limit:g})"
 
 
-def print_case(case: Case, costs: dict[str, Cost], has_goals: bool) -> None:
-    row, tool = ROWS[case.row], costs["tool"]
-    ratios = {peer: tool.seconds / costs[peer].seconds for peer in row.goals}
+def memory(cost: Cost, kind: str) -> str:
+    limit = MOST_MEBIBYTES.get(kind, MOST_MEBIBYTES["pebs"])
+    return f"{cost.mebibytes:4.0f} MiB{judged(cost.mebibytes, limit):13}"
+
+
+def run_case(case: Case, store: Store, options: argparse.Namespace) -> Cost:
+    row = ROWS[case.row]
+    files = {"in": store.path(case.workload, row.kind, case.megabytes)}
+    if "zstd" in row.peers:
+        files["zst"] = store.zstd_copy(store.path(case.workload, "pebs", case.megabytes))
+    costs = measure(row.command, row.peers, files, options)
+    tool = costs["tool"]
+    goal = dict(zip(USUAL_WORKLOADS, GOALS.get((case.row, case.megabytes), ()))).get(case.workload)
+    ratios = {peer: tool.seconds / costs[peer].seconds for peer in row.peers}
     print(f"{case.row:10}{case.workload:12}{case.megabytes:5} MB {tool.seconds:7.3f} s "
-          f"{tool.mebibytes:4.0f} MiB{judged(tool.mebibytes, row.most_mebibytes):13}  "
+          f"{memory(tool, row.kind)}  "
           + ", ".join(f"{ratio:.2f} x {peer} [{costs[peer].seconds:.3f} s]"
-                      + judged(ratio, row.goals[peer] if has_goals else None)
+                      + judged(ratio, goal if peer == row.peers[0] else None)
                       for peer, ratio in ratios.items()), flush=True)
+    return tool
+
+
+def run_scale(name: str, kind: str, store: Store, options: argparse.Namespace) -> None:
+    scale = SCALES[name]
+    paths = [store.scaled(name, kind, count) for count in (scale.size, 10 * scale.size)]
+    if not options.runs:
+        return
+    command = PIPE_TO_PIPE if scale.is_pipe else FILE_TO_FILE
+    small, large = (measure(command, (), {"in": path}, options)["tool"] for path in paths)
+    growth = large.cpu_seconds / small.cpu_seconds
+    print(f"{kind:10}{name:12}{10 * scale.size:8} {large.seconds:7.3f} s"
+          f"{judged(large.seconds, scale.most_seconds)} {memory(large, kind)}  "
+          f"CPU time {large.cpu_seconds:.2f} s, {growth:.1f} x that at a tenth"
+          f"{judged(growth, 10 * TIME_GROWTH)}", flush=True)
 
 
 def print_scaling(results: dict[Case, Cost]) -> None:
@@ -127,13 +172,13 @@ def parse_options() -> argparse.Namespace:
     add("--recordings", default="bench-recordings", help="kept here; missing ones are made")
     add("--tool", default="./pebs-fixup")
     add("--simulator", default="./skidsim")
-    add("-r", "--rows", default=",".join(ROWS), help="default: %(default)s")
+    add("-r", "--rows", default=",".join([*ROWS, "scale"]), help="default: %(default)s")
     add("-w", "--workloads", default=",".join(WORKLOADS), help="default: %(default)s")
-    add("-s", "--sizes", default="100,1000", help="in MB; the goals are for the largest")
-    add("-n", "--runs", type=int, default=3, help="the fastest counts; 0 only makes recordings")
+    add("-s", "--sizes", default="100,1000", help="in MB; default: %(default)s")
+    add("-n", "--runs", type=int, default=5, help="the median counts; 0 only makes recordings")
     add("tool_options", nargs="*", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    unknown = ({*options.rows.split(",")} - ROWS.keys()
+    unknown = ({*options.rows.split(",")} - {*ROWS, "scale"}
                | {*options.workloads.split(",")} - WORKLOADS.keys())
     if unknown:
         parser.error(f"no such row or workload: {', '.join(unknown)}")
@@ -159,20 +204,19 @@ def main() -> None:
     for row in options.rows.split(","):
         if row.startswith("small"):
             cases.append(Case(row, "compiler", SMALL_MEGABYTES))
-        else:
+        elif row in ROWS:
             cases += [Case(row, workload, size)
-                      for workload in options.workloads.split(",") for size in sizes]
+                      for workload in options.workloads.split(",") for size in sizes
+                      if workload in USUAL_WORKLOADS
+                      or (size == HEADLINE_MEGABYTES and row in MOST_MEBIBYTES)]
     store = Store(options.recordings, options.simulator)
     make_recordings(store, cases)
-    if not options.runs:
-        return
     os.sync()
-    results = {}
-    for case in cases:
-        costs = measure(case, store, options)
-        print_case(case, costs, case.megabytes == sizes[-1] or case.row.startswith("small"))
-        results[case] = costs["tool"]
-    print_scaling(results)
+    if options.runs:
+        print_scaling({case: run_case(case, store, options) for case in cases})
+    for name in SCALES if "scale" in options.rows.split(",") else ():
+        for kind in MOST_MEBIBYTES:
+            run_scale(name, kind, store, options)
 
 
 if __name__ == "__main__":

@@ -3,17 +3,22 @@ import os
 import subprocess
 import sys
 
+import scale
+
 HERE = os.path.dirname(os.path.abspath(__file__))
 FIXTURES = os.path.join(os.path.dirname(HERE), "tests", "fixtures", "tune")
 SAMPLE_BYTES = 8432
+MODEL_MEGABYTES = 10
 
 WORKLOADS = {
     "interpreter": ["lua5.4", f"{FIXTURES}/mixed.lua"],
     "compiler": ["g++", "-std=c++17", "-O2", "-S", "-o", os.devnull, f"{FIXTURES}/interpreter.cpp"],
     "processes": ["sh", f"{HERE}/short-processes.sh"],
+    "rustc": ["rustc", "--edition", "2021", "-O", "--emit", "obj", "-o", "rustc.o",
+              f"{FIXTURES}/documents.rs"],
 }
 KINDS = {"pebs": "intel-d", "ibs": "ibs", "pipe": "intel-d,container=pipe",
-         "zstd": "intel-d,zstd=81"}
+         "ibs-pipe": "ibs,container=pipe", "zstd": "intel-d,zstd=81"}
 
 # A compilation lasts seconds, and the smallest recording should still see all of its phases.
 LEAST_RUN_US = 3_000_000
@@ -48,6 +53,17 @@ class Store:
                        cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
         for name in missing:
             os.rename(os.path.join(self.folder, f"{name}.part"), os.path.join(self.folder, name))
+
+    def scaled(self, name: str, kind: str, count: int) -> str:
+        """A scale case, with the interpreter's samples."""
+        path = os.path.join(self.folder, f"{name}-{kind}-{count}.data")
+        if not os.path.exists(path):
+            if scale.SCALES[name].is_pipe:
+                kind = {"pebs": "pipe", "ibs": "ibs-pipe"}[kind]
+            self.make("interpreter", {(kind, MODEL_MEGABYTES)})
+            scale.make(scale.SCALES[name], count, self.path("interpreter", kind, MODEL_MEGABYTES),
+                       path)
+        return path
 
     def zstd_copy(self, plain: str) -> str:
         """The same bytes, as the zstd tool compresses them."""

@@ -37,7 +37,8 @@ tidy() {
 type_check() {
 	local directory status=0
 	while read -r directory; do
-		mypy --strict --no-error-summary --cache-dir "$build/.mypy_cache" "$directory"/*.py ||
+		MYPYPATH=tests/recordings mypy --strict --no-error-summary \
+			--cache-dir "$build/.mypy_cache" "$directory"/*.py ||
 			status=1
 	done < <(dirname "$@" | sort -u)
 	return "$status"

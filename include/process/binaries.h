@@ -6,7 +6,7 @@
  * one in which many of them fall inside instructions is rejected, and stays so. The outcome depends
  * on the set of IPs noted before each check, and not on their order.
  *
- * pf_binary_object() and pf_binaries_note_ip() may be called from any thread. No other call may
+ * The pf_binary_ and pf_binaries_note_ calls may be made from any thread. No other call may
  * overlap with them, except pf_binaries_intern() on one thread.
  */
 #ifndef PF_PROCESS_BINARIES_H
@@ -44,11 +44,14 @@ void pf_binaries_set_kernel_release(struct pf_binaries *binaries, const char *re
 /* The IP of a user-mode sample, of any event but ibs_fetch. A few thousand are plenty. */
 void pf_binaries_note_ip(const struct pf_space *space, uint64_t ip);
 
-/* Rejects rebuilt binaries. Spaces got earlier are stale: ask the views again. */
+/* Words of a sample, any of which may point into a file that its space does not list. */
+void pf_binaries_note_words(const struct pf_space *space, const void *words, size_t count);
+
+/* Rejects rebuilt binaries, and lists touched ones. Spaces got earlier are then stale. */
 void pf_binaries_check(struct pf_binaries *binaries);
 
-/* Grows whenever a binary's object changes: by a rejection, or by a build-id that came late. */
-uint64_t pf_binaries_epoch(const struct pf_binaries *binaries);
+/* Never 0. Grows whenever a check or a build-id that came late has changed a binary. */
+unsigned pf_binaries_epoch(const struct pf_binaries *binaries);
 
 /* The one binary with this path, build-id (of length 0 if the mapping has none) and inode. */
 struct pf_error *pf_binaries_intern(struct pf_binaries *binaries, const char *path,
@@ -61,6 +64,9 @@ struct pf_binary *pf_binaries_find(const struct pf_binaries *binaries, const cha
 size_t pf_binaries_count(const struct pf_binaries *binaries);
 const struct pf_binary *pf_binaries_at(const struct pf_binaries *binaries, size_t index);
 const struct pf_binary_info *pf_binary_info(const struct pf_binary *binary);
+
+/* By a word noted before the last check. */
+bool pf_binary_is_touched(const struct pf_binary *binary);
 
 /* Finds the binary on first use. NULL unless it is verified or unverified. */
 struct pf_object *pf_binary_object(struct pf_binary *binary);

@@ -1,7 +1,7 @@
 /*
  * Call targets across the objects of one program: through PLT stubs, GOT slots and IFUNCs, and on
- * through tail calls and cold parts. A scope is a set of objects; processes that map the same set
- * share one, wherever they map it. Thread-safe.
+ * through tail calls and cold parts. A scope is the objects that a space lists; processes with the
+ * same share one, wherever they map it. Thread-safe.
  */
 #ifndef PF_PROCESS_LINK_H
 #define PF_PROCESS_LINK_H
@@ -24,6 +24,10 @@ struct pf_scope {
 const struct pf_scope *pf_scope_of(struct pf_memo *memo, const struct pf_space *space);
 
 bool pf_scope_holds(const struct pf_scope *scope, const struct pf_object *object);
+
+/* The scope's objects, then the guest if it is not one of them, and then NULL. */
+struct pf_object *pf_scope_member(const struct pf_scope *scope, struct pf_object *guest,
+				  size_t index);
 
 struct pf_destination {
 	struct pf_function *function;

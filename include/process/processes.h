@@ -2,6 +2,8 @@
 #ifndef PF_PROCESS_PROCESSES_H
 #define PF_PROCESS_PROCESSES_H
 
+#include <pthread.h>
+
 #include "base/hash.h"
 #include "process/image.h"
 #include "process/spaces.h"
@@ -14,13 +16,16 @@ struct pf_process {
 	uint64_t last_exit;
 	struct pf_image *images; /* in time order; never empty */
 	size_t image_count, image_capacity;
+	struct pf_process *prev, *next; /* among those with a past; else prev is NULL */
 	UT_hash_handle hh;
 };
 
 struct pf_spaces {
 	struct pf_binaries *binaries;
 	struct pf_process *processes;
-	struct pf_image_pool pool;
+	struct pf_process *with_past; /* all that may have something to forget */
+	struct pf_layout_pool pool;
+	pthread_mutex_t region_lock;
 	size_t image_count;
 	uint64_t generation; /* grows with every commit and forget */
 	struct pf_change *pending;

@@ -1,4 +1,10 @@
-/* The executable mappings of one process at one moment. */
+/*
+ * The executable mappings of one process at one moment.
+ *
+ * A process may map thousands of files, and few ever run. So only some are listed, and opened
+ * unasked: the early ones, and those that a lesson's samples have touched. Calls between objects
+ * are followed among these. Any other region is made when an address in it is first looked up.
+ */
 #ifndef PF_PROCESS_SPACE_H
 #define PF_PROCESS_SPACE_H
 
@@ -8,8 +14,11 @@
 
 #include "base/array.h"
 
+#define PF_EARLY_FILES 48
+
 struct pf_binary;
 struct pf_object;
+struct pf_view;
 
 enum pf_region_kind {
 	PF_REGION_FILE,
@@ -41,27 +50,39 @@ struct pf_region {
 #define PF_SIEVE_WORDS 64
 
 struct pf_space {
-	const struct pf_region *regions; /* sorted and disjoint */
+	const struct pf_region *regions; /* the listed ones; sorted and disjoint */
 	size_t count;
-	uint64_t stamp; /* never 0; within a recording, equal stamps mean equal regions */
+	uint64_t stamp;	      /* never 0; within a recording, equal stamps mean equal regions */
+	struct pf_view *view; /* which finds the others; NULL if all are listed */
+	bool has_late_files;
+	uint64_t low, high; /* all regions lie between these */
 	/* A bit for each granule of addresses, modulo their number, that is known to hold no
 	 * region. */
 	uint64_t sieve[PF_SIEVE_WORDS];
 };
 
-/* False for most addresses that are in no region, and faster than looking. */
+/* False for most addresses that are in no region, and faster than looking. It has no branch. */
 static inline bool pf_space_may_hold(const struct pf_space *space, uint64_t address)
 {
 	uint64_t granule = address >> PF_SIEVE_SHIFT;
 
-	return !(space->sieve[granule / 64 % PF_SIEVE_WORDS] >> granule % 64 & 1);
+	return (unsigned)(address - space->low < space->high - space->low) &
+	       (unsigned)!(space->sieve[granule / 64 % PF_SIEVE_WORDS] >> granule % 64 & 1);
 }
+
+const struct pf_region *pf_view_find_unlisted(struct pf_view *view, uint64_t address);
 
 static inline const struct pf_region *pf_space_find(const struct pf_space *space, uint64_t address)
 {
 	size_t count = PF_COUNT_UP_TO(space->regions, space->count, start, address);
 
-	return count && address < space->regions[count - 1].end ? &space->regions[count - 1] : NULL;
+	if (count && address < space->regions[count - 1].end)
+		return &space->regions[count - 1];
+	return space->view ? pf_view_find_unlisted(space->view, address) : NULL;
 }
+
+/* Where the object has vaddr: a listed region, or one found since the space was got. Or NULL. */
+const struct pf_region *pf_space_region_of(const struct pf_space *space,
+					   const struct pf_object *object, uint64_t vaddr);
 
 #endif

@@ -55,9 +55,9 @@ struct pf_error *pf_spaces_add_exit(struct pf_spaces *spaces, uint64_t time, uin
 struct pf_error *pf_spaces_commit(struct pf_spaces *spaces, uint64_t time);
 
 /* Frees exited processes and history older than `time`, which no view will ask about again. */
-struct pf_error *pf_spaces_forget(struct pf_spaces *spaces, uint64_t time);
+void pf_spaces_forget(struct pf_spaces *spaces, uint64_t time);
 
-struct pf_error *pf_view_create(const struct pf_spaces *spaces, struct pf_view **ret);
+struct pf_error *pf_view_create(struct pf_spaces *spaces, struct pf_view **ret);
 void pf_view_destroy(struct pf_view *view);
 
 /* An unknown process has an empty space. The result is valid until the view's next call. */

@@ -11,8 +11,9 @@ struct pf_error *pf_repairer_create(struct pf_session *session, struct pf_repair
 void pf_repairer_destroy(struct pf_repairer *repairer);
 
 /* Shows a sample's IP to the check for rebuilt binaries. */
-struct pf_error *pf_repairer_note_ip(struct pf_repairer *repairer, const struct pf_record *record,
-				     const struct pf_sample *sample);
+struct pf_error *pf_repairer_note_addresses(struct pf_repairer *repairer,
+					    const struct pf_record *record,
+					    const struct pf_sample *sample);
 
 /* Shows a sample to the engine's lesson, if it is one that the engine would judge. */
 struct pf_error *pf_repairer_study(struct pf_repairer *repairer, const struct pf_record *record,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-	FIRST_CAPACITY = 16
+	FIRST_CAPACITY = 4
 };
 
 bool pf_array_reserve(void *items_ptr, size_t *capacity, size_t wanted, size_t item_size)

@@ -41,15 +41,10 @@ bool pf_return_from_word(const struct pf_space *space, uint64_t word, struct pf_
 
 uint64_t pf_return_address_of(const struct pf_space *space, const struct pf_call *call)
 {
-	for (size_t i = 0; i < space->count; i++) {
-		const struct pf_region *region = &space->regions[i];
-		uint64_t address = pf_call_return_vaddr(call) + region->bias;
+	const struct pf_region *region =
+		pf_space_region_of(space, call->function->object, pf_call_return_vaddr(call) - 1);
 
-		if (region->object == call->function->object && address > region->start &&
-		    address <= region->end)
-			return address;
-	}
-	return 0;
+	return region ? pf_call_return_vaddr(call) + region->bias : 0;
 }
 
 /* The common case, which can be told without decoding the caller. */

@@ -34,7 +34,7 @@ struct reading {
 	const struct pf_parameters *parameters;
 	const struct pf_observation *observation;
 	uint64_t flags;
-	const struct pf_object *object;
+	const struct pf_function *function;
 };
 
 static bool add_register(const struct reading *r, uint8_t reg, uint64_t scale, uint64_t *sum)
@@ -48,13 +48,12 @@ static bool add_register(const struct reading *r, uint8_t reg, uint64_t scale, u
 		*sum += regs->value[reg] * scale;
 		return pf_has_reg(regs, reg);
 	}
-	for (size_t i = 0; i < space->count; i++) {
-		if (space->regions[i].object == r->object) {
-			*sum += space->regions[i].bias;
-			return true;
-		}
-	}
-	return false;
+
+	const struct pf_region *region =
+		pf_space_region_of(space, r->function->object, r->function->start);
+
+	*sum += region ? region->bias : 0;
+	return region;
 }
 
 static bool evaluate(const struct reading *r, const struct pf_term *term, uint64_t *ret)
@@ -214,7 +213,7 @@ static pf_lanes weigh_block(const struct pf_model *model, const struct pf_trace_
 {
 	const struct block_traces *traces = traces_of(model, function, block);
 	struct reading reading = { model->parameters, sample->observation, sample->flags,
-				   function->object };
+				   function };
 	pf_lanes goes_on = model->is_instant ? pf_lanes_of(0) : pf_skid_lasts(1);
 	pf_lanes gets_here = pf_lanes_of(1);
 	pf_lanes ends = pf_lanes_of(0);

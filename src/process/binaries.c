@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "code/object.h"
 
@@ -42,6 +43,8 @@ struct pf_binary {
 	uint64_t *witnesses;
 	size_t witness_count, witness_capacity;
 	bool has_new_witness;
+	atomic_bool has_noted_word;
+	bool is_touched;
 	UT_hash_handle hh;
 };
 
@@ -53,7 +56,7 @@ struct pf_binaries {
 	struct pf_binary **items;
 	size_t count, capacity;
 	size_t path_bytes;
-	uint64_t epoch;
+	unsigned epoch;
 	char kernel_release[128];
 };
 
@@ -64,6 +67,7 @@ struct pf_error *pf_binaries_create(struct pf_finder *finder, struct pf_binaries
 	if (!binaries)
 		return pf_error_no_memory();
 	binaries->finder = finder;
+	binaries->epoch = 1;
 	pthread_mutex_init(&binaries->lock, NULL);
 	*ret = binaries;
 	return NULL;
@@ -214,7 +218,7 @@ const struct pf_binary *pf_binaries_at(const struct pf_binaries *binaries, size_
 	return binaries->items[index];
 }
 
-uint64_t pf_binaries_epoch(const struct pf_binaries *binaries)
+unsigned pf_binaries_epoch(const struct pf_binaries *binaries)
 {
 	return binaries->epoch;
 }
@@ -222,6 +226,11 @@ uint64_t pf_binaries_epoch(const struct pf_binaries *binaries)
 const struct pf_binary_info *pf_binary_info(const struct pf_binary *binary)
 {
 	return &binary->info;
+}
+
+bool pf_binary_is_touched(const struct pf_binary *binary)
+{
+	return binary->is_touched;
 }
 
 struct pf_object *pf_binary_object(struct pf_binary *binary)
@@ -279,6 +288,18 @@ void pf_binaries_note_ip(const struct pf_space *space, uint64_t ip)
 	pthread_mutex_unlock(&region->binary->owner->lock);
 }
 
+void pf_binaries_note_words(const struct pf_space *space, const void *words, size_t count)
+{
+	for (size_t i = 0; space->has_late_files && i < count; i++) {
+		uint64_t word = pf_load_u64((const uint8_t *)words + i * sizeof(word));
+		const struct pf_region *region =
+			pf_space_may_hold(space, word) ? pf_space_find(space, word) : NULL;
+
+		if (region && region->binary)
+			region->binary->has_noted_word = true;
+	}
+}
+
 static bool reject_if_rebuilt(struct pf_binary *binary)
 {
 	struct pf_finding *finding = &binary->info.finding;
@@ -309,5 +330,7 @@ void pf_binaries_check(struct pf_binaries *binaries)
 		if (binary->has_new_witness && binary->info.finding.status == PF_BINARY_UNVERIFIED)
 			binaries->epoch += reject_if_rebuilt(binary);
 		binary->has_new_witness = false;
+		binaries->epoch += binary->is_touched != binary->has_noted_word;
+		binary->is_touched = binary->has_noted_word;
 	}
 }

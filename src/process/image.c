@@ -8,131 +8,57 @@
 
 /* A mapping can split one piece into what lies left of it and what lies right. */
 #define MAX_ADDED 3
-#define MAX_SEARCHED 512
 
+/* The pieces between two addresses, which lie inside none, give way to others. */
 struct splice {
-	size_t index, removed, added;
+	uint64_t start, end;
+	size_t added;
 	struct pf_piece pieces[MAX_ADDED];
 };
 
-static struct pf_layout *share(struct pf_layout *layout)
-{
-	if (layout)
-		layout->references++;
-	return layout;
-}
-
-static void release(struct pf_image_pool *pool, struct pf_layout **slot)
-{
-	struct pf_layout *layout = *slot;
-
-	*slot = NULL;
-	if (!layout || --layout->references)
-		return;
-	pool->pieces -= layout->count;
-	free(layout->pieces);
-	free(layout);
-}
-
-static bool make_private(struct pf_image_pool *pool, struct pf_layout **slot)
-{
-	const struct pf_layout *shared = *slot;
-
-	if (shared && shared->references == 1)
-		return true;
-	struct pf_layout *copy = calloc(1, sizeof(*copy));
-	size_t count = shared ? shared->count : 0;
-	if (!copy || !PF_RESERVE(copy->pieces, copy->capacity, count + 1)) {
-		free(copy);
-		return false;
-	}
-	if (count)
-		memcpy(copy->pieces, shared->pieces, count * sizeof(*copy->pieces));
-	copy->references = 1;
-	copy->count = count;
-	pool->pieces += count;
-	release(pool, slot);
-	*slot = copy;
-	return true;
-}
-
-static bool apply(struct pf_image_pool *pool, struct pf_layout **slot, const struct pf_step *step,
-		  const struct pf_piece *added)
-{
-	if (!make_private(pool, slot))
-		return false;
-	struct pf_layout *layout = *slot;
-	size_t kept = layout->count - step->removed;
-	if (!PF_RESERVE(layout->pieces, layout->capacity, kept + step->added))
-		return false;
-	struct pf_piece *at = layout->pieces + step->index;
-	memmove(at + step->added, at + step->removed, (kept - step->index) * sizeof(*at));
-	memcpy(at, added, step->added * sizeof(*at));
-	layout->count = kept + step->added;
-	pool->pieces = pool->pieces - step->removed + step->added;
-	return true;
-}
-
-void pf_image_init(struct pf_image_pool *pool, uint64_t since, const struct pf_image *parent,
+void pf_image_init(struct pf_layout_pool *pool, uint64_t since, const struct pf_image *parent,
 		   struct pf_image *ret)
 {
-	*ret = (struct pf_image){ .since = since, .serial = ++pool->last_stamp };
-	ret->base_stamp = ret->serial;
+	*ret = (struct pf_image){ .since = since, .base_stamp = ++pool->last_stamp };
 	if (!parent)
 		return;
-	ret->base = share(parent->current);
-	ret->current = share(parent->current);
-	ret->base_stamp = pf_image_stamp(parent, parent->step_count);
+	ret->root = pf_tree_share(parent->root);
+	ret->base_stamp = pf_image_layout(parent, parent->step_count).stamp;
+	ret->piece_count = parent->piece_count;
+	ret->files_mapped = parent->files_mapped;
 	ret->program = parent->program;
 	memcpy(ret->comm, parent->comm, sizeof(ret->comm));
 }
 
-void pf_image_retire(struct pf_image_pool *pool, struct pf_image *image)
+void pf_image_deinit(struct pf_layout_pool *pool, struct pf_image *image)
 {
-	release(pool, &image->current);
-}
-
-static void *trimmed(void *items, size_t count, size_t item_size, size_t *capacity)
-{
-	void *smaller = count ? realloc(items, count * item_size) : NULL;
-
-	if (!smaller)
-		return items;
-	*capacity = count;
-	return smaller;
-}
-
-void pf_image_trim(struct pf_image *image)
-{
-	struct pf_layout *layout = image->current;
-
-	image->steps = trimmed(image->steps, image->step_count, sizeof(*image->steps),
-			       &image->step_capacity);
-	image->log =
-		trimmed(image->log, image->log_count, sizeof(*image->log), &image->log_capacity);
-	if (layout && layout->references == 1)
-		layout->pieces = trimmed(layout->pieces, layout->count, sizeof(*layout->pieces),
-					 &layout->capacity);
-}
-
-void pf_image_deinit(struct pf_image_pool *pool, struct pf_image *image)
-{
-	release(pool, &image->base);
-	release(pool, &image->current);
-	pool->pieces -= image->log_count;
+	for (size_t i = 0; i < image->era_count; i++)
+		pf_tree_release(pool, image->eras[i].root);
+	pf_tree_release(pool, image->root);
+	pool->held -= image->step_count;
 	free(image->steps);
-	free(image->log);
+	free(image->eras);
 }
 
-static size_t first_ending_after(const struct pf_piece *pieces, size_t count, uint64_t address)
+static const struct pf_piece *piece_at(const struct pf_image *image, uint64_t address)
 {
-	return PF_COUNT_UP_TO(pieces, count, end, address);
+	const struct pf_placed *placed =
+		pf_layout_at((struct pf_layout){ image->root, UINT64_MAX }, address);
+
+	return placed ? &placed->piece : NULL;
+}
+
+static bool holds_any(const struct pf_image *image, uint64_t start, uint64_t end)
+{
+	const struct pf_placed *next = pf_tree_after(image->root, start);
+
+	return next && next->piece.start < end;
 }
 
 static bool already_covers(const struct pf_piece *old, const struct pf_piece *piece)
 {
-	return old->start <= piece->start && old->end >= piece->end &&
-	       old->binary == piece->binary && old->pitfall >= piece->pitfall &&
+	return old && old->end >= piece->end && old->binary == piece->binary &&
+	       old->pitfall >= piece->pitfall &&
 	       (!old->binary || old->pgoff + (piece->start - old->start) == piece->pgoff);
 }
 
@@ -148,129 +74,124 @@ static void add_piece(struct splice *splice, struct pf_piece piece)
 }
 
 /* False if nothing would change. */
-static bool plan(const struct pf_layout *layout, const struct pf_piece *piece, bool executable,
+static bool plan(const struct pf_image *image, const struct pf_piece *piece, bool executable,
 		 struct splice *ret)
 {
-	const struct pf_piece *old = layout ? layout->pieces : NULL;
-	size_t count = layout ? layout->count : 0;
-	size_t first = first_ending_after(old, count, piece->start);
-	size_t end = first;
-
-	while (end < count && old[end].start < piece->end)
-		end++;
-	if (executable ? end > first && already_covers(&old[first], piece) : end == first)
+	if (executable ? already_covers(piece_at(image, piece->start), piece)
+		       : !holds_any(image, piece->start, piece->end))
 		return false;
-	if (old && executable && !piece->binary) {
-		first -= first > 0 && !old[first - 1].binary && old[first - 1].end == piece->start;
-		end += end < count && !old[end].binary && old[end].start == piece->end;
-	}
-	*ret = (struct splice){ .index = first, .removed = end - first };
-	if (end > first && old[first].start < piece->start) {
-		struct pf_piece left = old[first];
+
+	const struct pf_piece *below = piece_at(image, piece->start - 1);
+	const struct pf_piece *above = piece_at(image, piece->end);
+	bool merges = executable && !piece->binary;
+
+	*ret = (struct splice){ .start = piece->start, .end = piece->end };
+	if (below && (below->end > piece->start || (merges && !below->binary))) {
+		struct pf_piece left = *below;
 
 		left.end = piece->start;
+		ret->start = left.start;
 		add_piece(ret, left);
 	}
 	if (executable)
 		add_piece(ret, *piece);
-	if (end > first && old[end - 1].end > piece->end) {
-		struct pf_piece right = old[end - 1];
+	if (above && (above->start < piece->end || (merges && !above->binary))) {
+		struct pf_piece right = *above;
 
 		right.pgoff += right.binary ? piece->end - right.start : 0;
 		right.start = piece->end;
+		ret->end = right.end;
 		add_piece(ret, right);
 	}
+	return true;
+}
+
+static bool end_era(struct pf_image *image)
+{
+	uint64_t stamp = pf_image_layout(image, image->step_count).stamp;
+
+	if (!PF_RESERVE(image->eras, image->era_capacity, image->era_count + 1))
+		return false;
+	image->eras[image->era_count++] = (struct pf_era){ stamp, pf_tree_share(image->root) };
+	return true;
+}
+
+static bool take_step(struct pf_layout_pool *pool, struct pf_image *image, uint64_t time,
+		      const struct splice *splice)
+{
+	if (!PF_RESERVE(image->steps, image->step_capacity, image->step_count + 1) ||
+	    (holds_any(image, splice->start, splice->end) && !end_era(image)))
+		return false;
+	/* A record that came too late for its turn takes effect now. */
+	if (image->step_count)
+		time = PF_MAX(time, image->steps[image->step_count - 1].time);
+	image->steps[image->step_count++] = (struct pf_step){ time, ++pool->last_stamp };
+	pool->held++;
+	for (; holds_any(image, splice->start, splice->end); image->piece_count--)
+		if (!pf_tree_remove(pool, &image->root,
+				    pf_tree_after(image->root, splice->start)->piece.start))
+			return false;
+	for (size_t i = 0; i < splice->added; i++, image->piece_count++)
+		if (!pf_tree_insert(pool, &image->root, &splice->pieces[i], pool->last_stamp))
+			return false;
 	return true;
 }
 
 /* A program is never unmapped, so what is mapped over its text is a copy, as for huge pages. */
 static struct pf_piece as_moved_text(const struct pf_image *image, const struct pf_piece *piece)
 {
-	const struct pf_layout *layout = image->current;
-	size_t at = layout ? first_ending_after(layout->pieces, layout->count, piece->start) : 0;
-	const struct pf_piece *old = layout && at < layout->count ? &layout->pieces[at] : NULL;
+	const struct pf_piece *old = piece->binary ? NULL : piece_at(image, piece->start);
 
-	if (piece->binary || !old || old->binary != image->program || old->start > piece->start ||
-	    old->end < piece->end)
+	if (!old || old->binary != image->program || old->end < piece->end)
 		return *piece;
-	return (struct pf_piece){ piece->start, piece->end,
-				  old->pgoff + (piece->start - old->start), old->binary,
-				  PF_PITFALL_MOVED };
+	return (struct pf_piece){
+		piece->start, piece->end,	old->pgoff + (piece->start - old->start),
+		old->binary,  PF_PITFALL_MOVED, true
+	};
 }
 
-struct pf_error *pf_image_map(struct pf_image_pool *pool, struct pf_image *image, uint64_t time,
+struct pf_error *pf_image_map(struct pf_layout_pool *pool, struct pf_image *image, uint64_t time,
 			      const struct pf_piece *piece, bool executable)
 {
 	struct pf_piece new = executable && image->program ? as_moved_text(image, piece) : *piece;
 	struct splice splice;
 
-	if (executable && !image->program)
-		image->program = piece->binary;
-	if (!plan(image->current, &new, executable, &splice))
+	if (executable && piece->binary) {
+		image->program = image->program ? image->program : piece->binary;
+		image->files_mapped += image->files_mapped <= PF_EARLY_FILES;
+		new.is_early |= image->files_mapped <= PF_EARLY_FILES;
+	}
+	if (!plan(image, &new, executable, &splice))
 		return NULL;
-	if (image->current && image->current->count >= PF_MAX_PROCESS_MAPS)
+	if (image->piece_count >= PF_MAX_PROCESS_MAPS)
 		return pf_error_new(PF_ERR_LIMIT, "a process has more than %d executable mappings",
 				    PF_MAX_PROCESS_MAPS);
-	size_t logged = splice.removed + splice.added;
-	if (!PF_RESERVE(image->steps, image->step_capacity, image->step_count + 1) ||
-	    !PF_RESERVE(image->log, image->log_capacity, image->log_count + logged))
-		return pf_error_no_memory();
-
-	/* A record that came too late for its turn takes effect now. */
-	if (image->step_count)
-		time = PF_MAX(time, image->steps[image->step_count - 1].time);
-	struct pf_step step = { .time = time,
-				.stamp = ++pool->last_stamp,
-				.log_at = image->log_count,
-				.index = (uint32_t)splice.index,
-				.removed = (uint32_t)splice.removed,
-				.added = (uint32_t)splice.added };
-	struct pf_piece *log = image->log + image->log_count;
-	if (image->current)
-		memcpy(log, image->current->pieces + splice.index, splice.removed * sizeof(*log));
-	memcpy(log + splice.removed, splice.pieces, splice.added * sizeof(*log));
-	if (!apply(pool, &image->current, &step, splice.pieces))
-		return pf_error_no_memory();
-	image->steps[image->step_count++] = step;
-	image->log_count += logged;
-	pool->pieces += logged;
-	return NULL;
+	return take_step(pool, image, time, &splice) ? NULL : pf_error_no_memory();
 }
 
-struct pf_error *pf_image_forget(struct pf_image_pool *pool, struct pf_image *image, uint64_t time)
+static size_t eras_before(const struct pf_image *image, uint64_t stamp)
+{
+	return PF_COUNT_UP_TO(image->eras, image->era_count, last_stamp, stamp - 1);
+}
+
+void pf_image_forget(struct pf_layout_pool *pool, struct pf_image *image, uint64_t time)
 {
 	size_t old = time ? pf_image_steps_at(image, time - 1) : 0;
-	size_t base_count = image->base ? image->base->count : 0;
 
-	/* Readers must start afresh from a new base, so wait until the history outweighs it. */
-	if (old <= base_count || old < image->step_count - old)
-		return NULL;
-	for (size_t i = 0; i < old; i++) {
-		const struct pf_step *step = &image->steps[i];
-
-		if (!apply(pool, &image->base, step, image->log + step->log_at + step->removed))
-			return pf_error_no_memory();
-	}
-	size_t old_log = old < image->step_count ? image->steps[old].log_at : image->log_count;
-	image->base_stamp = pf_image_stamp(image, old);
-	image->serial = ++pool->last_stamp;
+	/* The rest is moved, so wait until what goes outweighs it. */
+	if (!old || old < image->step_count - old)
+		return;
+	image->base_stamp = image->steps[old - 1].stamp;
 	image->step_count -= old;
-	image->log_count -= old_log;
-	pool->pieces -= old_log;
+	pool->held -= old;
 	memmove(image->steps, image->steps + old, image->step_count * sizeof(*image->steps));
-	memmove(image->log, image->log + old_log, image->log_count * sizeof(*image->log));
-	for (size_t i = 0; i < image->step_count; i++)
-		image->steps[i].log_at -= old_log;
-	return NULL;
-}
-
-const struct pf_piece *pf_layout_find(const struct pf_layout *layout,
-				      const struct pf_binary *binary)
-{
-	for (size_t i = 0; layout && i < PF_MIN(layout->count, MAX_SEARCHED); i++)
-		if (layout->pieces[i].binary == binary)
-			return &layout->pieces[i];
-	return NULL;
+	old = eras_before(image, image->base_stamp);
+	if (!old)
+		return;
+	for (size_t i = 0; i < old; i++)
+		pf_tree_release(pool, image->eras[i].root);
+	image->era_count -= old;
+	memmove(image->eras, image->eras + old, image->era_count * sizeof(*image->eras));
 }
 
 size_t pf_image_steps_at(const struct pf_image *image, uint64_t time)
@@ -278,7 +199,11 @@ size_t pf_image_steps_at(const struct pf_image *image, uint64_t time)
 	return PF_COUNT_UP_TO(image->steps, image->step_count, time, time);
 }
 
-uint64_t pf_image_stamp(const struct pf_image *image, size_t steps)
+struct pf_layout pf_image_layout(const struct pf_image *image, size_t steps)
 {
-	return steps ? image->steps[steps - 1].stamp : image->base_stamp;
+	uint64_t stamp = steps ? image->steps[steps - 1].stamp : image->base_stamp;
+	size_t era = eras_before(image, stamp);
+
+	return (struct pf_layout){ era < image->era_count ? image->eras[era].root : image->root,
+				   stamp };
 }

@@ -59,6 +59,14 @@ bool pf_scope_holds(const struct pf_scope *scope, const struct pf_object *object
 	return false;
 }
 
+struct pf_object *pf_scope_member(const struct pf_scope *scope, struct pf_object *guest,
+				  size_t index)
+{
+	if (index < scope->count)
+		return scope->objects[index];
+	return index == scope->count && !pf_scope_holds(scope, guest) ? guest : NULL;
+}
+
 /* The load order is not recorded, so every definition of the name counts. */
 static size_t bound_to(const struct pf_scope *scope, struct pf_object *object, uint64_t slot,
 		       struct pf_destination *ret)
@@ -66,8 +74,8 @@ static size_t bound_to(const struct pf_scope *scope, struct pf_object *object, u
 	struct pf_pairs name = pf_pairs_find(pf_object_bindings(object)->name_of_slot, slot);
 	size_t count = 0;
 
-	for (size_t i = 0; name.count && i < scope->count; i++) {
-		struct pf_object *definer = scope->objects[i];
+	for (size_t i = 0; name.count && pf_scope_member(scope, object, i); i++) {
+		struct pf_object *definer = pf_scope_member(scope, object, i);
 		struct pf_pairs vaddrs = pf_pairs_find(pf_object_bindings(definer)->vaddrs_of_name,
 						       name.items[0].value);
 

@@ -46,11 +46,11 @@ static void add_jumpers(struct draft *draft, struct pf_referrers jumpers, uint8_
 	}
 }
 
-static void add_slots(const struct pf_scope *scope, struct draft *draft, uint64_t name,
-		      uint8_t jumps)
+static void add_slots(const struct pf_scope *scope, struct draft *draft, struct pf_object *definer,
+		      uint64_t name, uint8_t jumps)
 {
-	for (size_t i = 0; i < scope->count; i++) {
-		struct pf_object *user = scope->objects[i];
+	for (size_t i = 0; pf_scope_member(scope, definer, i); i++) {
+		struct pf_object *user = pf_scope_member(scope, definer, i);
 		struct pf_pairs slots =
 			pf_pairs_find(pf_object_bindings(user)->slots_of_name, name);
 
@@ -93,7 +93,7 @@ static void expand(const struct pf_scope *scope, struct draft *draft, size_t ind
 	if (names.count || pf_function_is_address_taken(entrance.function))
 		draft->entrances->is_address_taken = true;
 	for (size_t i = 0; i < names.count; i++)
-		add_slots(scope, draft, names.items[i].value, jumps);
+		add_slots(scope, draft, entrance.object, names.items[i].value, jumps);
 	add_jumpers(draft, pf_function_referrers(entrance.function, PF_BY_JUMP), jumps);
 	if (!entrance.function->is_stub)
 		add_prelude(draft, entrance.function, jumps);

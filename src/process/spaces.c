@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utlist.h>
 
 #include "base/array.h"
 #include "process/processes.h"
@@ -39,6 +40,7 @@ struct pf_error *pf_spaces_create(struct pf_binaries *binaries, struct pf_spaces
 	if (!spaces)
 		return pf_error_no_memory();
 	spaces->binaries = binaries;
+	pthread_mutex_init(&spaces->region_lock, NULL);
 	*ret = spaces;
 	return NULL;
 }
@@ -68,6 +70,7 @@ void pf_spaces_destroy(struct pf_spaces *spaces)
 	for (struct pf_process *process = spaces->processes; process; process = process->hh.next)
 		drop_first_images(spaces, process, process->image_count);
 	PF_HASH_DESTROY(spaces->processes, destroy_process);
+	pthread_mutex_destroy(&spaces->region_lock);
 	free(spaces->pending);
 	free(spaces);
 }
@@ -222,10 +225,8 @@ static bool start_image(struct pf_spaces *spaces, struct pf_process *process,
 
 	if (!reserve_image(process))
 		return false;
-	if (process->image_count) {
+	if (process->image_count)
 		since = PF_MAX(since, last_image(process)->since);
-		pf_image_retire(&spaces->pool, last_image(process));
-	}
 	pf_image_init(&spaces->pool, since, parent ? last_image(parent) : NULL,
 		      &process->images[process->image_count]);
 	process->image_count++;
@@ -241,9 +242,13 @@ static struct pf_error *map(struct pf_spaces *spaces, struct pf_process *process
 {
 	struct pf_image *image = last_image(process);
 	struct pf_piece piece = change->piece;
-	const struct pf_layout *other = change->kind == MAP_DATA   ? image->current
-					: process->image_count > 1 ? image[-1].base
-								   : NULL;
+	struct pf_layout other = { 0 };
+
+	if (change->kind == MAP_DATA)
+		other = pf_image_layout(image, image->step_count);
+	else if (process->image_count > 1)
+		other = pf_image_layout(&image[-1], 0);
+
 	const struct pf_piece *known = piece.binary ? pf_layout_find(other, piece.binary) : NULL;
 
 	if (change->kind == MAP_CODE && known && known->start < piece.start)
@@ -269,13 +274,15 @@ static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *
 
 	if (!process && is_exit)
 		return NULL;
-	if (spaces->pool.pieces + spaces->image_count > PF_MAX_MAPS)
+	if (spaces->pool.held + spaces->image_count > PF_MAX_MAPS)
 		return too_many();
 	bool needs_image = !process || change->kind == FORK || change->kind == EXEC;
 	if (!process)
 		process = add_process(spaces, change->pid);
 	if (!process || (needs_image && !start_image(spaces, process, change)))
 		return pf_error_no_memory();
+	if (!process->prev)
+		DL_APPEND(spaces->with_past, process);
 
 	struct pf_image *image = last_image(process);
 	switch (change->kind) {
@@ -296,7 +303,6 @@ static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *
 		process->last_exit = change->time;
 		break;
 	case LEADER_EXIT:
-		pf_image_trim(image);
 		process->leader_exited = true;
 		process->last_exit = change->time;
 		break;
@@ -344,29 +350,36 @@ struct pf_error *pf_spaces_commit(struct pf_spaces *spaces, uint64_t time)
 }
 
 /* The leader may exit long before its threads do. */
-static bool ended_before(const struct pf_process *process, uint64_t time)
+static bool has_ended(const struct pf_process *process)
 {
-	return process->leader_exited && !process->other_threads && process->last_exit < time;
+	return process->leader_exited && !process->other_threads;
 }
 
-struct pf_error *pf_spaces_forget(struct pf_spaces *spaces, uint64_t time)
+static void forget_past(struct pf_spaces *spaces, struct pf_process *process, uint64_t time)
+{
+	bool is_gone = has_ended(process) && process->last_exit < time;
+
+	drop_first_images(spaces, process,
+			  is_gone ? process->image_count : pf_process_image_at(process, time));
+	if (!is_gone) {
+		pf_image_forget(&spaces->pool, &process->images[0], time);
+		if (has_ended(process) || process->image_count > 1 || process->images[0].step_count)
+			return;
+	}
+	DL_DELETE(spaces->with_past, process);
+	process->prev = NULL;
+	if (is_gone) {
+		HASH_DEL(spaces->processes, process);
+		destroy_process(process);
+	}
+}
+
+void pf_spaces_forget(struct pf_spaces *spaces, uint64_t time)
 {
 	struct pf_process *process;
 	struct pf_process *next;
 
 	spaces->generation++;
-	HASH_ITER(hh, spaces->processes, process, next)
-	{
-		if (ended_before(process, time)) {
-			drop_first_images(spaces, process, process->image_count);
-			HASH_DEL(spaces->processes, process);
-			destroy_process(process);
-			continue;
-		}
-		drop_first_images(spaces, process, pf_process_image_at(process, time));
-		struct pf_error *err = pf_image_forget(&spaces->pool, &process->images[0], time);
-		if (err)
-			return err;
-	}
-	return NULL;
+	DL_FOREACH_SAFE(spaces->with_past, process, next)
+	forget_past(spaces, process, time);
 }

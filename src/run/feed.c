@@ -234,7 +234,9 @@ static struct pf_error *update_spaces(struct pf_feed *feed, struct pf_pipeline *
 
 	struct pf_error *err = pf_session_commit(feed->session, feed->settled_time);
 
-	return err ? err : pf_spaces_forget(feed->session->spaces, needed_from);
+	if (!err)
+		pf_spaces_forget(feed->session->spaces, needed_from);
+	return err;
 }
 
 static bool is_warm(const struct pf_feed *feed)

@@ -63,8 +63,8 @@ struct pf_error *pf_lesson_offer(struct pf_lesson *lesson, struct pf_reader *rea
 
 	if (err || !wanted)
 		return err;
-	/* Of a sample that is not judged, only the IP is of use. */
-	if (pf_session_judges(lesson->session, record)) {
+	/* Of a sample that is neither judged nor completed, only the IP is of use. */
+	if (pf_session_judges(lesson->session, record) || lesson->session->options->complete) {
 		if (reader) {
 			whole.bytes = lesson->whole;
 			err = pf_reader_copy(reader, record, whole.bytes);
@@ -110,7 +110,7 @@ static struct pf_error *run_sweep(struct sweep *sweep)
 struct pf_error *pf_lesson_teach(struct pf_lesson *lesson)
 {
 	struct pf_session *session = lesson->session;
-	struct sweep sweep = { .session = session, .visit = pf_repairer_note_ip };
+	struct sweep sweep = { .session = session, .visit = pf_repairer_note_addresses };
 	struct pf_error *err =
 		pf_reservoir_list(&lesson->reservoir, &sweep.specimens, &sweep.count);
 

@@ -73,8 +73,9 @@ static struct pf_error *observe(struct pf_repairer *repairer, const struct pf_re
 	return pf_view_get(repairer->view, sample->pid, record->when, &repairer->observation.space);
 }
 
-struct pf_error *pf_repairer_note_ip(struct pf_repairer *repairer, const struct pf_record *record,
-				     const struct pf_sample *sample)
+struct pf_error *pf_repairer_note_addresses(struct pf_repairer *repairer,
+					    const struct pf_record *record,
+					    const struct pf_sample *sample)
 {
 	const struct pf_space *space;
 
@@ -83,9 +84,17 @@ struct pf_error *pf_repairer_note_ip(struct pf_repairer *repairer, const struct 
 
 	struct pf_error *err = pf_view_get(repairer->view, sample->pid, record->when, &space);
 
-	if (!err)
-		pf_binaries_note_ip(space, sample->ip);
-	return err;
+	if (err)
+		return err;
+
+	const uint8_t *chain;
+	size_t chain_count = pf_sample_user_frames(record, sample, &chain);
+
+	pf_binaries_note_ip(space, sample->ip);
+	pf_binaries_note_words(space, &sample->ip, 1);
+	pf_binaries_note_words(space, chain, chain_count);
+	pf_binaries_note_words(space, record->bytes + sample->dump_at, sample->dump_len / PF_WORD);
+	return NULL;
 }
 
 struct pf_error *pf_repairer_study(struct pf_repairer *repairer, const struct pf_record *record,

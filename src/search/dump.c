@@ -137,8 +137,6 @@ static uint64_t scan(const struct finder *f, const struct pf_space *space, uint6
 	uint64_t sp = f->capture->regs.value[PF_RSP];
 	uint8_t lengths[PF_MAX_ANCHORS];
 	uint64_t offset = from > sp ? PF_MIN(from - sp, f->capture->dump_len) : -sp % PF_WORD;
-	uint64_t low = space->count ? space->regions[0].start : 0;
-	uint64_t span = space->count ? space->regions[space->count - 1].end - low : 0;
 	uint64_t far_side = end_of_leaf_frame(f->recorded);
 	bool is_sure = false;
 
@@ -149,9 +147,7 @@ static uint64_t scan(const struct finder *f, const struct pf_space *space, uint6
 		struct pf_anchor *anchor = &anchors->items[anchors->count];
 		struct pf_return found;
 
-		/* One branch for both tests, as each alone is hard to predict. */
-		if (!((unsigned)(word - low < span) & (unsigned)pf_space_may_hold(space, word)) ||
-		    !pf_return_from_word(space, word, &found))
+		if (!pf_space_may_hold(space, word) || !pf_return_from_word(space, word, &found))
 			continue;
 		*anchor = pf_anchor_at(sp + offset, found);
 		if (frame_size(anchor) > 0)

@@ -319,6 +319,7 @@ static void map_and_judge(struct subject *subject, uint64_t bias)
 	subject->regions[2].kind = PF_REGION_ANONYMOUS;
 	subject->space = (struct pf_space){ .regions = subject->regions,
 					    .count = PF_ARRAY_SIZE(subject->regions),
+					    .high = UINT64_MAX,
 					    .stamp = 1 };
 	pf_memo_init(&memo);
 

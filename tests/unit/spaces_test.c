@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "process/processes.h"
@@ -50,22 +51,29 @@ static const struct pf_space *space_at(uint32_t pid, uint64_t time)
 
 #define PAGES 8
 
+static char letter_at(const struct pf_space *space, uint64_t address)
+{
+	const struct pf_region *region = pf_space_find(space, address);
+
+	if (region && region->binary)
+		return strrchr(pf_binary_info(region->binary)->path, '/')[1];
+	return region ? '*' : '.';
+}
+
 /* A letter for each page, or '.'. */
 static const char *picture(uint32_t pid, uint64_t time)
 {
 	static char text[PAGES + 1];
 	const struct pf_space *space = space_at(pid, time);
 
-	for (size_t page = 0; page < PAGES; page++) {
-		const struct pf_region *region = pf_space_find(space, page * PAGE);
-
-		text[page] = '.';
-		if (region && region->binary)
-			text[page] = strrchr(pf_binary_info(region->binary)->path, '/')[1];
-		else if (region)
-			text[page] = '*';
-	}
+	for (size_t page = 0; page < PAGES; page++)
+		text[page] = letter_at(space, page * PAGE);
 	return text;
+}
+
+static enum pf_binary_status status_of(size_t binary)
+{
+	return pf_binary_info(pf_binaries_at(binaries, binary))->finding.status;
 }
 
 enum kind {
@@ -148,10 +156,10 @@ START_TEST(a_split_mapping_keeps_its_file_offsets)
 	expect_ok(map(2, 1, 3, 2, 'b'));
 	expect_ok(pf_spaces_commit(spaces, UINT64_MAX));
 
-	const struct pf_layout *layout = pf_process_find(spaces, 1)->images[0].current;
-	ck_assert_uint_eq(layout->count, 3);
-	ck_assert_uint_eq(layout->pieces[0].pgoff, 0);
-	ck_assert_uint_eq(layout->pieces[2].pgoff, 5 * PAGE);
+	const struct pf_image *image = &pf_process_find(spaces, 1)->images[0];
+	ck_assert_uint_eq(image->piece_count, 3);
+	ck_assert_uint_eq(pf_tree_after(image->root, 0)->piece.pgoff, 0);
+	ck_assert_uint_eq(pf_tree_after(image->root, 5 * PAGE)->piece.pgoff, 5 * PAGE);
 }
 END_TEST
 
@@ -218,14 +226,14 @@ START_TEST(agrees_with_a_simple_model)
 		for (int query = 0; query < 100; query++) {
 			uint32_t time = oldest + draw(&seed, now - ROUND - oldest + 1);
 			uint32_t pid = draw(&seed, PIDS);
-			char *known = by_stamp[space_at(pid, time)->stamp];
+			char *known = by_stamp[(uint32_t)space_at(pid, time)->stamp];
 
 			ck_assert_str_eq(picture(pid, time), model[time][pid]);
 			ck_assert(!known[0] || strcmp(known, model[time][pid]) == 0);
 			memcpy(known, model[time][pid], PAGES);
 		}
 		oldest = _i % 2 ? now - 2 * ROUND : 0;
-		expect_ok(pf_spaces_forget(spaces, oldest));
+		pf_spaces_forget(spaces, oldest);
 	}
 }
 END_TEST
@@ -243,11 +251,11 @@ START_TEST(exited_processes_are_given_back)
 		expect_ok(pf_spaces_commit(spaces, time + 9));
 		ck_assert_str_eq(picture(pid, time + 2), "....bb..");
 		ck_assert_str_eq(pf_view_comm(view), "child");
-		expect_ok(pf_spaces_forget(spaces, time + 9));
+		pf_spaces_forget(spaces, time + 9);
 	}
 	ck_assert_uint_eq(HASH_COUNT(spaces->processes), 1);
 	ck_assert_uint_eq(spaces->image_count, 1);
-	ck_assert_uint_le(spaces->pool.pieces, 3);
+	ck_assert_uint_le(spaces->pool.held, 3);
 }
 END_TEST
 
@@ -258,10 +266,10 @@ START_TEST(a_process_outlives_its_leader)
 	expect_ok(pf_spaces_add_exit(spaces, 3, 1, 1));
 	expect_ok(pf_spaces_add_exit(spaces, 9, 1, 7));
 	expect_ok(pf_spaces_commit(spaces, 5));
-	expect_ok(pf_spaces_forget(spaces, 5));
+	pf_spaces_forget(spaces, 5);
 	ck_assert_str_eq(picture(1, 6), "aa......");
 	expect_ok(pf_spaces_commit(spaces, 10));
-	expect_ok(pf_spaces_forget(spaces, 10));
+	pf_spaces_forget(spaces, 10);
 	ck_assert_ptr_null(spaces->processes);
 }
 END_TEST
@@ -273,10 +281,123 @@ START_TEST(a_jit_stays_one_region_and_leaves_no_history)
 		expect_ok(map(time, 1, 999999, 1, '*'));
 	}
 	expect_ok(pf_spaces_commit(spaces, UINT64_MAX));
-	ck_assert_uint_eq(space_at(1, 20000)->count, 1);
-	ck_assert_uint_eq(space_at(1, 100)->regions[0].start, (1000000 - 100) * PAGE);
-	expect_ok(pf_spaces_forget(spaces, 20001));
-	ck_assert_uint_le(spaces->pool.pieces, 2);
+	ck_assert_uint_eq(pf_process_find(spaces, 1)->images[0].piece_count, 1);
+	ck_assert_uint_eq(pf_space_find(space_at(1, 100), 999999 * PAGE)->start,
+			  (1000000 - 100) * PAGE);
+	pf_spaces_forget(spaces, 20001);
+	ck_assert_uint_le(spaces->pool.held, 2);
+}
+END_TEST
+
+static int checked_height(const struct pf_node *node)
+{
+	if (!node)
+		return 0;
+
+	int lower = checked_height(node->children[0]);
+	int higher = checked_height(node->children[1]);
+
+	if (abs(lower - higher) > 1 || node->height != 1 + PF_MAX(lower, higher))
+		ck_abort_msg("heights %d and %d under %d", lower, higher, node->height);
+	return node->height;
+}
+
+/* Too many pieces for the model's picture: each rotation and removal happens in a shared tree. */
+START_TEST(every_state_of_a_large_tree_is_kept)
+{
+	enum {
+		WIDTH = 512
+	};
+	static char model[TIMES * 4][WIDTH];
+	uint32_t seed = (uint32_t)_i;
+
+	map_program(0, 0);
+	memset(model[0], 0, WIDTH);
+	for (uint32_t now = 1; now < PF_ARRAY_SIZE(model); now++) {
+		uint32_t pages = 1 + draw(&seed, now % 50 ? 2 : 60);
+		uint32_t page = draw(&seed, WIDTH - pages + 1);
+		char file = "abc*D"[draw(&seed, 5)];
+
+		memcpy(model[now], model[now - 1], WIDTH);
+		memset(model[now] + page, file == 'D' ? 0 : file, pages);
+		expect_ok(map(now, 0, 2 * WIDTH + page, pages, file));
+	}
+	expect_ok(pf_spaces_commit(spaces, UINT64_MAX));
+	for (uint32_t time = 0; time < PF_ARRAY_SIZE(model); time++) {
+		const struct pf_image *image = &pf_process_find(spaces, 0)->images[0];
+		const struct pf_space *space = space_at(0, time);
+
+		checked_height(pf_image_layout(image, pf_image_steps_at(image, time)).root);
+		for (uint64_t page = 0; page < WIDTH; page++) {
+			uint64_t address = (page + 2 * (uint64_t)WIDTH) * PAGE;
+
+			if (letter_at(space, address) !=
+				    (model[time][page] ? model[time][page] : '.') ||
+			    (model[time][page] && !pf_space_may_hold(space, address)))
+				ck_abort_msg("page %u at time %u", (unsigned)page, time);
+		}
+	}
+}
+END_TEST
+
+START_TEST(separate_mappings_take_a_node_and_a_step_each)
+{
+	for (uint64_t time = 1; time <= 20000; time++)
+		expect_ok(map(time, 1, 1000000 - 2 * time, 1, '*'));
+	expect_ok(pf_spaces_commit(spaces, UINT64_MAX));
+	ck_assert_uint_eq(spaces->pool.held, 40000);
+	ck_assert(pf_space_find(space_at(1, 100), (1000000 - 200) * PAGE));
+	ck_assert(!pf_space_find(space_at(1, 99), (1000000 - 200) * PAGE));
+}
+END_TEST
+
+START_TEST(a_child_copies_only_the_path_that_it_changes)
+{
+	for (uint64_t page = 0; page < 1000; page++)
+		expect_ok(map(1, 1, 2 * page, 1, 'a'));
+	for (uint32_t pid = 2; pid < 1002; pid++) {
+		expect_ok(pf_spaces_add_fork(spaces, 2, pid, pid, 1, false));
+		expect_ok(map(3, pid, 1, 1, 'b'));
+	}
+	expect_ok(pf_spaces_commit(spaces, UINT64_MAX));
+	ck_assert_uint_le(spaces->pool.held, 20000);
+	ck_assert_str_eq(picture(500, 3), "aba.a.a.");
+	ck_assert_str_eq(picture(500, 2), "a.a.a.a.");
+}
+END_TEST
+
+START_TEST(forgetting_passes_over_quiet_processes)
+{
+	for (uint32_t pid = 1; pid < 100; pid++)
+		expect_ok(map(pid, pid, 0, 2, 'a'));
+	expect_ok(pf_spaces_commit(spaces, UINT64_MAX));
+	pf_spaces_forget(spaces, 99);
+	ck_assert_uint_eq(spaces->with_past->pid, 99);
+	ck_assert_ptr_null(spaces->with_past->next);
+	expect_ok(pf_spaces_add_exit(spaces, 100, 1, 1));
+	expect_ok(pf_spaces_commit(spaces, UINT64_MAX));
+	pf_spaces_forget(spaces, 101);
+	ck_assert_ptr_null(pf_process_find(spaces, 1));
+	ck_assert_ptr_null(spaces->with_past);
+}
+END_TEST
+
+START_TEST(a_late_file_waits_until_it_is_touched)
+{
+	const uint64_t word = 1000 * PAGE;
+
+	for (uint64_t page = 0; page < PF_EARLY_FILES; page++)
+		expect_ok(map(1, 1, page, 1, 'a'));
+	expect_ok(map(1, 1, word / PAGE, 1, 'b'));
+	expect_ok(map(1, 1, 2000, 1, 'c'));
+	expect_ok(pf_spaces_commit(spaces, UINT64_MAX));
+	ck_assert_uint_eq(space_at(1, 1)->count, PF_EARLY_FILES);
+	ck_assert_int_eq(status_of(1), PF_BINARY_UNUSED);
+	pf_binaries_note_words(space_at(1, 1), &word, 1);
+	pf_binaries_check(binaries);
+	ck_assert_uint_eq(space_at(1, 1)->count, PF_EARLY_FILES + 1);
+	ck_assert_int_eq(status_of(1), PF_BINARY_MISSING);
+	ck_assert_int_eq(status_of(2), PF_BINARY_UNUSED);
 }
 END_TEST
 
@@ -307,10 +428,8 @@ START_TEST(binaries_are_found_only_when_needed)
 	expect_ok(map(1, 2, 0, 2, 'b'));
 	expect_ok(pf_spaces_commit(spaces, UINT64_MAX));
 	space_at(2, 5);
-	ck_assert_int_eq(pf_binary_info(pf_binaries_at(binaries, 0))->finding.status,
-			 PF_BINARY_UNUSED);
-	ck_assert_int_eq(pf_binary_info(pf_binaries_at(binaries, 1))->finding.status,
-			 PF_BINARY_MISSING);
+	ck_assert_int_eq(status_of(0), PF_BINARY_UNUSED);
+	ck_assert_int_eq(status_of(1), PF_BINARY_MISSING);
 }
 END_TEST
 
@@ -325,6 +444,11 @@ int main(void)
 	tcase_add_test(tests, exited_processes_are_given_back);
 	tcase_add_test(tests, a_process_outlives_its_leader);
 	tcase_add_test(tests, a_jit_stays_one_region_and_leaves_no_history);
+	tcase_add_loop_test(tests, every_state_of_a_large_tree_is_kept, 0, 3);
+	tcase_add_test(tests, separate_mappings_take_a_node_and_a_step_each);
+	tcase_add_test(tests, a_child_copies_only_the_path_that_it_changes);
+	tcase_add_test(tests, forgetting_passes_over_quiet_processes);
+	tcase_add_test(tests, a_late_file_waits_until_it_is_touched);
 	tcase_add_test(tests, too_many_mappings_are_refused);
 	tcase_add_test(tests, a_late_build_id_changes_the_stamp);
 	tcase_add_test(tests, binaries_are_found_only_when_needed);

@@ -78,7 +78,9 @@ void traced_set_up(void)
 	traced.region = (struct pf_region){
 		.start = base, .end = base + LIBRARY_SPAN, .bias = base, .object = traced.object
 	};
-	traced.space = (struct pf_space){ .regions = &traced.region, .count = 1, .stamp = 1 };
+	traced.space = (struct pf_space){
+		.regions = &traced.region, .count = 1, .stamp = 1, .high = UINT64_MAX
+	};
 	step_through_library();
 }
 
