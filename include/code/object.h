@@ -45,6 +45,9 @@ bool pf_object_has_frame_index(const struct pf_object *object);
  * it. */
 bool pf_object_has_shifted_code(const struct pf_object *object);
 
+/* Whether vaddr is in a page that is loaded further from its place in the file than the headers. */
+bool pf_object_is_shifted_data(const struct pf_object *object, uint64_t vaddr);
+
 const struct pf_build_id *pf_object_build_id(const struct pf_object *object);
 
 /* LINUX_VERSION_CODE, which a vdso notes; or 0. */

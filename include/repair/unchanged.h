@@ -11,4 +11,11 @@ void pf_judge_sound(const struct pf_backtrace *unwound, struct pf_judgement *ret
 /* Unchecked, for want of the code in this region. */
 void pf_judge_unreadable(const struct pf_region *region, struct pf_judgement *ret);
 
+/*
+ * For a broken sample that would stay as recorded. perf 7 with libdw takes a false return address
+ * in an object's data for that object's place, and unwinds it no more. Such a one is cut off.
+ */
+void pf_cut_stray_into_data(const struct pf_space *space, const struct pf_backtrace *unwound,
+			    struct pf_judgement *ret);
+
 #endif

@@ -32,6 +32,7 @@ struct pf_backtrace {
 	enum pf_unwind_end end;
 	uint64_t reach;	 /* PF_END_DUMP: the dump length that the next frame needs */
 	uint64_t slot;	 /* of the return address that could not be read, or 0 */
+	uint64_t stray;	 /* PF_END_BROKEN: the return address that is in no region, or 0 */
 	size_t count;	 /* at least 1: frames[0] is the leaf */
 	bool has_rbp;	 /* in the last frame */
 	bool is_context; /* PF_END_ROOT: the root is makecontext()'s */

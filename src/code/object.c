@@ -210,6 +210,18 @@ bool pf_object_has_shifted_code(const struct pf_object *object)
 	return false;
 }
 
+bool pf_object_is_shifted_data(const struct pf_object *object, uint64_t vaddr)
+{
+	const struct pf_segment *first = object->segments;
+
+	for (size_t i = 1; i < object->segment_count; i++)
+		if (vaddr / PAGE_SIZE >= first[i].vaddr / PAGE_SIZE &&
+		    vaddr / PAGE_SIZE <= (first[i].vaddr + first[i].size) / PAGE_SIZE &&
+		    first[i].vaddr - first[i].file_off != first->vaddr - first->file_off)
+			return true;
+	return false;
+}
+
 const struct pf_build_id *pf_object_build_id(const struct pf_object *object)
 {
 	return &object->build_id;

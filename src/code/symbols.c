@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 #include "base/hash.h"
 #include "code/symbol_table.h"
 
@@ -155,6 +156,7 @@ static const char *readable_name(struct pf_symbols *symbols, const struct pf_sym
 bool pf_symbols_find(struct pf_symbols *symbols, struct pf_object *object, uint64_t vaddr,
 		     struct pf_symbol *ret)
 {
+	pf_fault_poll();
 	pthread_mutex_lock(&symbols->lock);
 	const struct pf_symbol_table *table = table_of(symbols, object);
 	struct pf_symbol_entry *entry = table ? pf_symbol_table_find(table, vaddr) : NULL;
@@ -162,5 +164,6 @@ bool pf_symbols_find(struct pf_symbols *symbols, struct pf_object *object, uint6
 		entry->name = readable_name(symbols, entry);
 	*ret = entry ? (struct pf_symbol){ entry->name, entry->start } : (struct pf_symbol){ 0 };
 	pthread_mutex_unlock(&symbols->lock);
+	pf_fault_poll();
 	return ret->name != NULL;
 }

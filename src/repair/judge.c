@@ -133,4 +133,7 @@ void pf_judge(const struct pf_policy *policy, struct pf_inquiry *inquiry, struct
 		judge_without_frame_pointers(inquiry->obstacle, ret);
 		break;
 	}
+	if (ret->reason == PF_REASON_NO_EXPLANATION && ret->mark == PF_MARK_NONE &&
+	    own.broken != PF_BROKEN_KEEP && !inquiry->observation->chain_count)
+		pf_cut_stray_into_data(inquiry->observation->space, &inquiry->unwound, ret);
 }

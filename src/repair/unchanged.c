@@ -1,5 +1,7 @@
 #include "repair/unchanged.h"
 
+#include "code/object.h"
+
 void pf_judge_unreadable(const struct pf_region *region, struct pf_judgement *ret)
 {
 	if (!region)
@@ -20,4 +22,25 @@ void pf_judge_sound(const struct pf_backtrace *unwound, struct pf_judgement *ret
 		ret->reason = PF_REASON_DUMP_TOO_SMALL;
 		ret->dump_wanted = unwound->reach;
 	}
+}
+
+static bool is_shifted_data(const struct pf_space *space, uint64_t address)
+{
+	for (const struct pf_region *at = space->regions; at < space->regions + space->count; at++)
+		if (at->object && pf_object_is_shifted_data(at->object, address - at->bias))
+			return true;
+	return false;
+}
+
+void pf_cut_stray_into_data(const struct pf_space *space, const struct pf_backtrace *unwound,
+			    struct pf_judgement *ret)
+{
+	if (unwound->end != PF_END_BROKEN || !unwound->stray || unwound->count > PF_MAX_LOST ||
+	    !is_shifted_data(space, unwound->stray))
+		return;
+	ret->stack = (struct pf_stack){ .count = unwound->count, .is_cut = true };
+	for (size_t i = 0; i < unwound->count; i++)
+		ret->stack.frames[i].pc = unwound->frames[i].pc;
+	ret->mark = PF_MARK_BROKEN;
+	ret->chance_after = 0;
 }

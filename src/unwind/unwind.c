@@ -169,6 +169,7 @@ static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_cap
 			return PF_END_BROKEN;
 		if (!region || next < region->start || next >= region->end)
 			region = pf_space_find(space, next);
+		ret->stray = region ? 0 : next;
 		if (!is_believed(point, region, next))
 			return point && point->function->source != PF_FROM_INSTRUCTIONS
 				       ? PF_END_BROKEN
@@ -185,7 +186,7 @@ static void unwind(const struct pf_space *space, const struct pf_capture *captur
 		struct pf_registers regs = *first;
 
 		ret->count = 0;
-		ret->reach = ret->slot = 0;
+		ret->reach = ret->slot = ret->stray = 0;
 		ret->is_context = false;
 		ret->end = walk(space, capture, &regs, is_return, pass == 0, ret);
 		ret->has_rbp = pf_has_reg(&regs, PF_RBP);

@@ -8,7 +8,7 @@ step_through -o cut,ibs -o keep,ibs -o guess,ibs -o default,ibs -o lenient,ibs -
 
 for policy in cut keep guess; do
 	repair $policy --min-confidence 0.99 --broken=$policy
-	score $policy
+	score_with_true_before $policy
 done
 expect_json '.broken > 0' cut.json
 # What stays false is what was probably right as recorded, which is never cut.
@@ -37,3 +37,4 @@ expect_json '.cut == 0 and .guessed == .reasons.ambiguous
 
 repair lenient --min-confidence 0.3
 expect_json ".repaired > $(jq .repaired cut.json)" lenient.json
+finish

@@ -8,7 +8,7 @@ c++ -std=c++17 -O2 -o raytracer "$fixtures/tune/raytracer.cpp"
 step_through --skip 100000 --gap 40 --samples 2000 -o ibs,ibs -o clock,clock \
 	-- ./raytracer 1000000000
 repair ibs
-expect_score ibs "$honest and .after.right < 97"
+score_with_true_before ibs "$honest and .after.right < 97"
 expect_json "(.expected_right_before - $(jq .before.right ibs.score) | fabs) <= 3
 	and (.expected_right - $(jq .expected_right ibs.score) | fabs) < 0.01
 	and .expected_right == .events[0].expected_right" ibs.json

@@ -32,7 +32,7 @@ perf inject -b -i unnamed.out -o injected
 repair injected
 expect_untouched injected
 expect_json '.repaired == 0 and .reasons.already_repaired > 0' injected.json
-rm -r "$HOME/.debug"
+rm -rf "$HOME/.debug"
 
 # Without the program, only what libc alone decides can be repaired. A second run does the rest.
 for name in pebs ibs; do

@@ -15,6 +15,9 @@ build second.so plugin.c -shared -fPIC -O0 -DCELLS=50 -falign-functions=512
 try() {
 	setarch -R skidsim --samples 300 --moved 30 -o "$1,cpus=3" -- ./first "$@"
 	repair "$1"
+	if [ "$1" = exec ] && perf_uses_libdw; then
+		repair "$1" --resolve
+	fi
 	expect_score "$1" '.before.right < 85 and .after.right >= 98 and .after.harmed <= 0.5'
 	# The C runtime's constructors, which each exec and dlopen runs, have no CFI.
 	expect_json '.unchecked == (.reasons.no_cfi // 0) and .unchecked < 5' "$1.json"

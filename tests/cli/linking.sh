@@ -27,7 +27,27 @@ try stripped perf -s
 # A static program's PLT has no CFI, and hotspot stops in it with or without skid.
 try static perfparser -static -fno-plt -Wl,--no-eh-frame-hdr
 try debug-frame perfparser -g -fno-asynchronous-unwind-tables
+
+# The C library is then one of the files that are opened only when a sample touches them.
+mkdir unused
+cc -shared -nostdlib -o unused/lib0.so -x c - <<<'int unused(void) { return 0; }'
+for number in {1..60}; do
+	cp unused/lib0.so "unused/lib$number.so"
+done
+try many-libraries perf -Wl,--no-as-needed "$PWD"/unused/*.so
+for program in pie many-libraries; do
+	step_through --skip 20000 --samples 1000 -o $program.ibs,ibs -- ./$program
+	repair $program.ibs
+done
+score pie.ibs
+expect_score many-libraries.ibs ".after.right >= $(jq .after.right pie.ibs.score) - 1"
+
 if can_use ld.lld; then
-	try lld perf -fuse-ld=lld
+	# Its PLT has no CFI, in which perf 6.12 stops; and perf with libdw misplaces all of it.
+	perf_uses_libdw || try lld-no-plt perf -fuse-ld=lld -fno-plt
+	build lld calls.c -fuse-ld=lld
+	step_through -o lld.data -- ./lld
+	repair lld.data --resolve
+	expect_score lld.data "$one_step_goal"
 fi
 finish

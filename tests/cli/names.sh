@@ -23,10 +23,10 @@ if can_use go; then
 	pebs-fixup -q inlined --pprof profile.pb.gz
 	go tool pprof -raw profile.pb.gz >raw
 	line_of() { grep -n -m 1 -F "$1" "$source" | cut -d : -f 1; }
-	expect_match " stir .*phases.c:$(line_of 'sink * 31') " raw
-	expect_match " touch .*phases.c:$(line_of 'stir(rounds)') " raw
-	expect_match " slowly .*phases.c:$(line_of 'touch(20,') " raw
-	expect_match "^1: 0x.* $PWD/phases $(readelf -n phases | awk '/Build ID/ { print $3 }') " raw
+	expect_match " stir .*phases.c:$(line_of 'sink * 31')(:0)? " raw
+	expect_match " touch .*phases.c:$(line_of 'stir(rounds)')(:0)? " raw
+	expect_match " slowly .*phases.c:$(line_of 'touch(20,')(:0)? " raw
+	expect_match "^1: 0x.* $PWD/phases $(readelf -n phases | awk '/Build ID/ { print $3 }')(:0)? " raw
 	expect_match 'comm:\[phases\] verdict:\[consistent\]' raw
 	expect_match 'pid:\[[0-9]+\] tid:\[[0-9]+\]' raw
 	expect_match '^cycles:ppp/count\[dflt\] cycles:ppp_samples/count' raw

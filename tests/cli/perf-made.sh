@@ -23,10 +23,13 @@ expect_json '.verify.complete_after > .samples / 2' injected.json
 
 # With the files gone, perf's cache has them; with that gone too, its archive does.
 perf buildid-cache --add runtime
+# perf 7 no longer adds its own objects.
+perf buildid-cache --update jitted-*.so
 rm runtime jitted-*.so
 expect_stack ';compiled_loop ' injected
 archiver=$(perf --exec-path)/perf-archive
 [ -x "$archiver" ] || skip "perf archive is not installed"
+need bzip2
 perf archive injected >/dev/null
 rm -r .debug
 mkdir unpacked

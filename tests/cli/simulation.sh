@@ -11,6 +11,15 @@ fixtures=$top_srcdir/tests/fixtures
 failures=0
 left_out=
 
+# A seeded run's goals are for one compiler's code, as another's is another program.
+if command -v g++-12 >/dev/null; then
+	mkdir .compilers
+	for compiler in cc:gcc gcc:gcc c++:g++ g++:g++; do
+		ln -s "$(command -v "${compiler#*:}-12")" ".compilers/${compiler%:*}"
+	done
+	PATH=$PWD/.compilers:$PATH
+fi
+
 # What one step of skid must be repaired to, in percent. The recording must have needed it.
 # shellcheck disable=SC2034
 one_step_goal='.before.right < 95 and .after.right >= 99 and .after.false <= 0.25
@@ -22,6 +31,18 @@ honest='(.expected_right - .after.right | fabs) <= 3'
 # accuracy_tool NAME ARGUMENT...
 accuracy_tool() {
 	"$python" -B "$top_srcdir/tests/accuracy/$1.py" "${@:2}"
+}
+
+# Such a perf has faults of its own: see docs/readers.md.
+perf_uses_libdw() {
+	[[ $(perf version --build-options) =~ \ libunwind:\ \[\ OFF ]]
+}
+
+# score_with_true_before NAME [FILTER]: one false caller can spoil all later stacks in such a perf.
+score_with_true_before() {
+	local reader=perf
+	! perf_uses_libdw || ! can_use hotspot || reader=perfparser
+	expect_score "$1" "${2:-true}" --before-reader $reader
 }
 
 has_perfparser() {

@@ -29,8 +29,8 @@ struct go_frame {
 	uint8_t flags;
 };
 
-/* The table's distance from the code, or 0 if the file has none. */
-static int64_t find_table(const struct mapping *mapping)
+/* The table's distance from the mapping, or 0 if the file has none. Notes that of .text too. */
+static int64_t find_table(struct mapping *mapping)
 {
 	int fd = open(mapping->path, O_RDONLY);
 	Elf *elf = fd >= 0 && elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
@@ -46,8 +46,10 @@ static int64_t find_table(const struct mapping *mapping)
 
 		if (name && strstr(name, ".gopclntab"))
 			table = header.sh_addr;
-		else if (name && strcmp(name, ".text") == 0)
-			code = header.sh_addr - header.sh_offset + mapping->offset;
+		if (name && strcmp(name, ".text") == 0) {
+			mapping->to_text = header.sh_offset - mapping->offset;
+			code = header.sh_addr - mapping->to_text;
+		}
 	}
 	elf_end(elf);
 	if (fd >= 0)
@@ -111,6 +113,10 @@ static bool describe_frame(struct space *space, uint64_t address, struct go_fram
 	space_read(space, table, &header, sizeof(header));
 	if (header.magic != MAGIC_1_18 && header.magic != MAGIC_1_20)
 		return false;
+	/* Newer linkers leave it out. */
+	if (!header.text)
+		header.text =
+			space_find(space, address)->start + space_find(space, address)->to_text;
 	/* Pairs of a function's offset in the code and that of its entry. */
 	uint64_t index = table + header.functions, offset = address - header.text;
 	uint64_t low = 0, high = header.function_count;

@@ -27,6 +27,7 @@ struct mapping {
 	/* Filled in by go_unwind.c, when it first needs to. */
 	bool knows_go_table;
 	int64_t to_go_table;
+	uint64_t to_text;
 	/* Set for one that space_refresh() has just found. */
 	bool is_new;
 	/* The loader maps a whole object before it overlays the segments: this is that first end.
