@@ -4,7 +4,8 @@
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
 cc -O2 -Wl,--build-id -o runtime "$top_srcdir/tests/cli/jitdump.c"
-perf record -q -k mono -e cpu-clock:u --call-graph dwarf -o recorded ./runtime ||
+# Otherwise perf 7 gives the injected objects no build-ids.
+perf record -q --no-buildid-mmap -k mono -e cpu-clock:u --call-graph dwarf -o recorded ./runtime ||
 	skip "perf cannot record here"
 
 # expect_stack REGEX RECORDING [OPTION]...: most samples have it.
@@ -23,8 +24,6 @@ expect_json '.verify.complete_after > .samples / 2' injected.json
 
 # With the files gone, perf's cache has them; with that gone too, its archive does.
 perf buildid-cache --add runtime
-# perf 7 no longer adds its own objects.
-perf buildid-cache --update jitted-*.so
 rm runtime jitted-*.so
 expect_stack ';compiled_loop ' injected
 archiver=$(perf --exec-path)/perf-archive
