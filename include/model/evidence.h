@@ -50,6 +50,9 @@ struct pf_evidence {
 float pf_evidence_hits(const struct pf_evidence *evidence, const struct pf_flow_block *block);
 float pf_evidence_count(const struct pf_evidence *evidence, const struct pf_call *call,
 			const struct pf_function *callee);
+/* Whether a stack has shown it. Samples that are inferred to have it may all be wrong alike. */
+bool pf_evidence_has_seen(const struct pf_evidence *evidence, const struct pf_call *call,
+			  const struct pf_function *callee);
 /* Never NULL. */
 const struct pf_edges *pf_evidence_callers(const struct pf_evidence *evidence,
 					   const struct pf_function *callee);

@@ -15,6 +15,14 @@ float pf_evidence_count(const struct pf_evidence *evidence, const struct pf_call
 	return edge ? edge->count : 0;
 }
 
+bool pf_evidence_has_seen(const struct pf_evidence *evidence, const struct pf_call *call,
+			  const struct pf_function *callee)
+{
+	const struct pf_edge *edge = pf_memo_find(&evidence->edges, PF_KEY(call, callee));
+
+	return edge && edge->seen && edge->count >= 1;
+}
+
 static const struct pf_edges *list_of(const struct pf_evidence *evidence, const void *owner)
 {
 	static const struct pf_edges none;

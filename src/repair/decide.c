@@ -50,7 +50,7 @@ static bool has_guessed_call(const struct pf_inquiry *inquiry, const struct pf_c
 	calls[count] = inquiry->query.anchors.items[class->likeliest->stack.anchor].to.call;
 	for (size_t i = 0; count > 0 && i <= count; callee = calls[i++]->function)
 		if (!calls[i] || (pf_link_share(inquiry->model.scope, calls[i], callee) == 0 &&
-				  pf_evidence_count(inquiry->model.evidence, calls[i], callee) < 1))
+				  !pf_evidence_has_seen(inquiry->model.evidence, calls[i], callee)))
 			return true;
 	return false;
 }

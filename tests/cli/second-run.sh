@@ -40,6 +40,27 @@ pebs-fixup -f first -o waves.ibs.out --resolve --broken=guess --sample-log waves
 	2>waves.ibs.summary
 expect_score waves.ibs '.after.right >= 80 and .after.harmed <= 0.5'
 
+# A callback in a missing program is not taken for a library's own, however many samples fit that.
+cat >loop.c <<'EOF'
+__attribute__((noinline)) long leaf(long x) { return x * 3; }
+long decoy(long x) { return leaf(x) + 1; }
+long loop(long (*callback)(long), long x) { for (;;) x = callback(x); }
+EOF
+cat >callback.c <<'EOF'
+long leaf(long x), loop(long (*callback)(long), long x);
+static long callback(long x) { return leaf(x) + 2; }
+int main(void) { return loop(callback, 1); }
+EOF
+cc -O2 -shared -fPIC -o libloop.so loop.c
+cc -O2 -o callback callback.c "$PWD/libloop.so"
+step_through -o callback.pebs,intel-c -- ./callback
+mv callback hidden
+pebs-fixup -qf callback.pebs -o first --resolve
+mv hidden callback
+pebs-fixup -f first -o callback.pebs.out --resolve --sample-log callback.pebs.log \
+	2>callback.pebs.summary
+expect_score callback.pebs '.before.right < 90 and .after.right == 100'
+
 # A library that no sample touches changes nothing by its absence.
 rm libraries/libunused.so
 repair ibs
