@@ -26,6 +26,7 @@ libpebsfixup_a_SOURCES += \
 	include/base/bytes.h \
 	include/base/error.h src/base/error.c \
 	include/base/fault.h src/base/fault.c \
+	include/base/lazy.h src/base/lazy.c \
 	include/base/maths.h \
 	include/base/memo.h src/base/memo.c \
 	include/base/shell.h src/base/shell.c \
@@ -47,6 +48,7 @@ libpebsfixup_a_SOURCES += \
 	src/code/jump_table.c \
 	include/code/object.h src/code/object.c \
 	include/code/object_private.h \
+	include/code/pages.h src/code/pages.c \
 	include/code/pairs.h src/code/pairs.c \
 	include/code/references.h src/code/references.c \
 	include/code/register.h src/code/register.c \
@@ -83,6 +85,7 @@ libpebsfixup_a_SOURCES += \
 	include/model/slots.h src/model/slots.c \
 	include/model/terms.h \
 	include/model/walk.h src/model/walk.c \
+	include/search/answers.h src/search/answers.c \
 	include/search/bounds.h src/search/bounds.c \
 	include/search/callers.h src/search/callers.c \
 	include/search/chain.h src/search/chain.c \
@@ -401,6 +404,7 @@ repair_tests = \
 	tests/cli/hard-frames.sh \
 	tests/cli/held-out.sh \
 	tests/cli/hidden-callers.sh \
+	tests/cli/large-lesson.sh \
 	tests/cli/layouts.sh \
 	tests/cli/leave-alone.sh \
 	tests/cli/lifecycle.sh \
@@ -452,9 +456,11 @@ distclean-recordings:
 
 if HAVE_CHECK
 engine_unit_tests = \
+	tests/unit/array_test \
 	tests/unit/engine_test \
 	tests/unit/flow_test \
 	tests/unit/instruction_test \
+	tests/unit/lazy_test \
 	tests/unit/link_test \
 	tests/unit/memo_test \
 	tests/unit/score_test \

@@ -17,7 +17,13 @@
 #define PF_RESERVE(items, capacity, wanted)                                                        \
 	pf_array_reserve(&(items), &(capacity), (wanted), sizeof(*(items)))
 
-bool pf_array_reserve(void *items_ptr, size_t *capacity, size_t wanted, size_t item_size);
+bool pf_array_grow(void *items_ptr, size_t *capacity, size_t wanted, size_t item_size);
+
+static inline bool pf_array_reserve(void *items_ptr, size_t *capacity, size_t wanted,
+				    size_t item_size)
+{
+	return wanted <= *capacity || pf_array_grow(items_ptr, capacity, wanted, item_size);
+}
 
 /* Keeps the heaviest items of a fixed array, heaviest first, by their float member `weight`. */
 #define PF_KEEP_HEAVIEST(items, count, item, weight)                                               \
@@ -71,5 +77,13 @@ static inline size_t pf_array_count_up_to(const void *items, size_t count, size_
 /* qsort() that accepts an empty array whose pointer is NULL. */
 void pf_array_sort(void *items, size_t count, size_t item_size,
 		   int (*compare)(const void *, const void *));
+
+/* The same order, several times as fast, if `compare` goes first by that uint64_t member. */
+#define PF_SORT_BY(items, count, member, compare)                                                  \
+	pf_array_sort_by(items, count, sizeof(*(items)), offsetof(__typeof__(*(items)), member),   \
+			 compare)
+
+void pf_array_sort_by(void *items, size_t count, size_t item_size, size_t key_at,
+		      int (*compare)(const void *, const void *));
 
 #endif

@@ -39,6 +39,7 @@ struct pf_flow_draft {
 	struct pf_call *calls;
 	struct pf_departure *departures;
 	uint8_t *starts;
+	uint32_t *insn_of_offset; /* set only where one starts */
 };
 
 /* The instruction that starts at vaddr, or NULL. */
@@ -47,13 +48,9 @@ static inline struct pf_draft_insn *pf_draft_insn_at(const struct pf_flow_draft 
 {
 	uint64_t offset = vaddr - draft->function->start;
 
-	if (offset >= draft->flow.decoded_size)
-		return NULL;
-
-	struct pf_draft_insn *insn =
-		draft->insns + PF_COUNT_UP_TO(draft->insns, draft->insn_count, offset, offset) - 1;
-
-	return insn->offset == offset ? insn : NULL;
+	return offset < draft->flow.decoded_size && draft->starts[offset / 8] >> offset % 8 & 1
+		       ? &draft->insns[draft->insn_of_offset[offset]]
+		       : NULL;
 }
 
 static inline const struct pf_draft_insn *pf_draft_last_insn(const struct pf_flow_draft *draft,

@@ -4,24 +4,21 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/lazy.h"
 #include "base/memo.h"
 #include "code/object.h"
+#include "code/pages.h"
 #include "code/section.h"
 #include "code/sframe.h"
-
-/* A part that is built once, when first needed, while other threads that need it wait. */
-struct pf_lazy {
-	atomic_bool built;
-	pthread_mutex_t lock;
-};
 
 struct pf_object {
 	Elf *elf;
 	pthread_mutex_t elf_lock; /* libelf and libdw fill caches as they read */
 	const uint8_t *image;
 	size_t size;
-	void *mapping;	 /* the image, if it is the file's pages */
-	void *own_image; /* the image, if it is a copy */
+	void *mapping;		/* the image, if it is the file's pages */
+	void *own_image;	/* the image, if it is a copy */
+	struct pf_pages *pages; /* NULL unless it is a large file */
 	uint64_t identity;
 	bool is_relocatable; /* ET_DYN: its code holds no absolute addresses */
 	uint64_t entry;
@@ -54,18 +51,5 @@ struct pf_object {
 	struct pf_memo rows;
 	struct pf_memo points; /* also keeps flows, bindings and references */
 };
-
-void pf_lazy_build(struct pf_lazy *lazy, struct pf_object *object,
-		   void (*build)(struct pf_object *object));
-
-static inline void pf_lazy_need(struct pf_lazy *lazy, struct pf_object *object,
-				void (*build)(struct pf_object *object))
-{
-	if (!atomic_load_explicit(&lazy->built, memory_order_acquire))
-		pf_lazy_build(lazy, object, build);
-}
-
-/* After a pass over the whole file: lets go of its pages, which come back when they are read. */
-void pf_object_release_pages(const struct pf_object *object);
 
 #endif

@@ -20,7 +20,8 @@ float pf_score(const struct pf_model *model, struct pf_query *query,
 
 /* The frames that a hypothesis is made of: the leaf's, and the one that made `call` to another. */
 struct pf_returned pf_returned_leaf(struct pf_function *leaf);
-struct pf_returned pf_returned_caller(const struct pf_model *model, const struct pf_returned *below,
-				      const struct pf_call *call);
+/* `prior` is that of the call, given the function below. */
+struct pf_returned pf_returned_by(const struct pf_model *model, const struct pf_returned *below,
+				  const struct pf_call *call, float prior);
 
 #endif

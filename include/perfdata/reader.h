@@ -41,6 +41,9 @@ struct pf_error *pf_reader_next(struct pf_reader *reader, struct pf_record *ret)
 /* At the end of a part, goes on to the next. *ret is false if there is none. */
 struct pf_error *pf_reader_next_part(struct pf_reader *reader, bool *ret);
 
+/* Whether the last record was skimmed, and lies whole at its offset in the input's own file. */
+bool pf_reader_left_in_file(const struct pf_reader *reader);
+
 /* Copies all of the last record, even if it was skimmed. It has then not been checked. */
 struct pf_error *pf_reader_copy(struct pf_reader *reader, const struct pf_record *record,
 				uint8_t *ret);

@@ -31,6 +31,7 @@ struct pf_spaces {
 	struct pf_change *pending;
 	size_t pending_count, pending_capacity;
 	uint64_t changes_added;
+	bool has_late_files;
 };
 
 struct pf_process *pf_process_find(const struct pf_spaces *spaces, uint32_t pid);

@@ -54,6 +54,9 @@ struct pf_error *pf_spaces_add_exit(struct pf_spaces *spaces, uint64_t time, uin
 /* Applies the changes no younger than `time`; UINT64_MAX for all. */
 struct pf_error *pf_spaces_commit(struct pf_spaces *spaces, uint64_t time);
 
+/* Whether any space, at any time that has been committed, has them. */
+bool pf_spaces_have_late_files(const struct pf_spaces *spaces);
+
 /* Frees exited processes and history older than `time`, which no view will ask about again. */
 void pf_spaces_forget(struct pf_spaces *spaces, uint64_t time);
 

@@ -21,6 +21,7 @@ struct pf_specimen {
 	size_t weight;
 	struct pf_record record; /* its bytes end soon after the last word of stack */
 	struct pf_sample sample;
+	uint32_t unread_size; /* of a record that was left in the file, but for its head; or 0 */
 };
 
 struct pf_stratum;
@@ -47,6 +48,17 @@ struct pf_error *pf_reservoir_wants(struct pf_reservoir *reservoir, uint32_t eve
 /* Keeps a sample that it wants. */
 struct pf_error *pf_reservoir_add(struct pf_reservoir *reservoir, uint64_t rank, size_t quota,
 				  const struct pf_record *record, const struct pf_sample *sample);
+
+/* Whether so many samples of this size fit, however much of their dumps is stack. */
+static inline bool pf_reservoir_has_room(size_t count, size_t size)
+{
+	return count * (sizeof(struct pf_specimen) + size) <= PF_RESERVOIR_BYTES;
+}
+
+/* Keeps only the head of a sample that it wants, and weighs it as if it were whole. */
+struct pf_error *pf_reservoir_add_unread(struct pf_reservoir *reservoir, uint64_t rank,
+					 size_t quota, const struct pf_record *record,
+					 const struct pf_sample *head);
 
 /* Whether a sample of the event was turned away for lack of room. */
 bool pf_reservoir_overflowed(const struct pf_reservoir *reservoir, uint32_t event);

@@ -33,6 +33,8 @@ struct pf_climb {
 	struct pf_key key;
 	const struct pf_landing *landings; /* the heaviest first */
 	const struct pf_bridge *bridges;
+	const uint16_t *slots; /* a hash table by function: 1 + a landing's index, or 0 */
+	uint32_t slot_mask;
 	uint32_t landing_count;
 	uint32_t searched_count; /* the first so many rungs are searched in full */
 	const struct pf_caller_filter *filters[PF_MAX_SEARCHED_RUNGS]; /* of those */

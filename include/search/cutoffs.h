@@ -18,6 +18,11 @@ struct pf_cutoffs {
 	float head_start;      /* as if this much of a typical weight had been found already */
 	float well_explained;  /* below this much of a typical weight, the wider search follows */
 	const struct pf_cutoffs *wider;
+
+	/* Of a first search: traces are read unless a stack is so likely without, and only for
+	 * stacks with so much of the weight. */
+	double trace_below;
+	float least_traced;
 };
 
 #define PF_MAX_RUNGS 256
@@ -27,5 +32,12 @@ struct pf_cutoffs {
 /* The first to try: after a long skid, and where nothing ran after the sampled instruction. */
 extern const struct pf_cutoffs pf_narrow_search;
 extern const struct pf_cutoffs pf_brief_search;
+
+/* After a lesson of more samples than this, few callers are left for the code alone to suggest. */
+#define PF_SMALL_LESSON 4096
+
+/* In the narrow one's place after such a lesson, and while it is studied. */
+extern const struct pf_cutoffs pf_lean_search;
+extern const struct pf_cutoffs pf_hasty_search;
 
 #endif

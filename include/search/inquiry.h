@@ -33,6 +33,8 @@ struct pf_inquiry {
 		const struct pf_scope *scope;
 	} scopes[PF_SCOPES_REMEMBERED];
 
+	const struct pf_memo *answers; /* see search/answers.h; or NULL */
+
 	/* Set by pf_inquiry_begin(). */
 	struct pf_leaf leaf;
 	struct pf_backtrace unwound;
@@ -66,7 +68,8 @@ bool pf_inquiry_has_own_ip(const struct pf_inquiry *inquiry);
 /* Finds the leaf, and unwinds the stack as it is. False if there is no CFI for the leaf. */
 bool pf_inquiry_begin(struct pf_inquiry *inquiry);
 
-/* `has_time` is pf_infer()'s. A posterior lasts until the model is released. */
+/* Without `has_time`, a long skid gets the hasty search. A posterior lasts until the model is
+ * released. */
 enum pf_answer pf_inquire(struct pf_inquiry *inquiry, bool has_time);
 
 #endif

@@ -21,6 +21,9 @@ struct pf_candidates {
 	struct pf_candidate items[PF_MAX_CANDIDATES];
 };
 
+void pf_find_anchors(const struct pf_model *model, const struct pf_cutoffs *cutoffs,
+		     struct pf_query *query);
+
 /* Finds the query's anchors first. */
 void pf_propose(const struct pf_model *model, const struct pf_cutoffs *cutoffs,
 		struct pf_query *query, struct pf_candidates *ret);

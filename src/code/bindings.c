@@ -129,8 +129,9 @@ static void expand_resolver(struct gathering *g, struct pf_pair resolver)
 	}
 }
 
-static void build_bindings(struct pf_object *object)
+static void build_bindings(void *owner)
 {
+	struct pf_object *object = owner;
 	struct gathering g = { .object = object };
 	struct pf_memo *memo = &object->points;
 	struct pf_bindings bindings;
@@ -161,6 +162,7 @@ static void build_bindings(struct pf_object *object)
 	free(g.resolvers.items);
 	free(g.imports.items);
 	free(g.choosers.items);
+	pf_pages_release(object->pages);
 }
 
 const struct pf_bindings *pf_object_bindings(struct pf_object *object)

@@ -70,6 +70,7 @@ Dwfl *pf_elf_symbols_visit(struct pf_object *object,
 		if (read_symbol(module, i, &symbol))
 			visit(context, &symbol);
 	pthread_mutex_unlock(&object->elf_lock);
+	pf_pages_release(object->pages);
 	return session;
 }
 

@@ -21,7 +21,9 @@ static bool decode(struct pf_flow_draft *draft)
 	uint32_t offset = 0;
 
 	draft->starts = calloc(len / 8 + 1, 1);
-	if (!draft->starts || !PF_RESERVE(draft->insns, capacity, len / 3))
+	draft->insn_of_offset = reallocarray(NULL, len + 1, sizeof(*draft->insn_of_offset));
+	if (!draft->starts || !draft->insn_of_offset ||
+	    !PF_RESERVE(draft->insns, capacity, len / 3))
 		return false;
 	while (offset < len) {
 		if (!PF_RESERVE(draft->insns, capacity, draft->insn_count + 1))
@@ -35,7 +37,7 @@ static bool decode(struct pf_flow_draft *draft)
 		next->offset = offset;
 		next->is_jumped_to = false;
 		draft->starts[offset / 8] |= (uint8_t)(1U << (offset % 8));
-		draft->insn_count++;
+		draft->insn_of_offset[offset] = (uint32_t)draft->insn_count++;
 		offset += next->insn.len;
 	}
 	draft->flow.decoded_size = offset;
@@ -108,6 +110,7 @@ static const struct pf_flow *analyse(struct pf_function *function)
 	free(draft.calls);
 	free(draft.departures);
 	free(draft.starts);
+	free(draft.insn_of_offset);
 	return flow ? flow : &empty_flow;
 }
 

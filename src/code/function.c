@@ -245,7 +245,7 @@ static void make_disjoint(struct collection *all)
 	size_t count = 0;
 	uint64_t end = 0;
 
-	pf_array_sort(all->items, all->count, sizeof(*all->items), by_start);
+	PF_SORT_BY(all->items, all->count, start, by_start);
 	for (size_t i = 0; i < all->count; i++) {
 		if (all->items[i].start < end)
 			continue;
@@ -340,9 +340,10 @@ static void collect_bare_functions(struct collection *all)
 	free(found.items);
 }
 
-static void build_functions(struct pf_object *object)
+static void build_functions(void *owner)
 {
 	static const char *const stub_sections[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
+	struct pf_object *object = owner;
 	struct collection all = { .object = object };
 	GElf_Shdr header;
 
@@ -368,6 +369,7 @@ static void build_functions(struct pf_object *object)
 		collect_bare_functions(&all);
 	object->functions = all.items;
 	object->function_count = all.count;
+	pf_pages_release(object->pages);
 }
 
 struct pf_function *pf_object_functions(struct pf_object *object, size_t *ret_count)

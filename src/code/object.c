@@ -30,9 +30,8 @@ static struct pf_object *create(void)
 		return NULL;
 	pthread_once(&once, start_libelf);
 	pthread_mutex_init(&object->elf_lock, NULL);
-	pthread_mutex_init(&object->lazy_functions.lock, NULL);
-	pthread_mutex_init(&object->lazy_bindings.lock, NULL);
-	pthread_mutex_init(&object->lazy_references.lock, NULL);
+	object->lazy_functions = object->lazy_bindings = object->lazy_references =
+		PF_LAZY_INITIALIZER;
 	pf_memo_init(&object->rows);
 	pf_memo_init(&object->points);
 	return object;
@@ -142,6 +141,9 @@ struct pf_error *pf_object_open(int fd, struct pf_object **ret)
 	object->image = object->mapping = mapping;
 	object->size = (size_t)status.st_size;
 	object->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (object->size > PF_LARGE_FILE)
+		object->pages =
+			pf_pages_create(mapping, elf_rawfile(object->elf, NULL), object->size);
 	return finish_opening(object, ret);
 }
 
@@ -172,6 +174,7 @@ void pf_object_destroy(struct pf_object *object)
 	elf_end(object->elf);
 	pf_memo_deinit(&object->rows);
 	pf_memo_deinit(&object->points);
+	free(object->pages);
 	free(object->shapes);
 	free(object->functions);
 	free(object->segments);
@@ -309,22 +312,6 @@ const uint8_t *pf_object_bytes(const struct pf_object *object, uint64_t vaddr, s
 	uint64_t offset = vaddr - segment->vaddr;
 
 	*ret_len = PF_MIN(wanted, segment->size - offset);
+	pf_pages_note_read(object->pages, segment->file_off + offset);
 	return object->image + segment->file_off + offset;
-}
-
-void pf_object_release_pages(const struct pf_object *object)
-{
-	if (object->mapping)
-		madvise(object->mapping, object->size, MADV_DONTNEED);
-}
-
-void pf_lazy_build(struct pf_lazy *lazy, struct pf_object *object,
-		   void (*build)(struct pf_object *object))
-{
-	pthread_mutex_lock(&lazy->lock);
-	if (!lazy->built) {
-		build(object);
-		lazy->built = true;
-	}
-	pthread_mutex_unlock(&lazy->lock);
 }

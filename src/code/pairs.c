@@ -21,7 +21,7 @@ void pf_pair_list_sort(struct pf_pair_list *list)
 {
 	size_t count = 0;
 
-	pf_array_sort(list->items, list->count, sizeof(*list->items), compare);
+	PF_SORT_BY(list->items, list->count, key, compare);
 	for (size_t i = 0; i < list->count; i++)
 		if (count == 0 || compare(&list->items[count - 1], &list->items[i]) != 0)
 			list->items[count++] = list->items[i];

@@ -13,6 +13,7 @@
 #define MAX_CODE_SPAN (UINT64_C(1) << 32)
 
 #define SHORT_REACH 130
+#define FUNCTIONS_PER_PIECE 1024
 
 enum opcode {
 	OP_TWO_BYTE = 0x0f, /* 0f 8x is a conditional jump */
@@ -31,9 +32,9 @@ enum opcode {
 
 /* A target is 2 * (a function's index, or the number of functions + a slot's index) + its kind. */
 struct pf_references {
-	uint32_t *first_referrer; /* by target, and one more */
-	uint32_t *referrers;
-	bool *is_address_taken;
+	const uint32_t *first_referrer; /* by target, and one more */
+	const uint32_t *referrers;
+	const atomic_bool *is_address_taken;
 };
 
 struct reference {
@@ -41,6 +42,7 @@ struct reference {
 	uint32_t from;
 };
 
+/* Each piece of the scan starts as a copy of the whole, and fills its own `found`. */
 struct scan {
 	struct pf_object *object;
 	struct pf_function *functions;
@@ -48,9 +50,8 @@ struct scan {
 	struct pf_pairs slots;
 	uint64_t low;
 	uint64_t span;
-	uint32_t *granules;	 /* the first function that ends after each one's start */
-	uint32_t *last_referrer; /* by target, plus 1 */
-	bool *is_address_taken;
+	uint32_t *granules; /* the first function that ends after each one's start */
+	atomic_bool *is_address_taken;
 	struct reference *found;
 	size_t found_count;
 	size_t found_capacity;
@@ -73,12 +74,9 @@ static const struct pf_function *covering(const struct scan *scan, uint64_t vadd
 
 static void note(struct scan *scan, size_t index, enum pf_reference_kind kind, uint32_t from)
 {
-	size_t target = 2 * index + kind;
-	if (scan->last_referrer[target] == from + 1 ||
-	    !PF_RESERVE(scan->found, scan->found_capacity, scan->found_count + 1))
-		return;
-	scan->last_referrer[target] = from + 1;
-	scan->found[scan->found_count++] = (struct reference){ (uint32_t)target, from };
+	if (PF_RESERVE(scan->found, scan->found_capacity, scan->found_count + 1))
+		scan->found[scan->found_count++] =
+			(struct reference){ (uint32_t)(2 * index + kind), from };
 }
 
 static void note_entry(struct scan *scan, uint64_t vaddr, enum pf_reference_kind kind,
@@ -112,7 +110,8 @@ static void note_pointer(struct scan *scan, uint64_t vaddr)
 	const struct pf_function *function = covering(scan, vaddr);
 
 	if (function && function->start == vaddr)
-		scan->is_address_taken[function - scan->functions] = true;
+		atomic_store_explicit(&scan->is_address_taken[function - scan->functions], true,
+				      memory_order_relaxed);
 }
 
 static uint64_t relative(const uint8_t *displacement, uint64_t its_vaddr)
@@ -245,7 +244,17 @@ static void scan_section(struct scan *scan, const char *name)
 		note_pointer(scan, pf_load_u64(bytes + at));
 }
 
-static void scan_object(struct scan *scan)
+static void scan_piece(void *pieces, size_t piece)
+{
+	struct scan scan = ((struct scan *)pieces)[piece];
+	size_t end = PF_MIN((piece + 1) * FUNCTIONS_PER_PIECE, scan.count);
+
+	for (size_t i = piece * FUNCTIONS_PER_PIECE; i < end; i++)
+		scan_function(&scan, (uint32_t)i);
+	((struct scan *)pieces)[piece] = scan;
+}
+
+static void scan_object(struct scan *scan, struct scan *pieces, size_t piece_count)
 {
 	static const char *const sections[] = { ".data",       ".data.rel.ro", ".got",
 						".init_array", ".fini_array",  ".rela.dyn" };
@@ -257,45 +266,70 @@ static void scan_object(struct scan *scan)
 			next++;
 		scan->granules[i] = next;
 	}
-	for (uint32_t i = 0; i < scan->count; i++)
-		scan_function(scan, i);
+	for (size_t i = 0; i < piece_count; i++)
+		pieces[i] = *scan;
+	pf_lazy_share(&scan->object->lazy_references, piece_count, scan_piece, pieces);
 	for (size_t i = 0; i < PF_ARRAY_SIZE(sections); i++)
 		scan_section(scan, sections[i]);
 	if (!scan->object->is_relocatable)
 		scan_section(scan, ".rodata");
-	pf_object_release_pages(scan->object);
+	pf_pages_release(scan->object->pages);
+}
+
+/* Each target's referrers are in order, so their repeats are neighbours. */
+static void drop_repeats(uint32_t *first, size_t target_count, uint32_t *referrers)
+{
+	uint32_t count = 0;
+
+	for (size_t target = 0; target < target_count; target++) {
+		uint32_t at = first[target];
+
+		for (first[target] = count; at < first[target + 1]; at++)
+			if (count == first[target] || referrers[count - 1] != referrers[at])
+				referrers[count++] = referrers[at];
+	}
+	first[target_count] = count;
 }
 
 /* A counting sort by target. */
-static struct pf_references *keep(const struct scan *scan, size_t target_count)
+static struct pf_references *keep(const struct scan *pieces, size_t piece_count)
 {
-	struct pf_memo *memo = &scan->object->points;
-	uint32_t *first = calloc(target_count + 2, sizeof(*first));
-	uint32_t *referrers = calloc(scan->found_count + 1, sizeof(*referrers));
-	struct pf_references kept = { 0 };
+	struct pf_memo *memo = &pieces->object->points;
+	size_t target_count = 2 * (pieces->count + pieces->slots.count);
+	uint32_t *first = pf_memo_allocate(memo, (target_count + 2) * sizeof(*first));
 
-	if (first && referrers) {
-		for (size_t i = 0; i < scan->found_count; i++)
-			first[scan->found[i].target + 2]++;
-		for (size_t i = 0; i < target_count; i++)
-			first[i + 2] += first[i + 1];
-		for (size_t i = 0; i < scan->found_count; i++)
-			referrers[first[scan->found[i].target + 1]++] = scan->found[i].from;
-		kept = (struct pf_references){
-			pf_memo_keep(memo, first, (target_count + 1) * sizeof(*first)),
-			pf_memo_keep(memo, referrers, scan->found_count * sizeof(*referrers)),
-			pf_memo_keep(memo, scan->is_address_taken, scan->count * sizeof(bool)),
-		};
-	}
-	free(first);
-	free(referrers);
-	if (!kept.first_referrer || !kept.referrers || !kept.is_address_taken)
+	if (!first)
 		return NULL;
-	return pf_memo_keep(memo, &kept, sizeof(kept));
+	memset(first, 0, (target_count + 2) * sizeof(*first));
+	for (const struct scan *piece = pieces; piece < pieces + piece_count; piece++)
+		for (size_t i = 0; i < piece->found_count; i++)
+			first[piece->found[i].target + 2]++;
+	for (size_t i = 0; i < target_count; i++)
+		first[i + 2] += first[i + 1];
+
+	uint32_t *referrers = calloc((size_t)first[target_count + 1] + 1, sizeof(*referrers));
+
+	if (!referrers)
+		return NULL;
+	for (const struct scan *piece = pieces; piece < pieces + piece_count; piece++)
+		for (size_t i = 0; i < piece->found_count; i++)
+			referrers[first[piece->found[i].target + 1]++] = piece->found[i].from;
+	drop_repeats(first, target_count, referrers);
+
+	struct pf_references kept = {
+		first,
+		pf_memo_keep(memo, referrers, first[target_count] * sizeof(*referrers)),
+		pf_memo_keep(memo, pieces->is_address_taken, pieces->count * sizeof(atomic_bool)),
+	};
+
+	free(referrers);
+	return kept.referrers && kept.is_address_taken ? pf_memo_keep(memo, &kept, sizeof(kept))
+						       : NULL;
 }
 
-static void build_references(struct pf_object *object)
+static void build_references(void *owner)
 {
+	struct pf_object *object = owner;
 	struct scan scan = { .object = object, .slots = pf_object_bindings(object)->name_of_slot };
 
 	scan.functions = pf_object_functions(object, &scan.count);
@@ -307,19 +341,20 @@ static void build_references(struct pf_object *object)
 	if (scan.span > MAX_CODE_SPAN)
 		return;
 
-	size_t target_count = 2 * (scan.count + scan.slots.count);
+	size_t piece_count = scan.count / FUNCTIONS_PER_PIECE + 1;
+	struct scan *pieces = calloc(piece_count, sizeof(*pieces));
 
 	scan.granules = calloc(scan.span / GRANULE + 1, sizeof(*scan.granules));
-	scan.last_referrer = calloc(target_count, sizeof(*scan.last_referrer));
 	scan.is_address_taken = calloc(scan.count, sizeof(*scan.is_address_taken));
-	if (scan.granules && scan.last_referrer && scan.is_address_taken) {
-		scan_object(&scan);
-		object->references = keep(&scan, target_count);
+	if (pieces && scan.granules && scan.is_address_taken) {
+		scan_object(&scan, pieces, piece_count);
+		object->references = keep(pieces, piece_count);
+		for (size_t i = 0; i < piece_count; i++)
+			free(pieces[i].found);
 	}
+	free(pieces);
 	free(scan.granules);
-	free(scan.last_referrer);
 	free(scan.is_address_taken);
-	free(scan.found);
 }
 
 static const struct pf_references *references_of(struct pf_object *object)

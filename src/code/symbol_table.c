@@ -45,7 +45,7 @@ static void sort_and_drop_aliases(struct pf_symbol_table *table)
 {
 	size_t kept = 0;
 
-	pf_array_sort(table->entries, table->count, sizeof(*table->entries), compare_entries);
+	PF_SORT_BY(table->entries, table->count, start, compare_entries);
 	for (size_t i = 0; i < table->count; i++) {
 		if (!kept || table->entries[kept - 1].start != table->entries[i].start)
 			table->entries[kept++] = table->entries[i];

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "code/object.h"
+#include "code/shapes.h"
 
 #define MAX_LIVE 24
 #define MAX_FIELD_OFFSET 4096
@@ -299,6 +300,16 @@ static void step(struct tracer *t)
 		add(t, PF_TRACE_NARROW, left, nothing, 32);
 }
 
+static bool decode(const ZydisDecoder *decoder, const uint8_t *code, size_t len, struct tracer *t)
+{
+	ZydisDecoderContext context;
+
+	return ZYAN_SUCCESS(
+		       ZydisDecoderDecodeInstruction(decoder, &context, code, len, &t->insn)) &&
+	       ZYAN_SUCCESS(ZydisDecoderDecodeOperands(decoder, &context, &t->insn, t->operands,
+						       t->insn.operand_count));
+}
+
 static void run_block(struct tracer *t, const struct pf_function *function,
 		      const struct pf_flow_block *block, bool is_last)
 {
@@ -317,12 +328,12 @@ static void run_block(struct tracer *t, const struct pf_function *function,
 		const uint8_t *code =
 			pf_object_bytes(function->object, t->next_vaddr, PF_INSN_MAX_LEN, &len);
 
-		if (!code || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, len, &t->insn,
-								  t->operands))) {
+		if (!code || !decode(&decoder, code, len, t)) {
 			overwrite(t, UINT32_MAX);
 			return;
 		}
-		if (position + 1 < count || !pf_insn_decode(code, len, t->next_vaddr, &t->effect))
+		if (position + 1 < count ||
+		    !pf_insn_at(function->object, t->next_vaddr, &t->effect))
 			t->effect.effect = PF_EFFECT_NONE;
 		t->next_vaddr += t->insn.length;
 		step(t);

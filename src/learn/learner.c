@@ -5,8 +5,6 @@
 #include "base/array.h"
 #include "learn/gather.h"
 
-/* A lesson of up to so many samples has time for, and need of, a closer study. */
-#define SMALL_LESSON 4096
 #define TIGHT_SAMPLES_PER_BLOCK 50
 
 void pf_learner_init(struct pf_learner *learner, const struct pf_parameters *parameters,
@@ -92,7 +90,7 @@ struct pf_error *pf_learner_study(struct pf_learner *learner, struct pf_inquiry 
 
 	const struct pf_study study = {
 		.is_first_round = learner->round == 0,
-		.has_time = learner->lesson_size <= SMALL_LESSON,
+		.has_time = learner->lesson_size <= PF_SMALL_LESSON,
 		.evidence = learner->open,
 		.event = learner->events[inquiry->observation->event],
 		.notes = &learner->notes,
@@ -114,7 +112,7 @@ static unsigned rounds_for(const struct pf_learner *learner, const struct pf_lat
 	bool is_tight =
 		learner->sealed->hits.count * TIGHT_SAMPLES_PER_BLOCK <= learner->lesson_size;
 
-	return (learner->lesson_size <= SMALL_LESSON ? 2 : 1) + (is_tight ? 2 : 0);
+	return (learner->lesson_size <= PF_SMALL_LESSON ? 2 : 1) + (is_tight ? 2 : 0);
 }
 
 bool pf_learner_end_round(struct pf_learner *learner)

@@ -93,6 +93,8 @@ static void add_posterior(const struct pf_study *study, const struct pf_inquiry 
 	const struct pf_query *query = &inquiry->query;
 
 	add_anchors(study, inquiry);
+	if (!pf_posterior_explains(posterior))
+		return;
 	if (!inquiry->model.is_instant && query->stop != PF_STOP_UNSEEN)
 		pf_regime_add_skid(study->event, pf_posterior_lanes(query, posterior));
 	for (size_t i = 0;

@@ -49,12 +49,12 @@ struct pf_returned pf_returned_leaf(struct pf_function *leaf)
 	};
 }
 
-struct pf_returned pf_returned_caller(const struct pf_model *model, const struct pf_returned *below,
-				      const struct pf_call *call)
+struct pf_returned pf_returned_by(const struct pf_model *model, const struct pf_returned *below,
+				  const struct pf_call *call, float prior)
 {
 	return (struct pf_returned){
 		.lasts = pf_lanes_flush(below->lasts * pf_returns_after(model, call)),
-		.prior = below->prior * pf_prior_of_call(model, call, below->function),
+		.prior = below->prior * prior,
 		.count = below->count + 1,
 		.function = call->function,
 		.call = call,

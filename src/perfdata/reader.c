@@ -355,6 +355,11 @@ struct pf_error *pf_reader_next(struct pf_reader *reader, struct pf_record *ret)
 	return err ? pf_error_in(handle_damage(reader, err), reader->window.file.path) : NULL;
 }
 
+bool pf_reader_left_in_file(const struct pf_reader *reader)
+{
+	return reader->skimmed && !reader->part;
+}
+
 struct pf_error *pf_reader_copy(struct pf_reader *reader, const struct pf_record *record,
 				uint8_t *ret)
 {

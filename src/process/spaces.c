@@ -264,7 +264,17 @@ static struct pf_error *map(struct pf_spaces *spaces, struct pf_process *process
 		if (err)
 			return err;
 	}
-	return pf_image_map(&spaces->pool, image, change->time, &piece, change->kind == MAP_CODE);
+
+	struct pf_error *err =
+		pf_image_map(&spaces->pool, image, change->time, &piece, change->kind == MAP_CODE);
+
+	spaces->has_late_files |= image->files_mapped > PF_EARLY_FILES;
+	return err;
+}
+
+bool pf_spaces_have_late_files(const struct pf_spaces *spaces)
+{
+	return spaces->has_late_files;
 }
 
 static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *change)

@@ -4,6 +4,7 @@
 
 #include "learn/learner.h"
 #include "repair/judge.h"
+#include "search/answers.h"
 
 struct pf_engine {
 	struct pf_learner learner;
@@ -12,6 +13,7 @@ struct pf_engine {
 	bool is_reviewing;
 	struct pf_balance balance;
 	struct pf_memo shares;
+	struct pf_memo answers;
 	struct pf_worker *workers;
 };
 
@@ -30,6 +32,7 @@ struct pf_error *pf_engine_create(const struct pf_engine_options *options, struc
 	pf_learner_init(&engine->learner, &pf_fitted, options->realign);
 	pf_balance_init(&engine->balance);
 	pf_memo_init(&engine->shares);
+	pf_memo_init(&engine->answers);
 	engine->policy = (struct pf_policy){
 		.min_confidence = options->min_confidence,
 		.broken = options->broken,
@@ -53,6 +56,7 @@ void pf_engine_destroy(struct pf_engine *engine)
 		pf_inquiry_destroy(worker->inquiry);
 		free(worker);
 	}
+	pf_memo_deinit(&engine->answers);
 	pf_memo_deinit(&engine->shares);
 	pf_balance_deinit(&engine->balance);
 	pf_learner_deinit(&engine->learner);
@@ -73,13 +77,17 @@ struct pf_error *pf_engine_add_worker(struct pf_engine *engine, struct pf_worker
 	*worker = (struct pf_worker){ engine->workers, engine, pf_inquiry_create() };
 	engine->workers = worker;
 	*ret = worker;
-	return worker->inquiry ? NULL : pf_error_no_memory();
+	if (!worker->inquiry)
+		return pf_error_no_memory();
+	worker->inquiry->answers = &engine->answers;
+	return NULL;
 }
 
 void pf_engine_begin_lesson(struct pf_engine *engine)
 {
 	pf_balance_clear(&engine->balance);
 	pf_memo_clear(&engine->shares);
+	pf_memo_clear(&engine->answers);
 	pf_learner_begin_lesson(&engine->learner);
 }
 
@@ -117,6 +125,14 @@ const char *pf_regime_name(enum pf_regime regime)
 	return names[regime];
 }
 
+static struct pf_error *review(struct pf_engine *engine, struct pf_inquiry *inquiry)
+{
+	if (!pf_study_posterior(inquiry, true))
+		return NULL;
+	pf_answers_keep(&engine->answers, &inquiry->model, &inquiry->query, &inquiry->posterior);
+	return pf_review(&engine->policy, inquiry);
+}
+
 struct pf_error *pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation)
 {
 	struct pf_engine *engine = worker->engine;
@@ -126,8 +142,8 @@ struct pf_error *pf_worker_study(struct pf_worker *worker, const struct pf_obser
 		return pf_error_no_memory();
 	if (!engine->is_reviewing)
 		err = pf_learner_study(&engine->learner, worker->inquiry);
-	else if (pf_study_posterior(worker->inquiry, true))
-		err = pf_review(&engine->policy, worker->inquiry);
+	else
+		err = review(engine, worker->inquiry);
 	pf_model_release(&worker->inquiry->model);
 	return err;
 }

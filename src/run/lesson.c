@@ -16,6 +16,7 @@ struct sweep {
 	size_t count;
 	struct pf_error *(*visit)(struct pf_repairer *repairer, const struct pf_record *record,
 				  const struct pf_sample *sample);
+	bool needs_stacks;
 	atomic_size_t next;
 	_Atomic(struct pf_error *) err;
 };
@@ -44,6 +45,19 @@ static size_t quota(const struct pf_lesson *lesson, uint32_t event)
 	return is_long_by_header(lesson->session, event) ? PF_LONG_LESSON : PF_SHORT_LESSON;
 }
 
+/* Only where its stack's length cannot change which samples are kept. */
+static bool may_stay_unread(const struct pf_session *session, const struct pf_reader *reader,
+			    const struct pf_record *record, size_t room)
+{
+	size_t with_dumps = 0;
+
+	if (!reader || !pf_reader_left_in_file(reader))
+		return false;
+	for (size_t i = 0; i < session->class_count; i++)
+		with_dumps += session->classes[i].info.dump_size != 0;
+	return pf_reservoir_has_room(room * with_dumps, record->size);
+}
+
 struct pf_error *pf_lesson_offer(struct pf_lesson *lesson, struct pf_reader *reader,
 				 const struct pf_record *record)
 {
@@ -65,6 +79,9 @@ struct pf_error *pf_lesson_offer(struct pf_lesson *lesson, struct pf_reader *rea
 		return err;
 	/* Of a sample that is neither judged nor completed, only the IP is of use. */
 	if (pf_session_judges(lesson->session, record) || lesson->session->options->complete) {
+		if (may_stay_unread(lesson->session, reader, record, room))
+			return pf_reservoir_add_unread(&lesson->reservoir, rank, room, record,
+						       &sample);
 		if (reader) {
 			whole.bytes = lesson->whole;
 			err = pf_reader_copy(reader, record, whole.bytes);
@@ -74,6 +91,26 @@ struct pf_error *pf_lesson_offer(struct pf_lesson *lesson, struct pf_reader *rea
 			return err;
 	}
 	return pf_reservoir_add(&lesson->reservoir, rank, room, &whole, &sample);
+}
+
+static struct pf_error *visit_specimen(const struct sweep *sweep, struct pf_repairer *repairer,
+				       const struct pf_specimen *specimen)
+{
+	if (!specimen->unread_size || !sweep->needs_stacks)
+		return sweep->visit(repairer, &specimen->record, &specimen->sample);
+
+	uint8_t bytes[UINT16_MAX];
+	struct pf_record whole = specimen->record;
+	struct pf_sample sample;
+
+	whole.bytes = bytes;
+	whole.size = specimen->unread_size;
+
+	struct pf_error *err =
+		pf_file_read(&sweep->session->input->file, whole.offset, bytes, whole.size);
+
+	return err || pf_sample_parse(&whole, &sample) ? err
+						       : sweep->visit(repairer, &whole, &sample);
 }
 
 static void sweep_share(void *context, unsigned job)
@@ -89,9 +126,8 @@ static void sweep_share(void *context, unsigned job)
 		if (first >= end)
 			return;
 		for (size_t i = first; !err && i < end; i++)
-			err = sweep->visit(sweep->session->repairers[job],
-					   &sweep->specimens[i]->record,
-					   &sweep->specimens[i]->sample);
+			err = visit_specimen(sweep, sweep->session->repairers[job],
+					     sweep->specimens[i]);
 		pf_fault_poll();
 	}
 	if (!atomic_compare_exchange_strong(&sweep->err, &none, err))
@@ -110,7 +146,12 @@ static struct pf_error *run_sweep(struct sweep *sweep)
 struct pf_error *pf_lesson_teach(struct pf_lesson *lesson)
 {
 	struct pf_session *session = lesson->session;
-	struct sweep sweep = { .session = session, .visit = pf_repairer_note_addresses };
+	struct sweep sweep = {
+		.session = session,
+		.visit = pf_repairer_note_addresses,
+		/* They tell only which late files to open. */
+		.needs_stacks = pf_spaces_have_late_files(session->spaces),
+	};
 	struct pf_error *err =
 		pf_reservoir_list(&lesson->reservoir, &sweep.specimens, &sweep.count);
 
@@ -119,6 +160,7 @@ struct pf_error *pf_lesson_teach(struct pf_lesson *lesson)
 	if (!err && sweep.count) {
 		pf_binaries_check(session->binaries);
 		sweep.visit = pf_repairer_study;
+		sweep.needs_stacks = true;
 		pf_engine_begin_lesson(session->engine);
 		do
 			err = run_sweep(&sweep);

@@ -87,34 +87,52 @@ static void trim(struct pf_reservoir *reservoir, struct pf_stratum *stratum, siz
 	}
 }
 
-struct pf_error *pf_reservoir_add(struct pf_reservoir *reservoir, uint64_t rank, size_t quota,
-				  const struct pf_record *record, const struct pf_sample *sample)
+/* The first `copied` bytes of the record are kept with it. */
+static struct pf_error *add(struct pf_reservoir *reservoir, size_t quota,
+			    const struct pf_specimen *new, size_t copied)
 {
-	struct pf_stratum *stratum = &reservoir->strata[record->event->index];
-	/* One word of room is enough to show that the stack did not fill its dump. */
-	size_t room = PF_MIN(sample->dump_size, sample->dump_len + sizeof(uint64_t));
-	size_t without_dump = sample->callchain_at ? record->size : PF_RECORD_HEADER_SIZE;
-	size_t size = sample->dump_at ? sample->dump_at + room : without_dump;
+	struct pf_stratum *stratum = &reservoir->strata[new->record.event->index];
 
 	if (!PF_RESERVE(stratum->heap, stratum->capacity, stratum->count + 1))
 		return pf_error_no_memory();
 
-	size_t copied = reservoir->borrows && sample->dump_at ? 0 : size;
 	struct pf_specimen *specimen = malloc(sizeof(*specimen) + copied);
 
 	if (!specimen)
 		return pf_error_no_memory();
-	*specimen = (struct pf_specimen){ rank, sizeof(*specimen) + size, *record, *sample };
+	*specimen = *new;
 	if (copied)
-		specimen->record.bytes = memcpy(specimen + 1, record->bytes, copied);
-	specimen->record.size = (uint32_t)size;
-	specimen->sample.dump_size = room;
+		specimen->record.bytes = memcpy(specimen + 1, new->record.bytes, copied);
 	reservoir->in_use += !stratum->count;
 	stratum->weight += specimen->weight;
 	reservoir->weight += specimen->weight;
 	push(stratum, specimen);
 	trim(reservoir, stratum, quota);
 	return NULL;
+}
+
+struct pf_error *pf_reservoir_add(struct pf_reservoir *reservoir, uint64_t rank, size_t quota,
+				  const struct pf_record *record, const struct pf_sample *sample)
+{
+	/* One word of room is enough to show that the stack did not fill its dump. */
+	size_t room = PF_MIN(sample->dump_size, sample->dump_len + sizeof(uint64_t));
+	size_t without_dump = sample->callchain_at ? record->size : PF_RECORD_HEADER_SIZE;
+	size_t size = sample->dump_at ? sample->dump_at + room : without_dump;
+	struct pf_specimen new = { rank, sizeof(new) + size, *record, *sample, 0 };
+
+	new.record.size = (uint32_t)size;
+	new.sample.dump_size = room;
+	return add(reservoir, quota, &new, reservoir->borrows && sample->dump_at ? 0 : size);
+}
+
+struct pf_error *pf_reservoir_add_unread(struct pf_reservoir *reservoir, uint64_t rank,
+					 size_t quota, const struct pf_record *record,
+					 const struct pf_sample *head)
+{
+	struct pf_specimen new = { rank, sizeof(new) + record->size, *record, *head, record->size };
+
+	new.record.size = PF_RECORD_HEADER_SIZE;
+	return add(reservoir, quota, &new, PF_RECORD_HEADER_SIZE);
 }
 
 bool pf_reservoir_overflowed(const struct pf_reservoir *reservoir, uint32_t event)

@@ -3,10 +3,6 @@
 #include "base/array.h"
 #include "base/maths.h"
 
-/* Traces are read only if no stack is this likely without, and not for those with less weight. */
-#define TRACE_BELOW 0.995
-#define LEAST_TRACED 0.0003F
-
 static uint64_t lineage_of(const struct pf_query *query, const struct pf_hypothesis *stack)
 {
 	uint64_t lineage = query->anchors.items[stack->anchor].lineage;
@@ -50,24 +46,24 @@ static void rank_classes(const struct pf_model *model, const struct pf_query *qu
 	}
 }
 
-void pf_infer(const struct pf_model *model, struct pf_query *query, bool has_time,
+void pf_infer(const struct pf_model *model, const struct pf_cutoffs *first, struct pf_query *query,
 	      struct pf_posterior *ret)
 {
-	const struct pf_cutoffs *cutoffs = model->is_instant ? &pf_brief_search : &pf_narrow_search;
 	struct pf_candidates *found = &ret->candidates;
 
 	query->reads_traces = model->is_instant;
-	do
-		pf_propose(model, cutoffs, query, found);
-	while (found->total < cutoffs->well_explained * found->typical &&
-	       (cutoffs = cutoffs->wider));
+	for (ret->cutoffs = first;; ret->cutoffs = ret->cutoffs->wider) {
+		pf_propose(model, ret->cutoffs, query, found);
+		if (pf_posterior_explains(ret) || !ret->cutoffs->wider)
+			break;
+	}
 	rank_classes(model, query, ret);
-	if (!has_time || query->reads_traces || query->stop != PF_STOP_BY_REGISTERS ||
-	    ret->count < 2 || ret->classes[0].probability >= TRACE_BELOW)
+	if (query->stop != PF_STOP_BY_REGISTERS || ret->count < 2 ||
+	    ret->classes[0].probability >= first->trace_below)
 		return;
 	query->reads_traces = true;
 	for (struct pf_candidate *one = found->items; one < found->items + found->count; one++)
-		if (one->weight >= LEAST_TRACED * found->total)
+		if (one->weight >= first->least_traced * found->total)
 			one->weight = pf_exp(pf_score(model, query, &one->stack, &one->score));
 	rank_classes(model, query, ret);
 }

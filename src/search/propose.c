@@ -17,7 +17,7 @@ struct search {
 	const struct pf_model *model;
 	const struct pf_cutoffs *cutoffs;
 	struct pf_query *query;
-	const struct pf_climb *climb;
+	const struct pf_climb *climb; /* NULL until a frame may have been lost */
 	struct pf_candidates *found;
 
 	/* At one anchor. */
@@ -142,7 +142,8 @@ static void search_at(struct search *s, pf_lanes scale)
 		try_stack(s, in_place, scale,
 			  pf_most_from_function(s->model, query, s->index, leaf));
 	}
-	if (!may_matter(s, s->returned, s->most))
+	if (!may_matter(s, s->returned, s->most) ||
+	    !(s->climb || (s->climb = pf_climb_from(s->model, leaf, s->cutoffs))))
 		return;
 
 	const struct pf_reach *reach =
@@ -155,15 +156,21 @@ static void search_at(struct search *s, pf_lanes scale)
 		try_open_functions(s);
 }
 
+void pf_find_anchors(const struct pf_model *model, const struct pf_cutoffs *cutoffs,
+		     struct pf_query *query)
+{
+	if (query->observation->capture.dump_len)
+		pf_find_anchors_in_dump(model, cutoffs->sure_anchors, query);
+	else
+		pf_find_anchors_in_chain(model, query);
+}
+
 void pf_propose(const struct pf_model *model, const struct pf_cutoffs *cutoffs,
 		struct pf_query *query, struct pf_candidates *ret)
 {
 	struct search s;
 
-	if (query->observation->capture.dump_len)
-		pf_find_anchors_in_dump(model, cutoffs->sure_anchors, query);
-	else
-		pf_find_anchors_in_chain(model, query);
+	pf_find_anchors(model, cutoffs, query);
 	pf_query_prepare(model, query);
 	ret->typical = pf_typical_weight(model, query);
 	ret->total = 0;
@@ -172,8 +179,8 @@ void pf_propose(const struct pf_model *model, const struct pf_cutoffs *cutoffs,
 	s.cutoffs = cutoffs;
 	s.query = query;
 	s.found = ret;
-	s.climb = pf_climb_from(model, query->leaf->function, cutoffs);
-	for (s.index = 0; s.climb && s.index < query->anchors.count; s.index++) {
+	s.climb = NULL;
+	for (s.index = 0; s.index < query->anchors.count; s.index++) {
 		float scale = pf_anchor_scale(query, s.index);
 
 		if (scale > 0)

@@ -2,6 +2,7 @@
 
 #include "model/address.h"
 #include "model/slots.h"
+#include "search/answers.h"
 #include "search/chain.h"
 #include "search/dump.h"
 #include "unwind/step.h"
@@ -33,12 +34,16 @@ static struct pf_query *start_query(struct pf_inquiry *inquiry, bool has_returne
 	return query;
 }
 
-static enum pf_answer ask(struct pf_inquiry *inquiry, bool is_instant, bool has_time)
+static enum pf_answer ask(struct pf_inquiry *inquiry, const struct pf_cutoffs *first)
 {
-	pf_model_hold(&inquiry->model);
-	inquiry->model.is_instant = is_instant;
+	struct pf_model *model = &inquiry->model;
+
+	pf_model_hold(model);
+	model->is_instant = first == &pf_brief_search;
 	inquiry->has_posterior = true;
-	pf_infer(&inquiry->model, &inquiry->query, has_time, &inquiry->posterior);
+	if (!inquiry->answers ||
+	    !pf_answers_recall(inquiry->answers, model, &inquiry->query, &inquiry->posterior))
+		pf_infer(model, first, &inquiry->query, &inquiry->posterior);
 	return PF_ANSWER_INFERRED;
 }
 
@@ -55,7 +60,7 @@ void pf_find_anchors_alone(struct pf_inquiry *inquiry)
 void pf_ask_after_return(struct pf_inquiry *inquiry)
 {
 	start_query(inquiry, true);
-	ask(inquiry, true, true);
+	ask(inquiry, &pf_brief_search);
 }
 
 void pf_ask_of_late_dump(struct pf_inquiry *inquiry, uint64_t leaf_cfa)
@@ -65,7 +70,7 @@ void pf_ask_of_late_dump(struct pf_inquiry *inquiry, uint64_t leaf_cfa)
 
 	query->stop = PF_STOP_UNSEEN;
 	query->leaf_cfa = leaf_cfa;
-	ask(inquiry, false, false);
+	ask(inquiry, &pf_narrow_search);
 }
 
 /* That the skid lasts up to this offset in the leaf's function, if all between is run. */
@@ -111,7 +116,11 @@ static enum pf_answer ask_after_skid(struct pf_inquiry *inquiry, const struct pf
 		query->stop_insn = *stop;
 		query->stop_slot = stop_slot;
 	}
-	return ask(inquiry, false, has_time);
+	if (!has_time)
+		return ask(inquiry, &pf_hasty_search);
+	return ask(inquiry, inquiry->model.evidence->total_hits > PF_SMALL_LESSON
+				    ? &pf_lean_search
+				    : &pf_narrow_search);
 }
 
 enum pf_answer pf_ask_after_skid(struct pf_inquiry *inquiry, bool has_time)
@@ -152,7 +161,7 @@ enum pf_answer pf_ask_of_chain(struct pf_inquiry *inquiry)
 	if (stop->block && stop->block->state.rbp != PF_RBP_CALLERS &&
 	    !pf_has_frame_pointer(stop->block->state))
 		return PF_ANSWER_NO_FRAME_POINTER;
-	ask(inquiry, false, false);
+	ask(inquiry, &pf_narrow_search);
 	if (query->anchors.count > 1)
 		return PF_ANSWER_INFERRED;
 	/* RBP was no frame pointer. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "model/calls.h"
 
 enum field {
 	FIELD_TIME = 3,
@@ -139,7 +140,9 @@ float score_truth(const struct truth *truth, struct pf_inquiry *inquiry, struct 
 		stack.call = true_call(truth, query, lost);
 		if (!stack.call)
 			break;
-		frames[lost + 1] = pf_returned_caller(&inquiry->model, &frames[lost], stack.call);
+		frames[lost + 1] = pf_returned_by(
+			&inquiry->model, &frames[lost], stack.call,
+			pf_prior_of_call(&inquiry->model, stack.call, frames[lost].function));
 	}
 	return best;
 }
