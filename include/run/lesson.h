@@ -14,7 +14,8 @@
 struct pf_lesson {
 	struct pf_session *session;
 	struct pf_reservoir reservoir;
-	bool is_sequel; /* to a short lesson on the same samples */
+	bool is_sequel;	   /* to a short lesson on the same samples */
+	bool holds_stacks; /* even those that could be read again */
 	uint8_t whole[UINT16_MAX];
 };
 

@@ -79,7 +79,7 @@ struct pf_error *pf_lesson_offer(struct pf_lesson *lesson, struct pf_reader *rea
 		return err;
 	/* Of a sample that is neither judged nor completed, only the IP is of use. */
 	if (pf_session_judges(lesson->session, record) || lesson->session->options->complete) {
-		if (may_stay_unread(lesson->session, reader, record, room))
+		if (!lesson->holds_stacks && may_stay_unread(lesson->session, reader, record, room))
 			return pf_reservoir_add_unread(&lesson->reservoir, rank, room, record,
 						       &sample);
 		if (reader) {

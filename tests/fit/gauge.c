@@ -198,7 +198,7 @@ static void obey(struct gauge *g, char *line)
 int main(int argc, char **argv)
 {
 	static struct gauge g;
-	static struct pf_lesson lesson = { .session = &g.session };
+	static struct pf_lesson lesson = { .session = &g.session, .holds_stacks = true };
 	const char *const caches[] = { ".debug", NULL };
 	const struct pf_run_options options = { .input = argv[argc - 1], .jobs = 1 };
 	struct pf_binaries *binaries;
