@@ -66,8 +66,15 @@ static const struct pf_region *unreadable_on_the_way(const struct pf_policy *pol
 	for (int i = 0; i <= last; i++) {
 		const struct pf_anchor *anchor = &inquiry->query.anchors.items[i];
 
-		if (anchor->to.kind == PF_RETURN_TO_OPAQUE &&
-		    (i == last || is_awaited(anchor->to.region)))
+		if (anchor->to.kind != PF_RETURN_TO_OPAQUE)
+			continue;
+
+		/* The vdso calls no other object, so only a skid can leave a live frame of it here.
+		 */
+		bool is_stale =
+			inquiry->model.is_instant && anchor->to.region->kind == PF_REGION_VDSO;
+
+		if (i == last || (is_awaited(anchor->to.region) && !is_stale))
 			return anchor->to.region;
 	}
 
