@@ -6,6 +6,7 @@
 #include "learn/gather.h"
 
 #define TIGHT_SAMPLES_PER_BLOCK 50
+#define SPARSE_SAMPLES_PER_BLOCK 2
 
 void pf_learner_init(struct pf_learner *learner, const struct pf_parameters *parameters,
 		     bool realigns)
@@ -108,11 +109,14 @@ static unsigned rounds_for(const struct pf_learner *learner, const struct pf_lat
 	if (lateness->regime == PF_REGIME_ONE_STEP)
 		return 1;
 
-	/* In a tight program, each guess leans on the others, and a round costs little. */
-	bool is_tight =
-		learner->sealed->hits.count * TIGHT_SAMPLES_PER_BLOCK <= learner->lesson_size;
+	/* In a tight program, each guess leans on the others, and a round costs little. In a large
+	 * one that is sampled sparsely, neither holds. */
+	size_t per_block = learner->lesson_size / PF_MAX(learner->sealed->hits.count, 1);
 
-	return (learner->lesson_size <= PF_SMALL_LESSON ? 2 : 1) + (is_tight ? 2 : 0);
+	if (per_block >= TIGHT_SAMPLES_PER_BLOCK)
+		return learner->lesson_size <= PF_SMALL_LESSON ? 4 : 3;
+	return learner->lesson_size <= PF_SMALL_LESSON || per_block >= SPARSE_SAMPLES_PER_BLOCK ? 2
+												: 1;
 }
 
 bool pf_learner_end_round(struct pf_learner *learner)
