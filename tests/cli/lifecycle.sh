@@ -15,7 +15,7 @@ build second.so plugin.c -shared -fPIC -O0 -DCELLS=50 -falign-functions=512
 try() {
 	setarch -R skidsim --samples 300 --moved 30 -o "$1,cpus=3" -- ./first "$@"
 	repair "$1"
-	if [ "$1" = exec ] && perf_uses_libdw; then
+	if [[ $1 = exec || $1 = dlopen ]] && perf_uses_libdw; then
 		repair "$1" --resolve
 	fi
 	expect_score "$1" '.before.right < 85 and .after.right >= 98 and .after.harmed <= 0.5'

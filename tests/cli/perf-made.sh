@@ -4,8 +4,7 @@
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
 cc -O2 -Wl,--build-id -o runtime "$top_srcdir/tests/cli/jitdump.c"
-# Otherwise perf 7 gives the injected objects no build-ids.
-perf record -q --no-buildid-mmap -k mono -e cpu-clock:u --call-graph dwarf -o recorded ./runtime ||
+perf record -q -k mono -e cpu-clock:u --call-graph dwarf -o recorded ./runtime ||
 	skip "perf cannot record here"
 
 # expect_stack REGEX RECORDING [OPTION]...: most samples have it.
@@ -17,13 +16,17 @@ expect_stack() {
 
 expect_stack ';\\[JIT\\] ' recorded
 perf inject --jit -i recorded -o injected || skip "this perf has no --jit"
+# perf 7 notes the new objects' build-ids only with -b, with which perf 6.1 makes no objects.
+[[ $(perf buildid-list -i injected) = *jitted-* ]] || perf inject --jit -b -i recorded -o injected
 whole='^runtime;_start;.*;main;compiled_loop '
 expect_stack "$whole" injected
 repair injected --verify
 expect_json '.verify.complete_after > .samples / 2' injected.json
 
 # With the files gone, perf's cache has them; with that gone too, its archive does.
-perf buildid-cache --add runtime
+for file in runtime jitted-*.so; do
+	perf buildid-cache --update "$file"
+done
 rm runtime jitted-*.so
 expect_stack ';compiled_loop ' injected
 archiver=$(perf --exec-path)/perf-archive

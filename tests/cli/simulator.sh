@@ -40,7 +40,9 @@ for offsets in 0 1; do
 done
 
 # Passing skidded samples off as a repair of sound ones shows as harm.
-accuracy_tool score none ibs >harm.score
+reader=perf
+! perf_uses_libdw || ! can_use hotspot || reader=perfparser
+accuracy_tool score none ibs --reader $reader >harm.score
 expect_json '.after.right < 50 and .after.false > 1 and .after.short > 10
 	and (.after.harmed + .after.right - 100 | fabs) < 0.01' harm.score
 accuracy_tool score one-step none >cure.score
@@ -54,3 +56,4 @@ samples() {
 }
 cmp <(samples ibs) <(samples again) || fail "the same seed gave other samples"
 ! cmp -s <(samples ibs) <(samples other) || fail "another seed gave the same samples"
+finish
