@@ -4,7 +4,8 @@
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
 cc -O2 -Wl,--build-id -o runtime "$top_srcdir/tests/cli/jitdump.c"
-perf record -q -k mono -e cpu-clock:u --call-graph dwarf -o recorded ./runtime ||
+# With build-ids in the mappings, perf 7 gives the injected objects none.
+perf record -q --no-buildid-mmap -k mono -e cpu-clock:u --call-graph dwarf -o recorded ./runtime ||
 	skip "perf cannot record here"
 
 # expect_stack REGEX RECORDING [OPTION]...: most samples have it.
