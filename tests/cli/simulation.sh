@@ -56,11 +56,17 @@ build() {
 	cc -D_GNU_SOURCE -O2 -o "$1" "$fixtures/cases/$2" "${@:3}"
 }
 
+# glibc picks its string routines, and the sizes at which they change method, by the CPU. One
+# instruction more or less moves every later sample, so all CPUs with AVX2 are made to look alike.
+same_cpu=glibc.cpu.hwcaps=-AVX512F,-AVX512CD,-AVX512BW,-AVX512DQ,-AVX512VL,-RTM,-ERMS,-FSRM
+same_cpu+=,-Fast_Unaligned_Load:glibc.cpu.x86_non_temporal_threshold=0x1000000
+
 # step_through SKIDSIM-ARGUMENT...: the same 400 samples on every run. They start after the C
 # runtime's start-up code, which has no CFI. Unless $bind_now is empty, the loader binds every
 # symbol before that, or its searches would take up the whole run.
 step_through() {
-	env -i LD_BIND_NOW="${bind_now-1}" "$top_builddir/skidsim" --gap 4 --skip 500 --samples 400 "$@"
+	env -i LD_BIND_NOW="${bind_now-1}" GLIBC_TUNABLES=$same_cpu \
+		"$top_builddir/skidsim" --gap 4 --skip 500 --samples 400 "$@"
 }
 
 # repair NAME [OPTION]...: NAME becomes NAME.out, with NAME.json, NAME.log and NAME.summary.
