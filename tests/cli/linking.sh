@@ -7,9 +7,8 @@
 try() {
 	[ "$2" = perf ] || can_use hotspot || return 0
 	build "$1" calls.c "${@:3}"
-	# How long a static program takes to start depends on the CPU, so its samples wait for main.
 	local start=()
-	[ "$1" != static ] || start=(--from "0x$(nm static | awk '$3 == "main" { print $1 }')")
+	[ "$1" != static ] || start=(--from "$(address_of_main static)")
 	step_through "${start[@]}" -o "$1.data" -- "./$1"
 	repair "$1.data"
 	expect_score "$1.data" "$one_step_goal" --reader "$2"

@@ -69,6 +69,11 @@ step_through() {
 		"$top_builddir/skidsim" --gap 4 --skip 500 --samples 400 "$@"
 }
 
+# address_of_main PROGRAM: for --from. How long a static program takes to start depends on the CPU.
+address_of_main() {
+	nm "$1" | awk '$3 == "main" { print "0x" $1 }'
+}
+
 # repair NAME [OPTION]...: NAME becomes NAME.out, with NAME.json, NAME.log and NAME.summary.
 repair() {
 	pebs-fixup "$1" -o "$1.out" --force --json "$1.json" --sample-log "$1.log" "${@:2}" \

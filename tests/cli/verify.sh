@@ -29,7 +29,7 @@ expect_json '.verify.agreed == .repaired and .verify.dump_ends_after > 200' smal
 
 # A static binary has no .eh_frame_hdr.
 build static calls.c -static
-step_through -o no-header -- ./static
+step_through --from "$(address_of_main static)" -o no-header -- ./static
 repair no-header --verify
 expect_json '.verify.agreed == .repaired and .repaired > 50' no-header.json
 
