@@ -86,15 +86,20 @@ size_t pf_disagreeing_calls(const struct pf_scope *scope, const struct pf_space 
 			    const struct pf_backtrace *backtrace, size_t most)
 {
 	const struct pf_frame *frames = backtrace->frames;
-	bool disagrees = false;
+	enum pf_fit below = PF_FIT_CERTAIN;
 	size_t count = 0;
 
 	for (size_t i = 1; i < backtrace->count && count < most; i++) {
-		disagrees = frames[i - 1].point && frames[i].is_return &&
-			    pf_fit_of_return(scope, space, frames[i].pc,
-					     frames[i - 1].point->function) <
-				    (disagrees ? PF_FIT_CERTAIN : PF_FIT_UNTESTED);
-		count += disagrees;
+		enum pf_fit fit = PF_FIT_CERTAIN;
+
+		if (frames[i - 1].point && frames[i].is_return)
+			fit = pf_fit_of_return(scope, space, frames[i].pc,
+					       frames[i - 1].point->function);
+		if (fit < PF_FIT_UNTESTED)
+			count += below == PF_FIT_POSSIBLE ? 2 : 1;
+		else if (below < PF_FIT_UNTESTED && fit != PF_FIT_CERTAIN)
+			count++;
+		below = fit;
 	}
 	return count;
 }
