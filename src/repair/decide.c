@@ -8,6 +8,8 @@
 
 /* The frames of a cut are at least this likely. */
 #define CERTAIN 0.98F
+/* Below this the true stack was surely not found, as when the skid switched stacks in a callee. */
+#define LEAST_CHANCE_FOUND 0.05
 
 static enum pf_reason reason_for(const struct pf_inquiry *inquiry, const struct pf_class *class,
 				 const struct pf_stack *stack)
@@ -124,6 +126,15 @@ static bool is_distrusted(const struct pf_inquiry *inquiry, const struct pf_poli
 	return ret->distrusted;
 }
 
+static double chance_found(const struct pf_posterior *posterior)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < posterior->count; i++)
+		sum += posterior->classes[i].probability;
+	return sum;
+}
+
 static void judge_broken(const struct pf_inquiry *inquiry, const struct pf_ballot *ballot,
 			 const struct pf_policy *policy, struct pf_judgement *ret)
 {
@@ -143,7 +154,7 @@ static void judge_broken(const struct pf_inquiry *inquiry, const struct pf_ballo
 		pf_balance_choose(policy->balance, inquiry->observation->event, ballot);
 
 	ret->mark = PF_MARK_BROKEN;
-	if (chosen->is_recorded)
+	if (chosen->is_recorded || chance_found(&inquiry->posterior) < LEAST_CHANCE_FOUND)
 		return;
 	pf_build_stack(inquiry, chosen->class, &ret->stack);
 	ret->chance_after = chosen->class->probability;
