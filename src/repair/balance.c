@@ -17,12 +17,14 @@
 #define MOST_HARM_PRICE 100.0F
 #define HARM_BUDGET 0.0025F /* of the inferred samples */
 #define HARM_GROWTH 1.2F
-/* A total within so many samples of its probabilities is left as it is. */
-#define TOLERANCE 2.0F
+/* The true total strays from the summed probabilities too: a nearer match only costs stacks. */
+#define TOLERATED_DEVIATIONS 2.0F
+#define LEAST_TOLERANCE 2.0F /* samples */
 
 struct price {
 	struct pf_key key;
 	atomic_int_fast64_t expected;
+	atomic_int_fast64_t variance; /* of the true total */
 	int64_t chosen;
 	float value;
 	float step; /* the last one, with its sign */
@@ -79,6 +81,8 @@ static bool keep_option(struct pf_balance *balance, uint32_t event, const struct
 		if (!prices[i])
 			return false;
 		prices[i]->expected += lroundf(option->probability * UNIT);
+		prices[i]->variance +=
+			lroundf(option->probability * (1 - option->probability) * UNIT);
 	}
 	*ret = (struct kept_option){ option->worth, option->spares, (uint32_t)option->stake_count,
 				     pf_memo_keep(&balance->ballots, prices,
@@ -133,10 +137,11 @@ static int64_t count_choice(const struct pf_balance *balance, const struct kept_
 static void move_price(struct price *price)
 {
 	float excess = (float)(price->chosen - price->expected) / UNIT;
+	float deviation = sqrtf((float)price->variance / UNIT);
 	float size = fabsf(price->step);
 
 	price->chosen = 0;
-	if (fabsf(excess) <= TOLERANCE)
+	if (fabsf(excess) <= fmaxf(LEAST_TOLERANCE, TOLERATED_DEVIATIONS * deviation))
 		return;
 	if (size == 0)
 		size = FIRST_STEP;
