@@ -41,8 +41,9 @@ enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space
 			     uint64_t address, struct pf_function *callee);
 
 /*
- * How many of the calls cannot lead to the frame below them; it stops at `most`. The frame on either
- * side of such a call may be stale, so the calls next to it count too if they could lead anywhere.
+ * How many of the calls cannot lead to the frame below them; it stops at `most`. The frame on
+ * either side of such a call may be stale, so the calls next to it count too if they could lead
+ * anywhere.
  */
 size_t pf_disagreeing_calls(const struct pf_scope *scope, const struct pf_space *space,
 			    const struct pf_backtrace *backtrace, size_t most);

@@ -17,15 +17,20 @@ static void release_placed(struct pf_placed *placed)
 		free(placed);
 }
 
+static void free_node(struct pf_layout_pool *pool, struct pf_node *node)
+{
+	release_placed(node->placed);
+	pool->held--;
+	free(node);
+}
+
 void pf_tree_release(struct pf_layout_pool *pool, struct pf_node *root)
 {
 	if (!root || --root->references)
 		return;
 	pf_tree_release(pool, root->children[0]);
 	pf_tree_release(pool, root->children[1]);
-	release_placed(root->placed);
-	pool->held--;
-	free(root);
+	free_node(pool, root);
 }
 
 static struct pf_node *new_leaf(struct pf_layout_pool *pool, struct pf_placed *placed)
@@ -134,17 +139,19 @@ bool pf_tree_insert(struct pf_layout_pool *pool, struct pf_node **root,
 
 bool pf_tree_remove(struct pf_layout_pool *pool, struct pf_node **root, uint64_t start)
 {
+	if (!*root)
+		return true;
+	if (!own(pool, root))
+		return false;
+
 	struct pf_node *node = *root;
 	bool is_here = node->placed->piece.start == start;
 
 	if (is_here && !(node->children[0] && node->children[1])) {
-		*root = pf_tree_share(node->children[!node->children[0]]);
-		pf_tree_release(pool, node);
+		*root = node->children[!node->children[0]];
+		free_node(pool, node);
 		return true;
 	}
-	if (!own(pool, root))
-		return false;
-	node = *root;
 	if (is_here) {
 		release_placed(node->placed);
 		node->placed = pf_tree_after(node->children[1], 0);

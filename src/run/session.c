@@ -157,7 +157,7 @@ static struct pf_error *take_in_sideband(struct pf_session *session, const struc
 struct pf_error *pf_session_take_in(struct pf_session *session, struct pf_pipeline *pipeline,
 				    const struct pf_record *record)
 {
-	bool is_new_event = record->event && !pf_session_class(session, record);
+	bool is_new_event = record->event && record->event->index >= session->class_count;
 
 	if (pf_is_sideband(record->type))
 		return take_in_sideband(session, record);
