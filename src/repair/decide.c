@@ -29,12 +29,17 @@ static bool is_awaited(const struct pf_region *region)
 	return region->kind != PF_REGION_ANONYMOUS && !region->object && !region->is_foreign;
 }
 
-/* One that no sample of the lesson touches is no likelier a lost caller than any cold code. */
+/*
+ * One that no sample of the lesson touches is no likelier a lost caller than any cold code. A chain
+ * has no stale entries, so code that is not on it cannot be why it is in doubt.
+ */
 static const struct pf_region *missing_file(const struct pf_policy *policy,
 					    const struct pf_inquiry *inquiry)
 {
 	const struct pf_space *space = inquiry->observation->space;
 
+	if (inquiry->lateness->regime == PF_REGIME_LATE_CHAIN && inquiry->posterior.count)
+		return NULL;
 	for (size_t i = 0; i < space->count; i++)
 		if (space->regions[i].kind == PF_REGION_FILE && is_awaited(&space->regions[i]) &&
 		    pf_notes_count(policy->notes, space->regions[i].binary, PF_REMARK_TOUCHED))
@@ -92,7 +97,6 @@ static const struct pf_region *unreadable_anywhere(const struct pf_policy *polic
 	const struct pf_backtrace *recorded = &inquiry->unwound;
 	const struct pf_space *space = inquiry->observation->space;
 
-	/* A chain has no stale entries, so code that is not on it cannot be why it is in doubt. */
 	if (inquiry->lateness->regime == PF_REGIME_LATE_CHAIN && inquiry->posterior.count)
 		return NULL;
 	if (recorded->count > 1 && !recorded->frames[1].point) {

@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # Sourced by every end-to-end test. The test then runs in an empty directory of its own, which is
 # also its home, so that the user's build-id cache and perf configuration play no part.
+[ -z "${has_sourced_lib:-}" ] || return 0
+has_sourced_lib=1
 set -euo pipefail
 
 : "${top_srcdir:?run this through make check}" "${top_builddir:?run this through make check}"
 export PATH="$top_builddir:$PATH" LC_ALL=C
-export PEBS_FIXUP_RECORDINGS="${PEBS_FIXUP_RECORDINGS:-$top_srcdir/../shared/recordings}"
 unset DEBUGINFOD_URLS PERF_BUILDID_DIR
 
 scratch=$(mktemp -d)
@@ -29,6 +30,14 @@ need() {
 	for program; do
 		command -v "$program" >/dev/null || skip "$program is not installed"
 	done
+}
+
+# Whoever has the real recordings relies on their tests, so these may then skip nothing.
+need_recordings() {
+	[ -n "${PEBS_FIXUP_RECORDINGS:-}" ] || skip "PEBS_FIXUP_RECORDINGS names no real recordings"
+	# shellcheck disable=SC2317 # It replaces the one above.
+	skip() { fail "$*, but PEBS_FIXUP_RECORDINGS is set"; }
+	[ -d "$PEBS_FIXUP_RECORDINGS" ] || skip "$PEBS_FIXUP_RECORDINGS is no directory"
 }
 
 # expect_exit CODE COMMAND...: run it, leaving its output in ./stdout and ./stderr.

@@ -2,10 +2,10 @@
 # Real recordings whose binaries are absent come out as they went in, or are refused by name.
 # shellcheck source=tests/cli/lib.sh
 . "${top_srcdir:?}/tests/cli/lib.sh"
+need_recordings
 # shellcheck source=tests/recordings/lib.sh
 . "$top_srcdir/tests/recordings/lib.sh"
 
-[ -d "$PEBS_FIXUP_RECORDINGS" ] || skip "no recordings in $PEBS_FIXUP_RECORDINGS"
 mkdir nothing
 
 for input in "$PEBS_FIXUP_RECORDINGS"/*.data; do

@@ -1,15 +1,16 @@
 #!/bin/bash
 # A real recording with frame-pointer chains from a Ryzen 7 PRO 7840U, against objdump's listing.
+# shellcheck source=tests/cli/lib.sh
+. "${top_srcdir:?run this through make check}/tests/cli/lib.sh"
+need_recordings
 # shellcheck source=tests/cli/simulation.sh
-. "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
+. "$top_srcdir/tests/cli/simulation.sh"
 
-[ -f "${PEBS_FIXUP_ZEN4:-}/main.exe" ] ||
-	skip "set PEBS_FIXUP_ZEN4 to the directory that holds main.exe and elephant/perf.data"
 need objdump
 
 mkdir -p symfs/host
-cp "$PEBS_FIXUP_ZEN4/main.exe" symfs/host
-cp "$PEBS_FIXUP_ZEN4/elephant/perf.data" real
+cp "$PEBS_FIXUP_RECORDINGS/zen4/main.exe" symfs/host
+cp "$PEBS_FIXUP_RECORDINGS/zen4/elephant/perf.data" real
 repair real --symfs symfs
 expect_untouched real
 expect_match 'at least 9[0-9.]+% start in another function' real.summary
@@ -20,4 +21,4 @@ for name in real real.out; do
 	"$python" -B "$top_srcdir/tests/recordings/chains.py" $name symfs/host/main.exe | tee $name.chains
 done
 expect_json '.samples == 4400 and .allowed < 0.09 * .samples' real.chains
-expect_json '.samples == 4400 and .allowed >= 0.98 * .samples' real.out.chains
+expect_json '.samples == 4400 and .allowed >= 0.995 * .samples' real.out.chains
