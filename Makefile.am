@@ -59,6 +59,8 @@ libpebsfixup_a_SOURCES += \
 	include/process/space.h \
 	include/unwind/capture.h \
 	include/unwind/expression.h src/unwind/expression.c \
+	include/unwind/jit.h src/unwind/jit.c \
+	include/unwind/roots.h src/unwind/roots.c \
 	include/unwind/step.h src/unwind/step.c \
 	include/unwind/unwind.h src/unwind/unwind.c \
 	include/deduce/leaf.h src/deduce/leaf.c \
@@ -163,6 +165,7 @@ libpebsfixup_a_SOURCES += \
 	include/run/feed.h src/run/feed.c \
 	include/run/horizon.h src/run/horizon.c \
 	include/run/lookout.h src/run/lookout.c \
+	include/run/marks.h src/run/marks.c \
 	include/run/resolver.h src/run/resolver.c \
 	include/run/lesson.h src/run/lesson.c \
 	include/run/pipeline.h src/run/pipeline.c \
@@ -256,6 +259,7 @@ libpebsfixup_a_SOURCES += \
 	include/process/debuginfod.h src/process/debuginfod.c \
 	include/process/elf_files.h src/process/elf_files.c \
 	include/process/finder.h src/process/finder.c \
+	include/process/history.h src/process/history.c \
 	include/process/image.h src/process/image.c \
 	include/process/layout.h src/process/layout.c \
 	include/process/jit_map.h src/process/jit_map.c \
@@ -264,6 +268,8 @@ libpebsfixup_a_SOURCES += \
 	include/unwind/eh_index.h src/unwind/eh_index.c \
 	include/unwind/libunwind_check.h src/unwind/libunwind_check.c \
 	include/report/cause.h src/report/cause.c \
+	include/report/language.h src/report/language.c \
+	include/report/obstacle.h src/report/obstacle.c \
 	include/report/cure.h src/report/cure.c \
 	include/report/diagnosis.h src/report/diagnosis.c \
 	src/report/advice_causes.c \
@@ -384,11 +390,11 @@ EXTRA_DIST += \
 	tests/accuracy/misses.py tests/accuracy/readers.py tests/accuracy/score.py \
 	tests/accuracy/stacks.py tests/accuracy/tables.py tests/accuracy/workloads.py \
 	tests/accuracy/profiles.py tests/accuracy/records.py tests/accuracy/results.py \
-	tests/accuracy/roots.py tests/accuracy/survey.py \
+	tests/accuracy/roots.py tests/accuracy/shown.py tests/accuracy/survey.py \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
 	tests/accuracy/completion.py tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/held-out tests/fixtures/survey tests/fixtures/tune \
-	tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
+	tests/cli/claims.sh tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
 
 repair_tests = \
 	tests/cli/alderlake.sh \
@@ -409,6 +415,7 @@ repair_tests = \
 	tests/cli/leave-alone.sh \
 	tests/cli/lifecycle.sh \
 	tests/cli/linking.sh \
+	tests/cli/live-binaries.sh \
 	tests/cli/look-alikes.sh \
 	tests/cli/reader-hotspot.sh \
 	tests/cli/reader-perf.sh \
@@ -418,7 +425,9 @@ repair_tests = \
 	tests/cli/same-accuracy.sh \
 	tests/cli/second-run.sh \
 	tests/cli/simulator.sh \
-	tests/cli/thunks.sh
+	tests/cli/thunks.sh \
+	tests/cli/whole-files.sh \
+	tests/cli/whole-runtimes.sh
 TESTS += $(repair_tests)
 
 SET = held-out

@@ -31,7 +31,7 @@ struct pf_options {
 	struct pf_selector selector;
 	struct pf_gates gates;
 	struct pf_export_options export;
-	bool has_broken_policy;
+	bool has_broken_policy, is_auto, resolve, no_dumps;
 	bool dry_run, verify, debuginfod, quiet, verbose, progress, no_progress, help, version;
 	struct pf_run_options run; /* but for the names of its files */
 };

@@ -25,6 +25,9 @@ struct pf_bindings {
 /* Never NULL. */
 const struct pf_bindings *pf_object_bindings(struct pf_object *object);
 
+/* The vaddr of a function that it offers to others, or 0. */
+uint64_t pf_object_export(struct pf_object *object, const char *symbol);
+
 /* The text of the symbol that the slot is bound to, or NULL. */
 const char *pf_slot_symbol(struct pf_object *object, uint64_t slot);
 

@@ -50,6 +50,8 @@ struct pf_row {
 	int32_t cfa_offset;
 	uint32_t changed; /* PF_REG_BIT() of each rule but SAME; never RSP, which becomes the CFA */
 	bool is_signal;
+	bool is_assumed;	    /* no CFI states it */
+	bool has_callers_elsewhere; /* it looks like a root, but they are on another stack */
 	/* The CFA is RSP or RBP + offset, with the return address just below, and RBP the same or
 	 * saved. */
 	bool is_plain;
@@ -68,8 +70,10 @@ struct pf_point {
 /* By the function's tables; NULL if it has none. Other layers ask code/point.h. */
 const struct pf_row *pf_stated_row(struct pf_function *function, uint64_t vaddr);
 
-const struct pf_row *pf_row_of_plain_frame(const struct pf_function *function, uint64_t vaddr,
-					   struct pf_plain_frame frame);
+/* NULL unless the function is one of those that code/go.h describes. */
+const struct pf_row *pf_outermost_go_row(const struct pf_function *function, uint64_t vaddr);
+
+const struct pf_row *pf_row_of_plain_frame(struct pf_object *object, struct pf_plain_frame frame);
 struct pf_point *pf_point_keep(struct pf_function *function, uint64_t vaddr,
 			       const struct pf_row *row);
 

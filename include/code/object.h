@@ -41,9 +41,8 @@ void pf_object_read_bare_code(struct pf_object *object);
 /* Whether .eh_frame has the search table that perf's libunwind needs. Once it has functions. */
 bool pf_object_has_frame_index(const struct pf_object *object);
 
-/* Whether its code shares a page of the file with its headers, but not their address, as lld has
- * it. */
-bool pf_object_has_shifted_code(const struct pf_object *object);
+/* The vaddr of the file's first byte, by its first segment. */
+uint64_t pf_object_base(const struct pf_object *object);
 
 /* Whether vaddr is in a page that is loaded further from its place in the file than the headers. */
 bool pf_object_is_shifted_data(const struct pf_object *object, uint64_t vaddr);
@@ -56,11 +55,8 @@ uint32_t pf_object_kernel_version(const struct pf_object *object);
 /* A hash of the file, by which objects sort alike in every run. */
 uint64_t pf_object_identity(const struct pf_object *object);
 
-/* Where a process starts, or 0. */
+/* Where a process starts; 0 in a library or a JIT's object, whatever its header says. */
 uint64_t pf_object_entry(const struct pf_object *object);
-
-/* In the few instructions that a process starts with. The loader's have no CFI, and no caller. */
-bool pf_object_is_at_entry(const struct pf_object *object, uint64_t vaddr);
 
 /* The name and CRC-32 in .gnu_debuglink, or NULL. */
 const char *pf_object_debuglink(const struct pf_object *object, uint32_t *ret_crc);

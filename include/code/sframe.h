@@ -19,7 +19,7 @@ struct pf_sframe {
 /* It has no functions if the bytes are not understood. */
 struct pf_sframe pf_sframe_open(const uint8_t *bytes, size_t size, uint64_t vaddr);
 
-/* Returns its start. The size is 0 for a table of PLT stubs, and for rows that are not plain. */
+/* Returns its start. The size is 0 for a table of PLT stubs, and for rows of an unknown kind. */
 uint64_t pf_sframe_function(const struct pf_sframe *sframe, size_t index, uint32_t *ret_size);
 
 bool pf_sframe_find(const struct pf_sframe *sframe, uint64_t vaddr, struct pf_plain_frame *ret);

@@ -44,6 +44,8 @@ struct pf_observation {
 	uint64_t ip;	   /* PERF_SAMPLE_IP */
 	bool exact_ip;
 	enum pf_mark mark;
+	bool has_stated_chance;
+	float stated_chance;	   /* that its stack is right, by an earlier run */
 	struct pf_capture capture; /* dump_len may be 0, and regs.known too */
 	uint64_t rflags;	   /* or 0 */
 	uint64_t data_address;	   /* of the sampled instruction's load or store, or 0 */

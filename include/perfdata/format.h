@@ -61,12 +61,19 @@ enum pf_feature_id {
 	PF_FEATURE_COUNT = 256,
 };
 
-/* The marks that we leave in a sample's misc field. The kernel assigns neither bit. */
+/* The marks that we leave in a sample's misc field. The kernel assigns none of these bits. */
 #define PF_MISC_REPAIRED (1U << 8)
 #define PF_MISC_BROKEN (1U << 11)
+#define PF_MISC_WHOLE (1U << 9)
+#define PF_MISC_COMPLETED (1U << 10)
+/* 0 if it is not stated; else 1 + the chance of being right, in so many steps. */
+#define PF_MISC_CHANCE 0xf8U
+#define PF_MISC_CHANCE_SHIFT 3
+#define PF_MISC_CHANCE_STEPS 30
 
 #define PF_MISC_MMAP_BUILD_ID (1U << 14)
 #define PF_MISC_BUILD_ID_SIZE (1U << 15)
+#define PF_MISC_LOST_BY_FILTER (1U << 15)
 
 #define PF_SAMPLE_CGROUP (1U << 21)
 #define PF_SAMPLE_DATA_PAGE_SIZE (1U << 22)

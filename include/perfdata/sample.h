@@ -55,6 +55,9 @@ void pf_sample_registers(const struct pf_record *record, const struct pf_sample 
 void pf_sample_set_dump(struct pf_record *record, const struct pf_sample *sample,
 			const uint8_t *dump, size_t len);
 
+/* Leaves it no stack, and all its bytes zero. */
+void pf_sample_wipe_dump(struct pf_record *record, const struct pf_sample *sample);
+
 /* Whether the callchain has a user part. */
 bool pf_sample_has_user_chain(const struct pf_record *record, const struct pf_sample *sample);
 

@@ -19,6 +19,7 @@ struct pf_sideband {
 	uint64_t pgoff;
 	uint64_t inode;
 	bool executable;
+	bool is_shared;
 	struct pf_build_id build_id;
 };
 
@@ -38,6 +39,9 @@ bool pf_sideband_parse(const struct pf_record *record, struct pf_sideband *ret);
 
 /* The timestamp at the end of a kernel record other than a sample, or 0. */
 uint64_t pf_sideband_time(const struct pf_events *events, const struct pf_record *record);
+
+/* The number in a LOST or LOST_SAMPLES record; 0 for samples that a filter dropped on purpose. */
+uint64_t pf_lost_count(const struct pf_record *record);
 
 /* The next entry of the BUILD_ID feature. False at its end, and if the cursor overruns. */
 bool pf_build_id_entry_next(struct pf_cursor *cursor, struct pf_build_id_entry *ret);

@@ -2,9 +2,10 @@
  * The binaries that one recording names. Each is looked for when a view first needs it, so the
  * header's build-ids and kernel release must be given before any view is asked for a space.
  *
- * A binary without a build-id may have been rebuilt since. Sampled IPs are instruction starts, so
- * one in which many of them fall inside instructions is rejected, and stays so. The outcome depends
- * on the set of IPs noted before each check, and not on their order.
+ * A binary without a build-id may have been rebuilt since, and the header's build-id is of whatever
+ * had the name when perf ended. Sampled IPs are instruction starts, so one in which many of them
+ * fall inside instructions is rejected, and stays so. The outcome depends on the set of IPs noted
+ * before each check, and not on their order.
  *
  * The pf_binary_ and pf_binaries_note_ calls may be made from any thread. No other call may
  * overlap with them, except pf_binaries_intern() on one thread.
@@ -41,6 +42,9 @@ struct pf_error *pf_binaries_add_build_id(struct pf_binaries *binaries, const ch
 /* The OSRELEASE feature. */
 void pf_binaries_set_kernel_release(struct pf_binaries *binaries, const char *release);
 
+/* When the recording was last written. */
+void pf_binaries_set_time(struct pf_binaries *binaries, struct timespec time);
+
 /* The IP of a user-mode sample, of any event but ibs_fetch. A few thousand are plenty. */
 void pf_binaries_note_ip(const struct pf_space *space, uint64_t ip);
 
@@ -56,7 +60,7 @@ unsigned pf_binaries_epoch(const struct pf_binaries *binaries);
 /* The one binary with this path, build-id (of length 0 if the mapping has none) and inode. */
 struct pf_error *pf_binaries_intern(struct pf_binaries *binaries, const char *path,
 				    const struct pf_build_id *id, uint64_t inode,
-				    struct pf_binary **ret);
+				    struct pf_mapper mapper, struct pf_binary **ret);
 
 /* The last that was interned with this path, or NULL. */
 struct pf_binary *pf_binaries_find(const struct pf_binaries *binaries, const char *path);

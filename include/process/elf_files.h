@@ -12,7 +12,9 @@
 
 struct pf_elf_file {
 	struct pf_object *object;
-	char *path;  /* the name under which it was first opened */
+	char *path; /* the name under which it was first opened */
+	uint64_t inode;
+	struct timespec modified;
 	bool in_use; /* handed out, so that it is too late to attach a debug file */
 };
 

@@ -10,7 +10,8 @@ struct pf_jit_map {
 	size_t count, capacity;
 };
 
-/* It is empty if there is no such file. `symfs` may be NULL. */
+/* Under `symfs`; or if that is NULL, as the process sees it while it lives. Empty if there is none.
+ */
 void pf_jit_map_read(const char *symfs, uint32_t pid, struct pf_jit_map *ret);
 void pf_jit_map_deinit(struct pf_jit_map *map);
 

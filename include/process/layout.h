@@ -15,13 +15,21 @@
 
 #include "process/space.h"
 
+/* What came before a mapping, in its process; see process/history.h. */
+struct pf_past {
+	uint64_t lowest;    /* of all the mappings of its file */
+	bool is_lowest_old; /* from before an exec */
+	bool is_reused;	    /* another binary has lain at its address */
+	bool is_moved;	    /* it is anonymous memory that took the place of its file's text */
+};
+
 /* What is left of one executable mapping. */
 struct pf_piece {
 	uint64_t start;
 	uint64_t end;
 	uint64_t pgoff;		  /* 0 if anonymous */
 	struct pf_binary *binary; /* NULL if anonymous */
-	enum pf_pitfall pitfall;
+	struct pf_past past;
 	bool is_early; /* of the first PF_EARLY_FILES that its process mapped */
 };
 

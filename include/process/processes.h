@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "base/hash.h"
+#include "process/history.h"
 #include "process/image.h"
 #include "process/spaces.h"
 
@@ -16,6 +17,7 @@ struct pf_process {
 	uint64_t last_exit;
 	struct pf_image *images; /* in time order; never empty */
 	size_t image_count, image_capacity;
+	struct pf_history history;	/* empty once it has ended */
 	struct pf_process *prev, *next; /* among those with a past; else prev is NULL */
 	UT_hash_handle hh;
 };
@@ -25,6 +27,7 @@ struct pf_spaces {
 	struct pf_process *processes;
 	struct pf_process *with_past; /* all that may have something to forget */
 	struct pf_layout_pool pool;
+	struct pf_layout_pool history_pool; /* apart, as it does not count towards the limits */
 	pthread_mutex_t region_lock;
 	size_t image_count;
 	uint64_t generation; /* grows with every commit and forget */

@@ -26,12 +26,15 @@ enum pf_region_kind {
 	PF_REGION_ANONYMOUS, /* JIT code: no bytes and no CFI */
 };
 
-/* What in its history keeps perf from unwinding through a mapping. */
-enum pf_pitfall {
-	PF_PITFALL_NONE,
-	PF_PITFALL_MOVED,	/* anonymous memory has taken the place of the program's text */
-	PF_PITFALL_AS_DATA,	/* the file is also mapped as data, further down */
-	PF_PITFALL_OLD_MAPPING, /* or was, as code, before an exec */
+/* A file is placed plainly if perf can open it, and its mappings tell where it was loaded. */
+enum pf_placement {
+	PF_PLACED_PLAINLY,
+	PF_PLACED_MOVED,	/* anonymous memory has taken the place of the program's text */
+	PF_PLACED_OUT_OF_REACH, /* perf cannot open it by its recorded name */
+	PF_PLACED_TWICE,	/* it is also mapped further down */
+	PF_PLACED_BEFORE_EXEC,	/* or was, before an exec */
+	PF_PLACED_OVER_ANOTHER,
+	PF_PLACED_SHIFTED, /* its code does not lie as far from its start as in the file */
 };
 
 struct pf_region {
@@ -39,7 +42,7 @@ struct pf_region {
 	uint64_t end;
 	uint64_t bias; /* address - vaddr, if there is an object */
 	enum pf_region_kind kind;
-	enum pf_pitfall pitfall;
+	enum pf_placement placement;
 	/* The file is there, is no binary, and has no recorded build-id: a runtime's image, say. */
 	bool is_foreign;
 	struct pf_object *object; /* NULL if anonymous, not found, or not the recorded one */

@@ -32,11 +32,12 @@ struct pf_mapping {
 	uint64_t pgoff;
 	uint64_t inode; /* or 0 */
 	bool executable;
+	bool is_shared;
 	struct pf_build_id build_id; /* of length 0 unless the record has one */
 	const char *path;	     /* copied */
 };
 
-bool pf_path_is_anonymous(const char *path);
+bool pf_mapping_is_anonymous(const struct pf_mapping *mapping);
 
 struct pf_error *pf_spaces_create(struct pf_binaries *binaries, struct pf_spaces **ret);
 void pf_spaces_destroy(struct pf_spaces *spaces);

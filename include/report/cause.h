@@ -2,6 +2,7 @@
 #ifndef PF_REPORT_CAUSE_H
 #define PF_REPORT_CAUSE_H
 
+#include "report/language.h"
 #include "report/sample.h"
 
 /* perf shows no more frames unless it is told to, and the kernel follows no more frame pointers. */
@@ -13,13 +14,21 @@ enum pf_cause {
 	PF_CAUSE_NO_CFI,
 	PF_CAUSE_JIT_CODE,
 	PF_CAUSE_MISSING_OBJECT,
+	PF_CAUSE_NO_MAPPING,
 	PF_CAUSE_NO_FRAME_POINTER,
 	PF_CAUSE_TOO_DEEP,
+	PF_CAUSE_NO_STACK,
+	PF_CAUSE_UNSUPPORTED_ABI,
 	PF_CAUSE_BROKEN,
-	/* These stop perf, but not --resolve. */
+	/* These stop perf alone; see report/obstacle.h. */
+	PF_CAUSE_JIT_FRAMES,
+	PF_CAUSE_EPILOGUE,
 	PF_CAUSE_MOVED_TEXT,
+	PF_CAUSE_OUT_OF_REACH,
 	PF_CAUSE_MAPPED_AS_DATA,
 	PF_CAUSE_OLD_MAPPING,
+	PF_CAUSE_REUSED_ADDRESS,
+	PF_CAUSE_SHIFTED_CODE,
 	PF_CAUSE_DEBUG_FRAME_ONLY,
 	PF_CAUSE_NO_FRAME_INDEX,
 	PF_CAUSE_COUNT,
@@ -31,16 +40,16 @@ struct pf_culprit {
 	struct pf_binary *binary;
 	struct pf_object *object;
 	uint64_t vaddr;
-	uint64_t cause; /* enum pf_cause */
+	uint32_t cause;	       /* enum pf_cause; it is hashed, so it has no padding */
+	uint32_t jit_language; /* enum pf_language */
 };
 
 struct pf_ending {
 	struct pf_culprit culprit;
 	size_t frames;
-	bool is_shifted; /* see pf_object_has_shifted_code() */
 };
 
-/* False if the sample has no user stack. */
+/* False if the sample is not one that should have a user stack, or that cannot be told. */
 bool pf_ending_of(const struct pf_sample_result *sample, struct pf_ending *ret);
 
 #endif

@@ -21,8 +21,12 @@ struct pf_counts {
 	uint64_t inferred;	      /* of the repaired */
 	uint64_t inferred_millionths; /* the sum of their confidences */
 	uint64_t cut, guessed;	      /* of the broken */
+	uint64_t guessed_earlier;     /* of those too */
+	uint64_t guessed_millionths;  /* the sum of the chances of both kinds of guess */
 	uint64_t resolved;
 	uint64_t kept_dump;
+	uint64_t lost_dump;
+	uint64_t completed_earlier;
 	uint64_t completed;	       /* got any frame past their dump */
 	uint64_t with_inferred_frames; /* of those */
 };
@@ -37,6 +41,15 @@ double pf_counts_expected_right(const struct pf_counts *counts, enum pf_side sid
 
 /* The samples that were left for want of --realign; 0 if most have no frame pointers to go by. */
 uint64_t pf_counts_to_realign(const struct pf_counts *counts);
+
+/* The broken samples that hold a guess, this run's or an earlier one's. */
+static inline uint64_t pf_counts_guesses(const struct pf_counts *counts)
+{
+	return counts->guessed + counts->guessed_earlier;
+}
+
+/* The percentage of them that is expected to be right. */
+double pf_counts_guesses_right(const struct pf_counts *counts);
 
 /* Of the inferred repairs. */
 double pf_counts_mean_confidence(const struct pf_counts *counts);

@@ -14,8 +14,7 @@
 struct pf_diagnosis {
 	uint64_t stacks;
 	uint64_t causes[PF_CAUSE_COUNT];
-	uint64_t deep;	  /* with more frames than perf shows */
-	uint64_t shifted; /* through code that some readers misplace */
+	uint64_t deep; /* with more frames than perf shows */
 	/* Dumps that end early, by the size that would add a frame. The last class is "too large".
 	 */
 	uint64_t dumps_wanted[PF_DUMP_CLASSES];
@@ -23,8 +22,8 @@ struct pf_diagnosis {
 };
 
 /*
- * For the sample with this number. The first thousand count singly; after that, half as many are
- * chosen, with twice the weight, whenever the number doubles.
+ * For the sample with this number. The first few thousand count singly; after that, half as many
+ * are chosen, with twice the weight, whenever the number doubles.
  */
 uint64_t pf_diagnosis_weight(uint64_t number);
 

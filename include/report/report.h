@@ -30,11 +30,20 @@ struct pf_selector {
 	uint64_t last_time;
 };
 
+/* Which dumps become callchains. Each includes those before it. */
+enum pf_resolving {
+	PF_RESOLVE_NONE,
+	PF_RESOLVE_NEEDED, /* those of which perf would show less */
+	PF_RESOLVE_SAFE,   /* all from which no reader gets more */
+	PF_RESOLVE_ALL,	   /* whatever that loses */
+};
+
 struct pf_report_options {
 	bool sites;  /* count repaired and broken samples by instruction */
 	bool stacks; /* collect a profile */
 	bool verify;
-	bool resolves;
+	bool diagnoses_all; /* and not a selection; see pf_diagnosis_weight() */
+	enum pf_resolving resolves;
 	bool completes;
 	double min_confidence;
 	const struct pf_selector *explain; /* or NULL */
@@ -78,6 +87,7 @@ enum pf_note {
 	PF_NOTE_FEATURES_LEFT_OUT,
 	PF_NOTE_COMPRESSED_OUTPUT, /* 1 */
 	PF_NOTE_REPLACED,	   /* the output took the input's name: 1 */
+	PF_NOTE_LOST,		   /* samples that the kernel could not deliver: how many */
 	PF_NOTE_COUNT,
 };
 
@@ -97,6 +107,9 @@ void pf_report_set_sizes(struct pf_report *report, uint64_t input_bytes, uint64_
 
 /* Whether samples that are not precise must come with their space, capture and callchain. */
 bool pf_report_wants_stacks(const struct pf_report *report);
+
+/* How many samples the one with this number stands for in the diagnosis; often 0. */
+uint64_t pf_report_weight(const struct pf_report *report, uint64_t number);
 
 /* Whether this sample is to be explained, so that it should be judged with its hypotheses. */
 bool pf_report_selects(const struct pf_report *report, const struct pf_sample_id *id);

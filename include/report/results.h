@@ -13,7 +13,7 @@
 struct pf_binary_counts {
 	uint64_t samples;   /* precise, with their IP in it */
 	uint64_t unchecked; /* for want of it */
-	uint64_t kept_dump; /* by --resolve, for want of it */
+	uint64_t kept_dump; /* not resolved to the end, for want of it */
 	uint64_t no_cfi;    /* unchecked for want of CFI in it */
 	uint64_t no_frame_pointer;
 	uint64_t last_no_cfi; /* the highest sampled vaddr without CFI, or 0 */

@@ -26,9 +26,10 @@ struct pf_sample_id {
 };
 
 enum pf_resolution {
-	PF_RESOLUTION_NONE,	 /* not asked for, or there is no dump */
+	PF_RESOLUTION_NONE,	 /* not asked for, not needed, or there is no dump */
 	PF_RESOLUTION_RESOLVED,	 /* the dump became a callchain */
-	PF_RESOLUTION_KEPT_DUMP, /* unwinding it needs a binary that is missing */
+	PF_RESOLUTION_KEPT_DUMP, /* a reader, or a later run, may get more frames from it */
+	PF_RESOLUTION_LOST_DUMP, /* and it went all the same */
 };
 
 /* The entries of a callchain that are in user mode, leaf first, 8 bytes each. */
@@ -46,9 +47,12 @@ struct pf_sample_result {
 	bool has_dump;	/* as recorded, dyn_size is not 0 */
 	bool is_framed; /* its chain is of frame pointers */
 	bool has_data_address;
-	uint64_t weight; /* how many samples it stands for in the diagnosis */
+	bool is_32_bit;
+	bool was_whole;	    /* an earlier run resolved it down to its root */
+	bool was_completed; /* or tried to */
+	uint64_t weight;    /* how many samples it stands for in the diagnosis */
 	enum pf_resolution resolution;
-	struct pf_binary *resolution_needs; /* PF_RESOLUTION_KEPT_DUMP: which, or NULL */
+	struct pf_binary *resolution_needs; /* the missing binary that it stops at, or NULL */
 
 	/* NULL unless the sample counts as precise. Its reason is the final one. */
 	const struct pf_judgement *judgement;
@@ -62,6 +66,7 @@ struct pf_sample_result {
 	/* The dump as written, unwound and completed; NULL unless it has a weight or is resolved.
 	 */
 	const struct pf_backtrace *written;
+	bool needs_popped; /* see pf_unwind_with_popped() */
 	struct pf_completion completion;
 	/* After is empty unless the chain itself was repaired, cut or guessed. */
 	struct pf_user_chain chains[PF_SIDE_COUNT];
@@ -70,6 +75,12 @@ struct pf_sample_result {
 static inline size_t pf_sample_added_frames(const struct pf_sample_result *sample)
 {
 	return sample->completion.joined + sample->completion.inferred;
+}
+
+static inline bool pf_sample_becomes_chain(const struct pf_sample_result *sample)
+{
+	return sample->resolution == PF_RESOLUTION_RESOLVED ||
+	       sample->resolution == PF_RESOLUTION_LOST_DUMP;
 }
 
 /* `capture` is the sample's, before or after. */

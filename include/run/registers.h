@@ -18,8 +18,6 @@ void pf_registers_observe(const struct pf_record *record, const struct pf_sample
 void pf_registers_store(struct pf_record *record, const struct pf_sample *sample,
 			const struct pf_capture *capture, int32_t net_calls);
 
-void pf_registers_mark(struct pf_record *record, enum pf_mark mark);
-
 static inline bool pf_sample_is_32_bit(const struct pf_sample *sample)
 {
 	return sample->abi && !(sample->abi & PERF_SAMPLE_REGS_ABI_64);

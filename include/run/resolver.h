@@ -25,7 +25,8 @@ struct pf_error *pf_resolver_plan(struct pf_resolver *resolver, struct pf_sessio
 				  const struct pf_sample *sample, struct pf_sample_result *result);
 
 /* If the plan is to drop the dump. `ip` is the first entry, unless it is 0. */
-struct pf_error *pf_resolver_store(const struct pf_resolver *resolver, struct pf_batch *batch,
+struct pf_error *pf_resolver_store(const struct pf_resolver *resolver,
+				   const struct pf_session *session, struct pf_batch *batch,
 				   struct pf_record *record, const struct pf_sample *sample,
 				   uint64_t ip);
 

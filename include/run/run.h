@@ -36,7 +36,7 @@ struct pf_run_options {
 	bool in_place; /* `output` is the input, which is replaced if it needs any change */
 	bool force;
 	bool salvage;
-	bool resolve;
+	enum pf_resolving resolve;
 	bool complete; /* only with `resolve` */
 	enum pf_compression compression;
 	int level;     /* for PF_COMPRESSION_ZSTD: 1 to PF_MAX_LEVEL, or 0 for the default */

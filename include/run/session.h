@@ -13,6 +13,7 @@
 #include "complete/lives.h"
 #include "perfdata/input.h"
 #include "perfdata/record.h"
+#include "perfdata/sideband.h"
 #include "process/spaces.h"
 #include "run/classify.h"
 #include "run/pipeline.h"
@@ -33,6 +34,10 @@ struct pf_session {
 	bool judges_any;    /* of the events classified so far */
 	bool unwinds_all;   /* samples that are not precise are unwound too */
 
+	/* Since 6.1 perf reports what a full buffer lost in both ways, so they are not added. */
+	uint64_t lost_records;
+	uint64_t lost_samples;
+
 	struct pf_event_class *classes; /* by event index; all that have had a sample are here */
 	size_t class_count;
 	size_t class_capacity;
@@ -48,6 +53,8 @@ struct pf_session {
 struct pf_error *pf_session_init(struct pf_session *session, const struct pf_run_options *options,
 				 struct pf_binaries *binaries, struct pf_report *report);
 void pf_session_deinit(struct pf_session *session);
+
+struct pf_mapping pf_mapping_of(const struct pf_sideband *sideband);
 
 /* Learns from each record once, in order. `pipeline` is NULL unless one is running. */
 struct pf_error *pf_session_take_in(struct pf_session *session, struct pf_pipeline *pipeline,

@@ -1,4 +1,4 @@
-/* Unwinds a capture as perf does: by the CFI as it stands, and by RBP where there is none. */
+/* Unwinds a capture by the CFI as it stands, and as unwind/jit.h says where there is none. */
 #ifndef PF_UNWIND_UNWIND_H
 #define PF_UNWIND_UNWIND_H
 
@@ -35,7 +35,7 @@ struct pf_backtrace {
 	uint64_t stray;	 /* PF_END_BROKEN: the return address that is in no region, or 0 */
 	size_t count;	 /* at least 1: frames[0] is the leaf */
 	bool has_rbp;	 /* in the last frame */
-	bool is_context; /* PF_END_ROOT: the root is makecontext()'s */
+	bool is_context; /* PF_END_ROOT: the root is a coroutine's */
 	struct pf_frame frames[PF_MAX_FRAMES];
 };
 
@@ -46,18 +46,16 @@ static inline bool pf_backtrace_is_complete(const struct pf_backtrace *backtrace
 	       backtrace->end == PF_END_ELSEWHERE;
 }
 
-/* Whether its last frame is in the code that a process starts with, which may have no CFI. */
-bool pf_backtrace_is_at_entry(const struct pf_space *space, const struct pf_backtrace *backtrace);
-
 /* Thread-safe. RIP and RSP must be known. Every frame but the leaf lies in a region. */
 void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,
 	       struct pf_backtrace *ret);
 
+/* The same, but that a register which an epilogue has popped keeps its value, as in samply. */
+void pf_unwind_with_popped(const struct pf_space *space, const struct pf_capture *capture,
+			   struct pf_backtrace *ret);
+
 /* The same from a frame further up, whose registers are `regs`; its RIP is a return address. */
 void pf_unwind_from(const struct pf_space *space, const struct pf_capture *capture,
 		    const struct pf_registers *regs, struct pf_backtrace *ret);
-
-/* Whether the address, found as a return address, is where makecontext() starts a stack. */
-bool pf_is_context_root(const struct pf_region *region, uint64_t address);
 
 #endif

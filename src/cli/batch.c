@@ -90,6 +90,7 @@ static struct pf_error *prepare(struct batch *batch, struct job *job)
 		.sites = options->verbose,
 		.stacks = pf_options_want_stacks(options),
 		.verify = options->verify,
+		.diagnoses_all = options->run.resolve || options->gates.min_whole >= 0,
 		.resolves = options->run.resolve,
 		.completes = options->run.complete,
 		.min_confidence = options->run.engine.min_confidence,

@@ -71,9 +71,10 @@ char **pf_cache_dirs_create(const struct pf_options *options)
 
 	if (!list.dirs)
 		return NULL;
+	/* In the order in which perf, given the same options, would choose its only one. */
+	add(&list, options->symfs, "/.debug");
 	for (size_t i = 0; i < options->buildid_dir_count; i++)
 		add(&list, options->buildid_dirs[i], "");
-	add(&list, options->symfs, "/.debug");
 	add(&list, options->symfs, "");
 	add_perf_caches(&list);
 	if (!list.out_of_memory)

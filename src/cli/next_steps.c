@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/shell.h"
+#include "perfdata/original.h"
 #include "report/cure.h"
 #include "report/text.h"
 
@@ -30,29 +31,27 @@ void pf_print_next_steps(const struct pf_options *options, const struct pf_outco
 	const char *picture = options->report_files[PF_EXPORT_FLAMEGRAPH];
 	const char *output = outcome->output;
 	const struct pf_counts *total = &outcome->report->total;
-	const char *cure = pf_report_curing_option(outcome->report);
 	unsigned max_stack = pf_report_max_stack(outcome->report);
 	bool is_changed =
 		pf_counts_verdict(total, PF_REPAIRED) || total->guessed || total->resolved;
-	bool can_rerun = !pf_is_standard_stream(outcome->input);
+	bool is_unwritten = is_changed && !output;
 	char more[32] = "";
 
 	if (picture && !pf_is_standard_stream(picture))
 		pf_print_line(stderr, "  next: open %s in a browser", picture);
-	if (pf_counts_to_realign(total) && !options->run.engine.realign && can_rerun)
-		print_command(options, PF_PROGRAM, "--realign", outcome->input,
-			      " -o realigned.data");
-	if (cure && can_rerun) {
-		print_command(options, PF_PROGRAM, cure, outcome->input, " -o whole.data");
+	if ((pf_report_needs_auto(outcome->report) || is_unwritten) &&
+	    !pf_is_standard_stream(outcome->input)) {
+		print_command(options, PF_PROGRAM, "--auto", outcome->input,
+			      outcome->is_in_place && output ? PF_ORIGINAL_SUFFIX " -o whole.data"
+							     : " -o whole.data");
 		return;
 	}
-	if (!is_changed && !max_stack)
-		return;
 	if (max_stack)
 		snprintf(more, sizeof(more), " --max-stack %u", max_stack);
-	if (!output && is_changed)
-		pf_print_line(stderr, "  next: write the repaired recording, with -o FILE%s",
+	if (is_unwritten)
+		pf_print_line(stderr, "  next: write the repaired recording, with --auto -o FILE%s",
 			      options->dry_run ? " and without -n" : "");
-	else if (!pf_is_standard_stream(output ? output : outcome->input))
+	else if ((is_changed || max_stack) &&
+		 !pf_is_standard_stream(output ? output : outcome->input))
 		print_command(options, "perf", "report -i", output ? output : outcome->input, more);
 }

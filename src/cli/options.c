@@ -187,6 +187,8 @@ static struct pf_error *set_explain(struct pf_options *options, const struct opt
 
 static const struct option_row rows[] = {
 	HEADING("Input and output"),
+	{ "auto", 0, FLAG(is_auto),
+	  "the best repair: realign, and resolve and complete\njust the stacks that perf would show cut or false" },
 	{ "input", 'i', CALL("FILE", add_input), "a recording; the same as an operand" },
 	{ "output", 'o', PATH("FILE", output), "write the repaired recording; - is a pipe for perf" },
 	{ "output-dir", 0, PATH("DIR", output_dir), "write each input under DIR, by its own path" },
@@ -196,8 +198,10 @@ static const struct option_row rows[] = {
 	{ "compress", 'z', CALL("[=LEVEL]", set_compress), "compress with zstd; -z3 sets the level" },
 	{ "no-compress", 0, CALL(NULL, set_no_compress),
 	  "write plain records, which every viewer reads" },
-	{ "resolve", 0, FLAG(run.resolve), "replace stack dumps with callchains: far smaller" },
+	{ "resolve", 0, FLAG(resolve), "replace stack dumps with callchains: far smaller" },
 	{ "complete", 0, FLAG(run.complete), "resolve, and carry stacks on past their dumps" },
+	{ "no-dumps", 0, FLAG(no_dumps),
+	  "resolve, and leave no stack memory, even where that\nloses callers" },
 	{ "salvage", 0, FLAG(run.salvage), "keep the good records of a file that was cut" },
 	{ "jobs", 'j', CALL("N", set_jobs), "use N threads (default: all cores)" },
 
@@ -220,7 +224,7 @@ static const struct option_row rows[] = {
 	  "exit 1 if under PCT% of precise samples are expected\n"
 	  "to have the right stack, or there are no user stacks" },
 	{ "min-whole", 0, GATE(min_whole),
-	  "exit 1 if under PCT% of the stacks reach their\nroot, or there are no user stacks" },
+	  "exit 1 if perf will show under PCT% of the stacks\ndown to their root, or none can be checked" },
 	{ "max-broken", 0, GATE(max_broken),
 	  "exit 1 if over PCT% of precise samples are broken\n"
 	  "or unchecked, or there are no user stacks" },
@@ -332,6 +336,15 @@ static unsigned usable_cores(void)
 	return (unsigned)PF_MIN(count, PF_MAX_JOBS);
 }
 
+static enum pf_resolving resolving_of(const struct pf_options *options)
+{
+	if (options->no_dumps)
+		return PF_RESOLVE_ALL;
+	if (options->resolve || options->run.complete)
+		return PF_RESOLVE_SAFE;
+	return options->is_auto ? PF_RESOLVE_NEEDED : PF_RESOLVE_NONE;
+}
+
 struct pf_error *pf_options_parse(int argc, char **argv, struct pf_options *ret)
 {
 	struct getopt_tables tables;
@@ -357,7 +370,9 @@ struct pf_error *pf_options_parse(int argc, char **argv, struct pf_options *ret)
 	}
 	while (optind < argc)
 		ret->inputs[ret->input_count++] = argv[optind++];
-	ret->run.resolve |= ret->run.complete;
+	ret->run.resolve = resolving_of(ret);
+	ret->run.complete |= ret->is_auto;
+	ret->run.engine.realign |= ret->is_auto;
 	if (ret->run.engine.min_confidence >= 0 && !ret->has_broken_policy)
 		ret->run.engine.broken = PF_BROKEN_CUT;
 	return NULL;
@@ -399,7 +414,7 @@ void pf_options_print_help(FILE *out)
 			fprintf(out, "\n%s:\n", rows[i].help);
 	}
 	fputs("\nExamples:\n"
-	      "  " PF_PROGRAM " perf.data -o fixed.data && perf report -i fixed.data\n"
+	      "  " PF_PROGRAM " --auto perf.data -o fixed.data && perf report -i fixed.data\n"
 	      "  " PF_PROGRAM " perf.data --flamegraph before-and-after.svg\n"
 	      "  " PF_PROGRAM " -n --min-right 75 --json report.json runs/*/perf.data\n"
 	      "\nExit status: 0 done, 1 a check failed, 2 a usage, I/O or format error.\n"

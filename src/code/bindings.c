@@ -23,14 +23,18 @@ struct gathering {
 	size_t strings;
 };
 
-static uint64_t symbol_name(const struct gathering *g, const GElf_Sym *symbol)
+static uint64_t name_of(const char *text)
 {
-	const char *text = elf_strptr(g->object->elf, g->strings, symbol->st_name);
 	uint64_t hash = 0;
 
 	for (size_t i = 0; text && text[i] && i < MAX_NAME_LEN; i++)
 		hash = hash * 131 + (uint8_t)text[i];
 	return hash;
+}
+
+static uint64_t symbol_name(const struct gathering *g, const GElf_Sym *symbol)
+{
+	return name_of(elf_strptr(g->object->elf, g->strings, symbol->st_name));
 }
 
 static void bind_locally(struct gathering *g, struct pf_pair_list *list, uint64_t slot,
@@ -171,6 +175,14 @@ const struct pf_bindings *pf_object_bindings(struct pf_object *object)
 
 	pf_lazy_need(&object->lazy_bindings, object, build_bindings);
 	return object->bindings ? object->bindings : &none;
+}
+
+uint64_t pf_object_export(struct pf_object *object, const char *symbol)
+{
+	struct pf_pairs found =
+		pf_pairs_find(pf_object_bindings(object)->vaddrs_of_name, name_of(symbol));
+
+	return found.count ? found.items[0].value : 0;
 }
 
 const char *pf_slot_symbol(struct pf_object *object, uint64_t slot)

@@ -19,6 +19,7 @@ static const struct pf_row stub_row = {
 	.cfa_reg = PF_RSP,
 	.cfa_offset = 8,
 	.changed = PF_REG_BIT(PF_RIP),
+	.is_assumed = true,
 	.rules[PF_RIP] = { PF_RULE_SAVED, -8, NULL },
 };
 
@@ -28,6 +29,7 @@ static const struct pf_row frame_pointer_row = {
 	.cfa_reg = PF_RBP,
 	.cfa_offset = 16,
 	.changed = PF_REG_BIT(PF_RIP) | PF_REG_BIT(PF_RBP),
+	.is_assumed = true,
 	.rules = { [PF_RIP] = { PF_RULE_SAVED, -8, NULL },
 		   [PF_RBP] = { PF_RULE_SAVED, -16, NULL } },
 };
@@ -39,6 +41,24 @@ static const struct pf_row root_row = {
 	.changed = PF_REG_BIT(PF_RIP),
 	.rules[PF_RIP].kind = PF_RULE_UNDEFINED,
 };
+
+static const struct pf_row switched_row = {
+	.cfa_kind = PF_CFA_OFFSET,
+	.cfa_reg = PF_RSP,
+	.cfa_offset = 8,
+	.changed = PF_REG_BIT(PF_RIP),
+	.has_callers_elsewhere = true,
+	.rules[PF_RIP].kind = PF_RULE_UNDEFINED,
+};
+
+const struct pf_row *pf_outermost_go_row(const struct pf_function *function, uint64_t vaddr)
+{
+	static const struct pf_row *const rows[] = {
+		[PF_GO_ROOT] = &root_row, [PF_GO_SWITCHED] = &switched_row
+	};
+
+	return function->object->has_go ? rows[pf_go_frame_at(function, vaddr)] : NULL;
+}
 
 static bool fits_offset(Dwarf_Word value)
 {
@@ -188,26 +208,50 @@ static const struct pf_row *intern(struct pf_memo *rows, struct pf_row *row)
 	return pf_memo_add(rows, row, sizeof(*row));
 }
 
-const struct pf_row *pf_row_of_plain_frame(const struct pf_function *function, uint64_t vaddr,
-					   struct pf_plain_frame frame)
+static void absorb_locator(struct draft *draft, struct pf_locator locator)
 {
-	struct pf_row row = stub_row;
+	absorb(draft,
+	       (uint64_t)(uint32_t)locator.offset << 32 | locator.base << 1 | locator.is_loaded);
+}
 
-	if (frame.is_root ||
-	    (function->object->has_go && function->source == PF_FROM_INSTRUCTIONS &&
-	     pf_go_is_root(function, vaddr)))
+static void locate_register(struct draft *draft, enum pf_reg reg, struct pf_locator locator)
+{
+	const Dwarf_Op by_register = { .atom = (uint8_t)(DW_OP_breg0 + locator.base),
+				       .number = (Dwarf_Word)locator.offset };
+	struct pf_rule *rule = &draft->row.rules[reg];
+
+	absorb_locator(draft, locator);
+	if (locator.base == PF_BASE_CFA)
+		*rule = (struct pf_rule){ PF_RULE_SAVED, locator.offset, NULL };
+	else if (locator.is_loaded || locator.offset)
+		*rule = (struct pf_rule){
+			locator.is_loaded ? PF_RULE_SAVED_AT : PF_RULE_EXPRESSION, 0,
+			copy_expression(&draft->expressions[reg], &by_register, 1)
+		};
+	else if (locator.base != reg)
+		*rule = (struct pf_rule){ PF_RULE_REGISTER, (int32_t)locator.base, NULL };
+	if (rule->kind != PF_RULE_SAME)
+		draft->row.changed |= PF_REG_BIT(reg);
+}
+
+const struct pf_row *pf_row_of_plain_frame(struct pf_object *object, struct pf_plain_frame frame)
+{
+	struct draft draft;
+
+	if (frame.is_root)
 		return &root_row;
-	row.key = PF_KEY((uint64_t)(uint32_t)frame.cfa_offset << 32 | (uint32_t)frame.rbp_offset,
-			 frame.cfa_reg);
-	row.cfa_reg = frame.cfa_reg;
-	row.cfa_offset = frame.cfa_offset;
-	row.rbp_offset = frame.rbp_offset;
-	row.is_plain = true;
-	if (frame.rbp_offset) {
-		row.rules[PF_RBP] = (struct pf_rule){ PF_RULE_SAVED, frame.rbp_offset, NULL };
-		row.changed |= PF_REG_BIT(PF_RBP);
-	}
-	return frame.cfa_offset > 0 ? intern(&function->object->rows, &row) : NULL;
+	draft.row = (struct pf_row){
+		.cfa_kind = frame.cfa.is_loaded ? PF_CFA_LOADED : PF_CFA_OFFSET,
+		.cfa_reg = frame.cfa.base,
+		.cfa_offset = frame.cfa.offset,
+		.is_assumed = true,
+	};
+	absorb_locator(&draft, frame.cfa);
+	locate_register(&draft, PF_RIP, frame.rip);
+	locate_register(&draft, PF_RBP, frame.rbp);
+	draft.row.is_plain = is_plain(&draft.row);
+	draft.row.rbp_offset = draft.row.rules[PF_RBP].value;
+	return intern(&object->rows, &draft.row);
 }
 
 static const struct pf_row *load_row(const struct pf_function *function, uint64_t vaddr)
@@ -218,7 +262,7 @@ static const struct pf_row *load_row(const struct pf_function *function, uint64_
 
 	if (function->source == PF_FROM_SFRAME)
 		return pf_sframe_find(&object->sframe, vaddr, &frame)
-			       ? pf_row_of_plain_frame(function, vaddr, frame)
+			       ? pf_row_of_plain_frame(object, frame)
 			       : NULL;
 	pthread_mutex_lock(&object->elf_lock);
 
@@ -226,8 +270,12 @@ static const struct pf_row *load_row(const struct pf_function *function, uint64_
 	bool in_debug_frame = !in_eh_frame && read_row(object->debug_frame, vaddr, &draft);
 
 	pthread_mutex_unlock(&object->elf_lock);
-	if (in_debug_frame && object->has_go && pf_go_is_root(function, vaddr))
-		return &root_row;
+
+	const struct pf_row *outermost =
+		in_debug_frame ? pf_outermost_go_row(function, vaddr) : NULL;
+
+	if (outermost)
+		return outermost;
 	if (in_eh_frame || in_debug_frame)
 		return intern(&object->rows, &draft.row);
 	if (function->is_bare_thunk)

@@ -29,6 +29,7 @@ struct cfi_section {
 	Elf_Data *data;
 	uint64_t vaddr;
 	bool is_eh_frame;
+	bool has_size; /* else a terminator is its end */
 };
 
 enum role {
@@ -124,11 +125,18 @@ static void collect_fdes(struct collection *all, const struct cfi_section *secti
 
 	if (!section->data || !section->data->d_buf)
 		return;
-	for (Dwarf_Off offset = 0;
-	     dwarf_next_cfi(section->ident, section->data, section->is_eh_frame, offset, &next,
-			    &entry) == 0 &&
-	     next > offset;
-	     offset = next) {
+	for (Dwarf_Off offset = 0; offset < section->data->d_size; offset = next) {
+		int status = dwarf_next_cfi(section->ident, section->data, section->is_eh_frame,
+					    offset, &next, &entry);
+
+		/* BOLT joins two sections into one, with the first one's terminator between them.
+		 */
+		if (status > 0 && section->has_size) {
+			next = offset + sizeof(uint32_t);
+			continue;
+		}
+		if (status != 0 || next <= offset)
+			return;
 		if (dwarf_cfi_cie_p(&entry))
 			continue;
 		if (entry.fde.CIE_pointer != cie_offset) {
@@ -164,6 +172,19 @@ static uint64_t eh_frame_by_header(const struct pf_object *object)
 	return object->eh_frame_hdr + pointer_at + read_encoded(header + pointer_at, header[1]);
 }
 
+/* A linker that cannot sort the FDEs writes the section without its table. */
+static bool has_frame_index(const struct pf_object *object)
+{
+	const size_t table_encoding_at = 3;
+	GElf_Shdr section;
+	size_t len;
+	const uint8_t *header =
+		pf_object_bytes(object, object->eh_frame_hdr, table_encoding_at + 1, &len);
+
+	return pf_section_find(object->elf, ".eh_frame_hdr", &section) && len > table_encoding_at &&
+	       header[table_encoding_at] == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
+}
+
 static void collect_eh_frame(struct collection *all)
 {
 	struct pf_object *object = all->object;
@@ -178,7 +199,7 @@ static void collect_eh_frame(struct collection *all)
 	object->eh_frame = dwarf_getcfi_elf(object->elf);
 	collect_fdes(all, &(struct cfi_section){ object->image,
 						 scn ? elf_rawdata(scn, NULL) : &in_segment, vaddr,
-						 true });
+						 true, scn });
 }
 
 /* libdw unpacks every debug section of a file, so only one with .debug_frame is given to it. */
@@ -200,7 +221,7 @@ static void collect_debug_frame(struct collection *all, const struct pf_object *
 	object->debug_frame = dwarf_getcfi(object->dwarf);
 	if (object->debug_frame)
 		collect_fdes(all, &(struct cfi_section){ holder->image, elf_getdata(scn, NULL), 0,
-							 false });
+							 false, true });
 }
 
 /* A lone "jmp *slot" and two bytes of padding; sh_entsize is not reliable. */
@@ -349,7 +370,7 @@ static void build_functions(void *owner)
 
 	pthread_mutex_lock(&object->elf_lock);
 	object->has_go = pf_section_find(object->elf, ".go.buildinfo", &header);
-	object->has_frame_index = pf_section_find(object->elf, ".eh_frame_hdr", &header);
+	object->has_frame_index = has_frame_index(object);
 	collect_eh_frame(&all);
 	for (size_t i = 0; i < PF_ARRAY_SIZE(stub_sections); i++)
 		collect_stubs(&all, stub_sections[i]);

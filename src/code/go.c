@@ -17,7 +17,7 @@ static bool is_goexit(const struct pf_function *function)
 }
 
 /* From the first load of RSP up to the last, which comes back; or on from the only one. */
-static bool is_on_other_stack(const struct pf_function *function, uint64_t vaddr)
+static enum pf_go_frame frame_by_loads(const struct pf_function *function, uint64_t vaddr)
 {
 	unsigned loads_before = 0;
 	unsigned loads = 0;
@@ -29,11 +29,16 @@ static bool is_on_other_stack(const struct pf_function *function, uint64_t vaddr
 		loads += insn.effect == PF_EFFECT_RSP_OTHER;
 		loads_before += insn.effect == PF_EFFECT_RSP_OTHER && at + insn.len <= vaddr;
 	}
-	return loads_before > 0 && (loads_before < loads || loads == 1);
+	if (!loads_before)
+		return PF_GO_ORDINARY;
+	if (loads == 1)
+		return PF_GO_ROOT;
+	return loads_before < loads ? PF_GO_SWITCHED : PF_GO_ORDINARY;
 }
 
-bool pf_go_is_root(const struct pf_function *function, uint64_t vaddr)
+enum pf_go_frame pf_go_frame_at(const struct pf_function *function, uint64_t vaddr)
 {
-	return function->size <= MAX_ROUTINE_SIZE &&
-	       (is_goexit(function) || is_on_other_stack(function, vaddr));
+	if (function->size > MAX_ROUTINE_SIZE)
+		return PF_GO_ORDINARY;
+	return is_goexit(function) ? PF_GO_ROOT : frame_by_loads(function, vaddr);
 }

@@ -11,7 +11,6 @@
 #include "code/shapes.h"
 
 #define MAX_SEGMENTS 64
-#define ENTRY_CODE_SIZE 96
 #define PAGE_SIZE UINT64_C(4096)
 /* Above any user address, and so low that sums of addresses and sizes cannot wrap. */
 #define MAX_VADDR (UINT64_C(1) << 62)
@@ -37,6 +36,18 @@ static struct pf_object *create(void)
 	return object;
 }
 
+static bool needs_libraries(const struct pf_object *object, const GElf_Phdr *dynamic)
+{
+	Elf_Data *entries = elf_getdata_rawchunk(object->elf, (int64_t)dynamic->p_offset,
+						 dynamic->p_filesz, ELF_T_DYN);
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++)
+		if (entry.d_tag == DT_NEEDED)
+			return true;
+	return false;
+}
+
 static struct pf_error *read_segments(struct pf_object *object, const GElf_Ehdr *header)
 {
 	size_t count;
@@ -52,6 +63,10 @@ static struct pf_error *read_segments(struct pf_object *object, const GElf_Ehdr 
 
 		if (!gelf_getphdr(object->elf, (int)i, &load))
 			break;
+		/* The kernel starts a program with an interpreter, or one that needs none. */
+		if (load.p_type == PT_INTERP || header->e_type == ET_EXEC ||
+		    (load.p_type == PT_DYNAMIC && !needs_libraries(object, &load)))
+			object->entry = header->e_entry;
 		if (load.p_type == PT_GNU_EH_FRAME)
 			object->eh_frame_hdr = load.p_vaddr;
 		if (load.p_type != PT_LOAD || load.p_offset >= object->size ||
@@ -90,7 +105,6 @@ static struct pf_error *read_headers(struct pf_object *object)
 	    header.e_machine != EM_X86_64)
 		return pf_error_at(PF_ERR_UNSUPPORTED, 0, "not a 64-bit x86 ELF file");
 	object->is_relocatable = header.e_type == ET_DYN;
-	object->entry = header.e_entry;
 
 	ssize_t id_len = dwelf_elf_gnu_build_id(object->elf, &id);
 
@@ -205,12 +219,9 @@ bool pf_object_has_frame_index(const struct pf_object *object)
 	return object->has_frame_index;
 }
 
-bool pf_object_has_shifted_code(const struct pf_object *object)
+uint64_t pf_object_base(const struct pf_object *object)
 {
-	for (size_t i = 1; i < object->segment_count; i++)
-		if (object->segments[i].executable && object->segments[i].file_off < PAGE_SIZE)
-			return true;
-	return false;
+	return object->segments[0].vaddr - object->segments[0].file_off;
 }
 
 bool pf_object_is_shifted_data(const struct pf_object *object, uint64_t vaddr)
@@ -252,11 +263,6 @@ uint32_t pf_object_kernel_version(const struct pf_object *object)
 uint64_t pf_object_entry(const struct pf_object *object)
 {
 	return object->entry;
-}
-
-bool pf_object_is_at_entry(const struct pf_object *object, uint64_t vaddr)
-{
-	return object->entry && vaddr - object->entry < ENTRY_CODE_SIZE;
 }
 
 uint64_t pf_object_identity(const struct pf_object *object)

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "code/object_private.h"
+#include "code/shapes.h"
 
 #define FRAME_POINTER_DEPTH 16
+#define MAX_SAVED_CONTEXT 4096
 
 /* The ABI marks a thread's first frame by clearing RBP, which any other would have to save. */
 static bool has_cleared_rbp(const struct pf_function *function, const struct pf_flow *flow,
@@ -19,34 +21,79 @@ static bool has_cleared_rbp(const struct pf_function *function, const struct pf_
 	       memmem(code, len, clear, sizeof(clear));
 }
 
-/* Its CFA's offset is not positive where the instructions do not tell. */
-static struct pf_plain_frame measure_frame(struct pf_function *function, uint64_t vaddr)
+/*
+ * After a switch of stacks only the way out tells the frame: straight on to a ret, or to a jump to
+ * the return address that was popped. Returns 0 if the code does anything else.
+ */
+static int32_t depth_by_exit(const struct pf_function *function, uint64_t vaddr,
+			     int32_t *ret_rbp_offset)
+{
+	int64_t rbp_at = -1; /* above RSP at vaddr */
+	int64_t depth = 0;
+	struct pf_insn insn;
+	enum pf_reg base;
+	int64_t offset;
+
+	for (;; vaddr += insn.len) {
+		if (!pf_function_covers(function, vaddr) || depth < 0 ||
+		    depth > MAX_SAVED_CONTEXT || !pf_insn_at(function->object, vaddr, &insn))
+			return 0;
+		if (insn.transfer != PF_TRANSFER_NONE)
+			break;
+		if ((insn.effect == PF_EFFECT_POP_RBP || insn.effect == PF_EFFECT_RBP_OTHER) &&
+		    pf_insn_stack_access(function->object, vaddr, PF_ACCESS_LOAD, &base, &offset) &&
+		    base == PF_RSP)
+			rbp_at = depth + offset;
+		else if (insn.effect == PF_EFFECT_PUSH_POP || insn.effect == PF_EFFECT_RSP_ADD)
+			depth += insn.amount;
+		else if (insn.effect != PF_EFFECT_NONE)
+			return 0;
+		depth += insn.effect == PF_EFFECT_POP_RBP ? PF_ENTRY_DEPTH : 0;
+	}
+	if (insn.transfer == PF_TRANSFER_RETURN)
+		depth += PF_ENTRY_DEPTH;
+	else if (insn.transfer != PF_TRANSFER_JUMP || insn.target.kind != PF_TARGET_INDIRECT)
+		return 0;
+	*ret_rbp_offset = rbp_at >= 0 && rbp_at < depth ? (int32_t)(rbp_at - depth) : 0;
+	return (int32_t)depth;
+}
+
+/* False where the instructions do not tell. */
+static bool measure_frame(struct pf_function *function, uint64_t vaddr, struct pf_plain_frame *ret)
 {
 	const struct pf_flow *flow = pf_function_flow(function);
 	const struct pf_flow_block *block = pf_block_at(function, vaddr);
 
 	if (!block)
-		return (struct pf_plain_frame){ 0 };
+		return false;
 
 	struct pf_frame_state state = block->state;
 	/* Go saves RBP with a mov, and then points it at the copy. */
 	int32_t rbp_slot = flow->rbp_slot || state.rbp != FRAME_POINTER_DEPTH ? flow->rbp_slot
 									      : FRAME_POINTER_DEPTH;
+	int32_t rbp_offset = state.rbp == PF_RBP_CALLERS ? 0 : -rbp_slot;
 
-	return (struct pf_plain_frame){
-		.is_root = pf_function_covers(function, function->object->entry) ||
-			   (state.rbp == PF_RBP_OTHER && has_cleared_rbp(function, flow, vaddr)),
-		.cfa_reg = state.depth > 0 ? PF_RSP : PF_RBP,
-		.cfa_offset = state.depth > 0 ? state.depth : state.rbp,
-		.rbp_offset = state.rbp == PF_RBP_CALLERS ? 0 : -rbp_slot,
-	};
+	if (state.depth <= 0 && state.rbp <= 0 && pf_flow_starts_at(flow, vaddr - function->start))
+		state.depth = depth_by_exit(function, vaddr, &rbp_offset);
+	*ret = state.depth > 0 ? pf_usual_frame(PF_RSP, state.depth, rbp_offset)
+			       : pf_usual_frame(PF_RBP, state.rbp, rbp_offset);
+	ret->is_root = pf_function_covers(function, function->object->entry) ||
+		       (state.rbp == PF_RBP_OTHER && has_cleared_rbp(function, flow, vaddr));
+	return ret->is_root || ret->cfa.offset > 0;
 }
 
 static const struct pf_row *find_row(struct pf_function *function, uint64_t vaddr)
 {
-	return function->source == PF_FROM_INSTRUCTIONS
-		       ? pf_row_of_plain_frame(function, vaddr, measure_frame(function, vaddr))
-		       : pf_stated_row(function, vaddr);
+	struct pf_plain_frame frame;
+
+	if (function->source != PF_FROM_INSTRUCTIONS)
+		return pf_stated_row(function, vaddr);
+
+	const struct pf_row *outermost = pf_outermost_go_row(function, vaddr);
+
+	if (outermost || !measure_frame(function, vaddr, &frame))
+		return outermost;
+	return pf_row_of_plain_frame(function->object, frame);
 }
 
 struct pf_point *pf_point_at(struct pf_object *object, uint64_t vaddr)

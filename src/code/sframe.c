@@ -38,13 +38,29 @@ enum attributes {
 
 #define LAST_VERSION 3
 #define INFO_REPEATS 0x10
+#define TYPE_MASK 0x1f
+#define TYPE_FLEXIBLE 1
+
+/* A flexible row's control word. Without a register, its base is the CFA. */
+#define CONTROL_HAS_REGISTER 1
+#define CONTROL_LOADS 2
+#define CONTROL_REGISTER_SHIFT 3
+#define MAX_OFFSET (INT32_MAX / 2)
 
 struct function {
 	uint64_t start;
 	uint32_t size;
 	size_t first_row;
-	uint32_t row_count; /* 0 unless they are of the plain kind */
+	uint32_t row_count; /* 0 if they are of an unknown kind */
 	uint8_t info;
+	bool is_flexible;
+};
+
+/* Those of one row that are still to be read. */
+struct words {
+	const uint8_t *at;
+	size_t size;
+	size_t count;
 };
 
 struct search {
@@ -91,8 +107,10 @@ static struct function read_function(const struct pf_sframe *sframe, const uint8
 		function.info = entry[OLD_INFO_AT];
 	} else if (function.first_row + ATTRIBUTES_SIZE <= (size_t)(sframe->end - sframe->rows)) {
 		const uint8_t *attributes = sframe->rows + function.first_row;
+		unsigned type = attributes[TYPE_AT] & TYPE_MASK;
 
-		function.row_count = attributes[TYPE_AT] ? 0 : pf_load_u16(attributes);
+		function.row_count = type > TYPE_FLEXIBLE ? 0 : pf_load_u16(attributes);
+		function.is_flexible = type == TYPE_FLEXIBLE;
 		function.info = attributes[INFO_AT];
 		function.first_row += ATTRIBUTES_SIZE;
 	}
@@ -125,14 +143,64 @@ static uint32_t load(const uint8_t *at, size_t size)
 	return value;
 }
 
-static int32_t load_signed(const uint8_t *at, size_t size)
+/* 0 past the last. */
+static uint32_t take(struct words *words)
 {
-	size_t spare = 8 * (sizeof(int32_t) - size);
-
-	return (int32_t)(load(at, size) << spare) >> spare;
+	if (!words->count)
+		return 0;
+	words->count--;
+	words->at += words->size;
+	return load(words->at - words->size, words->size);
 }
 
-/* A row is its start, a byte that describes its offsets, and those: the CFA's, then RBP's. */
+static int32_t take_signed(struct words *words)
+{
+	size_t spare = 8 * (sizeof(int32_t) - words->size);
+
+	return (int32_t)(take(words) << spare) >> spare;
+}
+
+/* A control word and an offset; or a lone 0, which leaves the locator as usual. */
+static bool take_locator(struct words *words, struct pf_locator *locator)
+{
+	uint32_t control = take(words);
+	uint32_t reg = control >> CONTROL_REGISTER_SHIFT;
+
+	if (!control)
+		return true;
+	*locator = (struct pf_locator){ control & CONTROL_HAS_REGISTER ? (enum pf_reg)reg
+								       : PF_BASE_CFA,
+					take_signed(words), control & CONTROL_LOADS };
+	return control & CONTROL_HAS_REGISTER ? reg < PF_RIP : locator->is_loaded;
+}
+
+static bool is_near(struct pf_locator locator)
+{
+	return locator.offset > -MAX_OFFSET && locator.offset < MAX_OFFSET;
+}
+
+/* The words are the offsets of the CFA and RBP; or the locators of the CFA, RIP and RBP. */
+static bool read_row(const struct function *function, uint8_t info, struct words words,
+		     struct pf_plain_frame *ret)
+{
+	bool is_sound = true;
+
+	if (!words.count) {
+		*ret = (struct pf_plain_frame){ .is_root = true };
+	} else if (function->is_flexible) {
+		*ret = pf_usual_frame(PF_BASE_CFA, 0, 0);
+		is_sound = take_locator(&words, &ret->cfa) && ret->cfa.base != PF_BASE_CFA &&
+			   take_locator(&words, &ret->rip) && take_locator(&words, &ret->rbp);
+	} else {
+		int32_t cfa_offset = take_signed(&words);
+
+		*ret = pf_usual_frame(info & 1 ? PF_RSP : PF_RBP, cfa_offset, take_signed(&words));
+		is_sound = cfa_offset > 0;
+	}
+	return is_sound && is_near(ret->cfa) && is_near(ret->rip) && is_near(ret->rbp);
+}
+
+/* A row is its start, a byte that describes its words, and those. */
 bool pf_sframe_find(const struct pf_sframe *sframe, uint64_t vaddr, struct pf_plain_frame *ret)
 {
 	const struct search key = { sframe, vaddr };
@@ -158,13 +226,7 @@ bool pf_sframe_find(const struct pf_sframe *sframe, uint64_t vaddr, struct pf_pl
 		if (at > size || each > sizeof(int32_t) ||
 		    load(info - start_size, start_size) > vaddr - function.start)
 			break;
-		*ret = (struct pf_plain_frame){
-			.is_root = count == 0,
-			.cfa_reg = *info & 1 ? PF_RSP : PF_RBP,
-			.cfa_offset = count > 0 ? load_signed(info + 1, each) : 0,
-			.rbp_offset = count > 1 ? load_signed(info + 1 + each, each) : 0,
-		};
-		is_found = true;
+		is_found = read_row(&function, *info, (struct words){ info + 1, each, count }, ret);
 	}
 	return is_found;
 }

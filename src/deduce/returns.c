@@ -2,6 +2,7 @@
 
 #include "code/point.h"
 #include "code/shapes.h"
+#include "unwind/roots.h"
 
 #define DIRECT_CALL_LEN 5
 

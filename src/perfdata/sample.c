@@ -210,6 +210,12 @@ void pf_sample_set_dump(struct pf_record *record, const struct pf_sample *sample
 	record->changed = true;
 }
 
+void pf_sample_wipe_dump(struct pf_record *record, const struct pf_sample *sample)
+{
+	memset(record->bytes + sample->dump_at, 0, sample->dump_size + WORD);
+	record->changed = true;
+}
+
 static size_t entries_before_user(const struct pf_record *record, const struct pf_sample *sample)
 {
 	for (size_t i = 0; i < sample->callchain_count; i++) {

@@ -25,7 +25,7 @@ static void parse_mapping(struct pf_cursor *cursor, const struct pf_record *reco
 	const uint8_t *identity = pf_cursor_take(cursor, FILE_IDENTITY_SIZE, 1);
 
 	map->executable = pf_cursor_u32(cursor) & PROT_EXEC;
-	pf_cursor_u32(cursor); /* flags */
+	map->is_shared = pf_cursor_u32(cursor) & MAP_SHARED;
 	if (!identity)
 		return;
 	if (pf_record_misc(record) & PF_MISC_MMAP_BUILD_ID)
@@ -70,6 +70,15 @@ uint64_t pf_sideband_time(const struct pf_events *events, const struct pf_record
 	uint64_t time = pf_load_u64(record->bytes + record->size - from_end);
 
 	return time == UINT64_MAX ? 0 : time;
+}
+
+uint64_t pf_lost_count(const struct pf_record *record)
+{
+	struct pf_cursor cursor = { record->bytes, record->size, PF_RECORD_HEADER_SIZE, false };
+
+	if (record->type == PERF_RECORD_LOST)
+		pf_cursor_u64(&cursor); /* the event's id */
+	return pf_record_misc(record) & PF_MISC_LOST_BY_FILTER ? 0 : pf_cursor_u64(&cursor);
 }
 
 bool pf_build_id_entry_next(struct pf_cursor *cursor, struct pf_build_id_entry *ret)

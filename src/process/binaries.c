@@ -37,6 +37,7 @@ struct pf_binary {
 	struct binary_key key;
 	struct pf_binary_info info;
 	struct pf_binaries *owner;
+	struct pf_mapper mapper; /* the first, which in a server outlives those that it starts */
 	struct pf_binary *next_of_name;
 	atomic_bool searched; /* publishes info.finding */
 	/* The distinct sampled vaddrs of lowest rank, sorted by it: a sample that has no order. */
@@ -58,6 +59,7 @@ struct pf_binaries {
 	size_t path_bytes;
 	unsigned epoch;
 	char kernel_release[128];
+	struct timespec time;
 };
 
 struct pf_error *pf_binaries_create(struct pf_finder *finder, struct pf_binaries **ret)
@@ -150,8 +152,14 @@ void pf_binaries_set_kernel_release(struct pf_binaries *binaries, const char *re
 	snprintf(binaries->kernel_release, sizeof(binaries->kernel_release), "%s", release);
 }
 
+void pf_binaries_set_time(struct pf_binaries *binaries, struct timespec time)
+{
+	binaries->time = time;
+}
+
 static struct pf_error *add_binary(struct pf_binaries *binaries, struct name *name,
-				   const struct binary_key *key, struct pf_binary **ret)
+				   const struct binary_key *key, struct pf_mapper mapper,
+				   struct pf_binary **ret)
 {
 	if (binaries->count >= PF_MAX_BINARIES)
 		return too_many();
@@ -167,6 +175,7 @@ static struct pf_error *add_binary(struct pf_binaries *binaries, struct name *na
 		return pf_error_no_memory();
 	}
 	binary->owner = binaries;
+	binary->mapper = mapper;
 	binary->info.index = binaries->count;
 	binary->info.path = name->path;
 	binary->info.build_id = key->build_id.len ? key->build_id : name->build_id;
@@ -179,7 +188,7 @@ static struct pf_error *add_binary(struct pf_binaries *binaries, struct name *na
 
 struct pf_error *pf_binaries_intern(struct pf_binaries *binaries, const char *path,
 				    const struct pf_build_id *id, uint64_t inode,
-				    struct pf_binary **ret)
+				    struct pf_mapper mapper, struct pf_binary **ret)
 {
 	struct binary_key key;
 	struct name *name;
@@ -192,7 +201,7 @@ struct pf_error *pf_binaries_intern(struct pf_binaries *binaries, const char *pa
 	key.inode = inode;
 	key.build_id = *id;
 	HASH_FIND(hh, binaries->by_key, &key, sizeof(key), *ret);
-	return *ret ? NULL : add_binary(binaries, name, &key, ret);
+	return *ret ? NULL : add_binary(binaries, name, &key, mapper, ret);
 }
 
 struct pf_binary *pf_binaries_find(const struct pf_binaries *binaries, const char *path)
@@ -244,7 +253,8 @@ struct pf_object *pf_binary_object(struct pf_binary *binary)
 	if (!atomic_load(&binary->searched)) {
 		pf_finder_find(binaries->finder,
 			       &(struct pf_wanted){ info->path, &info->build_id, binary->key.inode,
-						    binaries->kernel_release },
+						    binaries->kernel_release, binaries->time,
+						    binary->mapper },
 			       &info->finding);
 		atomic_store(&binary->searched, true);
 	}
@@ -276,12 +286,17 @@ static void add_witness(struct pf_binary *binary, uint64_t vaddr)
 	binary->has_new_witness = true;
 }
 
+static bool may_be_rebuilt(const struct pf_finding *finding)
+{
+	return finding->object &&
+	       (finding->status == PF_BINARY_UNVERIFIED || finding->has_other_inode);
+}
+
 void pf_binaries_note_ip(const struct pf_space *space, uint64_t ip)
 {
 	const struct pf_region *region = pf_space_find(space, ip);
 
-	if (!region || !region->object ||
-	    region->binary->info.finding.status != PF_BINARY_UNVERIFIED)
+	if (!region || !region->object || !may_be_rebuilt(&region->binary->info.finding))
 		return;
 	pthread_mutex_lock(&region->binary->owner->lock);
 	add_witness(region->binary, ip - region->bias);
@@ -327,7 +342,7 @@ void pf_binaries_check(struct pf_binaries *binaries)
 	for (size_t i = 0; i < binaries->count; i++) {
 		struct pf_binary *binary = binaries->items[i];
 
-		if (binary->has_new_witness && binary->info.finding.status == PF_BINARY_UNVERIFIED)
+		if (binary->has_new_witness && may_be_rebuilt(&binary->info.finding))
 			binaries->epoch += reject_if_rebuilt(binary);
 		binary->has_new_witness = false;
 		binaries->epoch += binary->is_touched != binary->has_noted_word;

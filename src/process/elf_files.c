@@ -124,6 +124,9 @@ static struct pf_elf_file *add_file(struct pf_elf_files *files, const struct ide
 	if (!entry)
 		return NULL;
 	entry->identity = *identity;
+	entry->file.inode = identity->inode;
+	entry->file.modified =
+		(struct timespec){ (time_t)identity->seconds, (long)identity->nanoseconds };
 	entry->file.path = strdup(path);
 	entry->file.object = pf_elf_open(path, ret_why);
 	if (entry->file.path && entry->file.object)

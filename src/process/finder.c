@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <elf.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -49,6 +50,13 @@ const char *pf_binary_status_name(enum pf_binary_status status)
 	};
 
 	return names[status];
+}
+
+bool pf_path_is_deleted(const char *path)
+{
+	size_t len = strlen(path);
+
+	return len > strlen(DELETED) && strcmp(path + len - strlen(DELETED), DELETED) == 0;
 }
 
 struct pf_error *pf_finder_create(const struct pf_finder_options *options, struct pf_finder **ret)
@@ -132,9 +140,47 @@ static void attach_debug_file(const struct search *search, const struct pf_elf_f
 }
 
 enum place {
-	IN_CACHE, /* a guess at a cache's layout: what cannot be opened there is not worth a word */
-	AT_PATH,
+	IN_CACHE,   /* a guess at a layout: what cannot be opened there is not worth a word */
+	IN_SYMFS,   /* the user vouches for it */
+	AT_PATH,    /* where it was, and where another may be by now */
+	IN_PROCESS, /* under the recorded pid, which may be another process's by now */
 };
+
+/* overlayfs may use the upper bits for its layers. */
+static bool has_other_inode(const struct search *search, const struct pf_elf_file *file)
+{
+	return search->wanted->inode && (uint32_t)file->inode != (uint32_t)search->wanted->inode;
+}
+
+/* Why it cannot be the file that was mapped; or NULL. A linker's output often reuses the inode. */
+static const char *sign_of_replacement(const struct search *search, const struct pf_elf_file *file)
+{
+	struct timespec recorded = search->wanted->recorded;
+
+	if (has_other_inode(search, file))
+		return "it is not the file that was mapped";
+	if (recorded.tv_sec &&
+	    (file->modified.tv_sec != recorded.tv_sec ? file->modified.tv_sec > recorded.tv_sec
+						      : file->modified.tv_nsec > recorded.tv_nsec))
+		return "it is newer than the recording";
+	return NULL;
+}
+
+static bool accepts(struct search *search, enum place place, const struct pf_elf_file *file)
+{
+	const char *sign =
+		search->id->len || place < AT_PATH ? NULL : sign_of_replacement(search, file);
+
+	if (place == IN_PROCESS &&
+	    (search->id->len ? !pf_build_id_equal(search->id, pf_object_build_id(file->object))
+			     : sign || !search->wanted->inode))
+		return false;
+	if (!sign)
+		return consider(search, file->object, file->path);
+	*search->finding = (struct pf_finding){ .status = PF_BINARY_REBUILT, .file = file->path };
+	snprintf(search->finding->detail, sizeof(search->finding->detail), "%s", sign);
+	return false;
+}
 
 PF_PRINTF(3, 4)
 static bool try_path(struct search *search, enum place place, const char *format, ...)
@@ -150,15 +196,19 @@ static bool try_path(struct search *search, enum place place, const char *format
 		return false;
 	struct pf_elf_file *file = pf_elf_files_get(&search->finder->files, path, why);
 	if (!file) {
-		if (place == AT_PATH && why[0] && search->finding->status == PF_BINARY_MISSING) {
+		if ((place == AT_PATH || place == IN_SYMFS) && why[0] &&
+		    !pf_path_is_deleted(search->wanted->path) &&
+		    search->finding->status == PF_BINARY_MISSING) {
 			search->finding->status = PF_BINARY_UNREADABLE;
 			search->finding->is_denied = access(path, R_OK) != 0;
 			memcpy(search->finding->detail, why, sizeof(why));
 		}
 		return false;
 	}
-	if (!consider(search, file->object, file->path))
+	if (!accepts(search, place, file))
 		return false;
+	search->finding->is_in_process = place == IN_PROCESS;
+	search->finding->has_other_inode = has_other_inode(search, file);
 	if (!file->in_use && search->finder->options.reads_bare_code)
 		pf_object_read_bare_code(file->object);
 	if (!file->in_use)
@@ -179,8 +229,10 @@ static bool search_caches(struct search *search, const char *leaf)
 		if (try_path(search, IN_CACHE, "%s/.build-id/%.2s/%s/%s", *dir, hex, hex + 2,
 			     leaf) ||
 		    try_path(search, IN_CACHE, "%s/.build-id/%.2s/%s", *dir, hex, hex + 2) ||
-		    try_path(search, IN_CACHE, "%s/%s/%s/%s", *dir, search->path, hex, leaf))
+		    try_path(search, IN_CACHE, "%s/%s/%s/%s", *dir, search->path, hex, leaf)) {
+			search->finding->is_in_reach = dir == search->finder->options.cache_dirs;
 			return true;
+		}
 	}
 	return false;
 }
@@ -192,33 +244,51 @@ static bool is_running_kernel(const char *release)
 	return uname(&system) == 0 && strcmp(system.release, release) == 0;
 }
 
-static bool is_of_another_system(const struct search *search)
-{
-	const struct pf_wanted *wanted = search->wanted;
-	bool is_of_system = strncmp(search->path, "/usr/", strlen("/usr/")) == 0 ||
-			    strncmp(search->path, "/lib", strlen("/lib")) == 0 ||
-			    strncmp(search->path, "/bin/", strlen("/bin/")) == 0;
-	struct stat status;
-
-	pf_fault_poll();
-	return is_of_system && wanted->inode && *wanted->kernel_release &&
-	       !is_running_kernel(wanted->kernel_release) && stat(search->path, &status) == 0 &&
-	       status.st_ino != wanted->inode;
-}
-
 static bool search_paths(struct search *search)
 {
 	const char *symfs = search->finder->options.symfs;
 	const char *slash = strrchr(search->path, '/');
 
-	if (symfs && (try_path(search, AT_PATH, "%s%s%s", symfs, search->path[0] == '/' ? "" : "/",
+	if (symfs && (try_path(search, IN_SYMFS, "%s%s%s", symfs, search->path[0] == '/' ? "" : "/",
 			       search->path) ||
 		      (slash && try_path(search, IN_CACHE, "%s%s", symfs, slash))))
 		return true;
 	/* --symfs says that this machine's files are others: only a build-id can overrule it. */
-	if (!search->id->len && (symfs || is_of_another_system(search)))
+	if (!search->id->len && (symfs || pf_path_is_deleted(search->wanted->path)))
 		return false;
 	return try_path(search, AT_PATH, "%s", search->path);
+}
+
+/* Its own view of the path, and what it holds open. Only root may follow map_files. */
+static bool search_process(struct search *search)
+{
+	struct pf_mapper mapper = search->wanted->mapper;
+
+	return (search->id->len || !search->finder->options.symfs) &&
+	       (try_path(search, IN_PROCESS, "/proc/%" PRIu32 "/root%s", mapper.pid,
+			 search->path) ||
+		try_path(search, IN_PROCESS, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
+			 mapper.pid, mapper.start, mapper.end) ||
+		try_path(search, IN_PROCESS, "/proc/%" PRIu32 "/exe", mapper.pid));
+}
+
+/* With libdw, perf takes whatever has the recorded name, and asks its cache only if nothing does.
+ */
+static void check_reach(const struct search *search)
+{
+	const char *symfs = search->finder->options.symfs;
+	struct pf_finding *finding = search->finding;
+	char why[PF_FINDING_DETAIL_SIZE];
+	char path[PATH_MAX];
+	const struct pf_elf_file *named =
+		snprintf(path, sizeof(path), "%s/%s", symfs ? symfs : "", search->wanted->path) <
+				PATH_MAX
+			? pf_elf_files_get(&search->finder->files, path, why)
+			: NULL;
+
+	if (named)
+		finding->is_in_reach =
+			pf_object_identity(named->object) == pf_object_identity(finding->object);
 }
 
 static bool search_servers(struct search *search)
@@ -309,17 +379,18 @@ void pf_finder_find(struct pf_finder *finder, const struct pf_wanted *wanted,
 	struct search search = {
 		.finder = finder, .path = path, .id = wanted->id, .wanted = wanted, .finding = ret
 	};
-	size_t len = strlen(wanted->path);
+	size_t len =
+		strlen(wanted->path) - (pf_path_is_deleted(wanted->path) ? strlen(DELETED) : 0);
 
-	if (len > strlen(DELETED) && strcmp(wanted->path + len - strlen(DELETED), DELETED) == 0)
-		len -= strlen(DELETED);
 	*ret = (struct pf_finding){ .status = PF_BINARY_MISSING };
 	if (len >= sizeof(path))
 		return;
 	snprintf(path, len + 1, "%s", wanted->path);
 	pthread_mutex_lock(&finder->lock);
-	if (strcmp(path, VDSO) == 0 ? !search_vdso(&search)
-				    : !search_caches(&search, "elf") && !search_paths(&search))
-		search_servers(&search);
+	if (strcmp(path, VDSO) == 0)
+		ret->is_in_reach = search_vdso(&search) || search_servers(&search);
+	else if (search_caches(&search, "elf") || search_paths(&search) ||
+		 search_process(&search) || search_servers(&search))
+		check_reach(&search);
 	pthread_mutex_unlock(&finder->lock);
 }

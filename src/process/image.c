@@ -58,7 +58,8 @@ static bool holds_any(const struct pf_image *image, uint64_t start, uint64_t end
 static bool already_covers(const struct pf_piece *old, const struct pf_piece *piece)
 {
 	return old && old->end >= piece->end && old->binary == piece->binary &&
-	       old->pitfall >= piece->pitfall &&
+	       (piece->past.is_moved ? old->past.is_moved
+				     : old->past.lowest <= piece->past.lowest) &&
 	       (!old->binary || old->pgoff + (piece->start - old->start) == piece->pgoff);
 }
 
@@ -144,10 +145,12 @@ static struct pf_piece as_moved_text(const struct pf_image *image, const struct 
 
 	if (!old || old->binary != image->program || old->end < piece->end)
 		return *piece;
-	return (struct pf_piece){
-		piece->start, piece->end,	old->pgoff + (piece->start - old->start),
-		old->binary,  PF_PITFALL_MOVED, true
-	};
+	return (struct pf_piece){ piece->start,
+				  piece->end,
+				  old->pgoff + (piece->start - old->start),
+				  old->binary,
+				  .past.is_moved = true,
+				  .is_early = true };
 }
 
 struct pf_error *pf_image_map(struct pf_layout_pool *pool, struct pf_image *image, uint64_t time,

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,19 +45,51 @@ static int by_start(const void *left, const void *right)
 				    : PF_COMPARE(a->order, b->order);
 }
 
-void pf_jit_map_read(const char *symfs, uint32_t pid, struct pf_jit_map *ret)
+/* What a living process takes for its pid, in its innermost namespace; or 0. */
+static uint32_t own_pid(uint32_t pid)
+{
+	char line[256];
+	uint32_t own = 0;
+
+	snprintf(line, sizeof(line), "/proc/%" PRIu32 "/status", pid);
+
+	FILE *status = fopen(line, "re");
+
+	while (status && fgets(line, sizeof(line), status))
+		if (strncmp(line, "NSpid:\t", strlen("NSpid:\t")) == 0)
+			own = (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
+	if (status)
+		fclose(status);
+	return own;
+}
+
+/* Anyone may put a FIFO there, or a link to a file that they cannot read. */
+static int open_map(const char *root, uint32_t pid)
 {
 	char path[PATH_MAX];
+
+	pf_fault_poll();
+	snprintf(path, sizeof(path), "%s/tmp/perf-%" PRIu32 ".map", root, pid);
+	return open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+}
+
+void pf_jit_map_read(const char *symfs, uint32_t pid, struct pf_jit_map *ret)
+{
+	char root[sizeof("/proc/4294967295/root")];
 	struct stat status;
 	char *line = NULL;
 	size_t room = 0;
 
 	*ret = (struct pf_jit_map){ 0 };
 	pf_fault_poll();
-	snprintf(path, sizeof(path), "%s/tmp/perf-%" PRIu32 ".map", symfs ? symfs : "", pid);
+	snprintf(root, sizeof(root), "/proc/%" PRIu32 "/root", pid);
 
-	/* Anyone may put a FIFO there, or a link to a file that they cannot read. */
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	uint32_t own = symfs ? 0 : own_pid(pid);
+	int fd = own ? open_map(root, own) : -1;
+
+	if (fd < 0)
+		fd = open_map(symfs ? symfs : "", pid);
+
 	FILE *file = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r")
 										   : NULL;
 

@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "base/array.h"
+#include "base/memo.h"
 #include "process/processes.h"
 
 #define PENDING_SLACK 16384
@@ -26,6 +27,7 @@ struct pf_change {
 	uint64_t order;
 	uint32_t pid;
 	enum change_kind kind;
+	uint64_t path_hash;
 	union {
 		struct pf_piece piece;
 		uint32_t ppid;
@@ -67,8 +69,10 @@ void pf_spaces_destroy(struct pf_spaces *spaces)
 {
 	if (!spaces)
 		return;
-	for (struct pf_process *process = spaces->processes; process; process = process->hh.next)
+	for (struct pf_process *process = spaces->processes; process; process = process->hh.next) {
 		drop_first_images(spaces, process, process->image_count);
+		pf_history_deinit(&spaces->history_pool, &process->history);
+	}
 	PF_HASH_DESTROY(spaces->processes, destroy_process);
 	pthread_mutex_destroy(&spaces->region_lock);
 	free(spaces->pending);
@@ -94,18 +98,30 @@ static struct pf_error *queue(struct pf_spaces *spaces, struct pf_change change)
 	return NULL;
 }
 
-bool pf_path_is_anonymous(const char *path)
+bool pf_mapping_is_anonymous(const struct pf_mapping *mapping)
 {
-	static const char *const prefixes[] = { "[",	 "//anon",  "/dev/zero",  "/anon_hugepage",
-						"/SYSV", "/memfd:", "anon_inode:" };
+	static const char *const prefixes[] = { "[",	     "//anon",
+						"/dev/zero", "/anon_hugepage",
+						"/SYSV",     "anon_inode:" };
+	const char *path = mapping->path;
 
-	if (strcmp(path, "[vdso]") == 0)
+	if (mapping->build_id.len || strcmp(path, "[vdso]") == 0)
 		return false;
 	for (size_t i = 0; i < PF_ARRAY_SIZE(prefixes); i++) {
 		if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
 			return true;
 	}
-	return !path[0];
+	/* A loader maps a file privately. A JIT shares a nameless one, to write it elsewhere. */
+	return !path[0] || (mapping->is_shared && pf_path_is_deleted(path));
+}
+
+static uint64_t hash_of(const char *path)
+{
+	uint64_t hash = 0;
+
+	while (*path)
+		hash = pf_hash_mix(hash, (uint8_t)*path++);
+	return hash;
 }
 
 struct pf_error *pf_spaces_add_map(struct pf_spaces *spaces, uint64_t time, uint32_t pid,
@@ -117,15 +133,16 @@ struct pf_error *pf_spaces_add_map(struct pf_spaces *spaces, uint64_t time, uint
 		.kind = mapping->executable ? MAP_CODE : MAP_DATA,
 		.piece = { .start = mapping->start, .end = mapping->start + mapping->len },
 	};
-	bool anonymous = !mapping->build_id.len && pf_path_is_anonymous(mapping->path);
+	bool anonymous = pf_mapping_is_anonymous(mapping);
 
 	/* Anonymous data is malloc's churn, or JIT code that is writable for a moment. */
 	if (change.piece.end <= change.piece.start || (anonymous && !mapping->executable))
 		return NULL;
 	if (mapping->executable && !anonymous) {
-		struct pf_error *err =
-			pf_binaries_intern(spaces->binaries, mapping->path, &mapping->build_id,
-					   mapping->inode, &change.piece.binary);
+		struct pf_error *err = pf_binaries_intern(
+			spaces->binaries, mapping->path, &mapping->build_id, mapping->inode,
+			(struct pf_mapper){ pid, change.piece.start, change.piece.end },
+			&change.piece.binary);
 		if (err)
 			return err;
 		/* Some kernels give the vdso's address as its offset. */
@@ -133,6 +150,7 @@ struct pf_error *pf_spaces_add_map(struct pf_spaces *spaces, uint64_t time, uint
 	}
 	if (!mapping->executable)
 		change.piece.binary = pf_binaries_find(spaces->binaries, mapping->path);
+	change.path_hash = hash_of(mapping->path);
 	return queue(spaces, change);
 }
 
@@ -229,6 +247,11 @@ static bool start_image(struct pf_spaces *spaces, struct pf_process *process,
 		since = PF_MAX(since, last_image(process)->since);
 	pf_image_init(&spaces->pool, since, parent ? last_image(parent) : NULL,
 		      &process->images[process->image_count]);
+	if (change->kind == FORK) {
+		pf_history_deinit(&spaces->history_pool, &process->history);
+		process->history = pf_history_share(parent ? &parent->history : NULL);
+	}
+	process->history.execs += change->kind == EXEC;
 	process->image_count++;
 	spaces->image_count++;
 	process->other_threads = 0;
@@ -236,38 +259,33 @@ static bool start_image(struct pf_spaces *spaces, struct pf_process *process,
 	return true;
 }
 
-/* perf takes a file's lowest mapping for its load address, and 6.1 forgets none at an exec. */
+/* Data that lies below all other mappings of its file changes the past of that file's code. */
 static struct pf_error *map(struct pf_spaces *spaces, struct pf_process *process,
 			    const struct pf_change *change)
 {
 	struct pf_image *image = last_image(process);
 	struct pf_piece piece = change->piece;
-	struct pf_layout other = { 0 };
+	struct pf_error *err = NULL;
 
-	if (change->kind == MAP_DATA)
-		other = pf_image_layout(image, image->step_count);
-	else if (process->image_count > 1)
-		other = pf_image_layout(&image[-1], 0);
+	if ((piece.binary || change->kind == MAP_DATA) &&
+	    !pf_history_add(&spaces->history_pool, &process->history, change->path_hash, &piece))
+		return pf_error_no_memory();
 
-	const struct pf_piece *known = piece.binary ? pf_layout_find(other, piece.binary) : NULL;
+	const struct pf_piece *known =
+		change->kind == MAP_DATA && piece.binary && piece.past.lowest == piece.start
+			? pf_layout_find(pf_image_layout(image, image->step_count), piece.binary)
+			: NULL;
 
-	if (change->kind == MAP_CODE && known && known->start < piece.start)
-		piece.pitfall = PF_PITFALL_OLD_MAPPING;
-	if (change->kind == MAP_DATA && known && piece.end <= known->start - known->pgoff) {
+	if (known) {
 		struct pf_piece code = *known;
 
-		code.pitfall = PF_PITFALL_AS_DATA;
-
-		struct pf_error *err =
-			pf_image_map(&spaces->pool, image, change->time, &code, true);
-
-		if (err)
-			return err;
+		code.past.lowest = piece.start;
+		code.past.is_lowest_old = false;
+		err = pf_image_map(&spaces->pool, image, change->time, &code, true);
 	}
-
-	struct pf_error *err =
-		pf_image_map(&spaces->pool, image, change->time, &piece, change->kind == MAP_CODE);
-
+	if (!err)
+		err = pf_image_map(&spaces->pool, image, change->time, &piece,
+				   change->kind == MAP_CODE);
 	spaces->has_late_files |= image->files_mapped > PF_EARLY_FILES;
 	return err;
 }
@@ -275,6 +293,12 @@ static struct pf_error *map(struct pf_spaces *spaces, struct pf_process *process
 bool pf_spaces_have_late_files(const struct pf_spaces *spaces)
 {
 	return spaces->has_late_files;
+}
+
+/* The leader may exit long before its threads do. */
+static bool has_ended(const struct pf_process *process)
+{
+	return process->leader_exited && !process->other_threads;
 }
 
 static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *change)
@@ -319,6 +343,8 @@ static struct pf_error *apply(struct pf_spaces *spaces, const struct pf_change *
 	case FORK:
 		break;
 	}
+	if (is_exit && has_ended(process))
+		pf_history_deinit(&spaces->history_pool, &process->history);
 	return NULL;
 }
 
@@ -359,12 +385,6 @@ struct pf_error *pf_spaces_commit(struct pf_spaces *spaces, uint64_t time)
 	return err;
 }
 
-/* The leader may exit long before its threads do. */
-static bool has_ended(const struct pf_process *process)
-{
-	return process->leader_exited && !process->other_threads;
-}
-
 static void forget_past(struct pf_spaces *spaces, struct pf_process *process, uint64_t time)
 {
 	bool is_gone = has_ended(process) && process->last_exit < time;
@@ -379,6 +399,7 @@ static void forget_past(struct pf_spaces *spaces, struct pf_process *process, ui
 	DL_DELETE(spaces->with_past, process);
 	process->prev = NULL;
 	if (is_gone) {
+		pf_history_deinit(&spaces->history_pool, &process->history);
 		HASH_DEL(spaces->processes, process);
 		destroy_process(process);
 	}

@@ -52,12 +52,29 @@ void pf_view_destroy(struct pf_view *view)
 	free(view);
 }
 
+static enum pf_placement placement_of(const struct pf_piece *piece, const struct pf_region *region)
+{
+	uint64_t base = region->bias + pf_object_base(region->object);
+
+	if (piece->past.is_moved)
+		return PF_PLACED_MOVED;
+	if (!pf_binary_info(piece->binary)->finding.is_in_reach)
+		return PF_PLACED_OUT_OF_REACH;
+	if (piece->past.is_reused)
+		return PF_PLACED_OVER_ANOTHER;
+	if (piece->past.lowest < base)
+		return piece->past.is_lowest_old ? PF_PLACED_BEFORE_EXEC : PF_PLACED_TWICE;
+	/* With libunwind perf goes by the one, and with libdw by the other. */
+	return piece->past.lowest == base && piece->start - piece->pgoff == base
+		       ? PF_PLACED_PLAINLY
+		       : PF_PLACED_SHIFTED;
+}
+
 static struct pf_region region_of(const struct pf_piece *piece)
 {
 	struct pf_region region = { .start = piece->start,
 				    .end = piece->end,
 				    .kind = PF_REGION_ANONYMOUS,
-				    .pitfall = piece->pitfall,
 				    .binary = piece->binary };
 
 	if (!piece->binary)
@@ -73,6 +90,8 @@ static struct pf_region region_of(const struct pf_piece *piece)
 	/* A loader maps a whole file as its first segment asks, and then the data over its end. */
 	else if (object && info->build_id.len)
 		region.end = region.start;
+	if (region.object)
+		region.placement = placement_of(piece, &region);
 	return region;
 }
 

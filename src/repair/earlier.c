@@ -6,19 +6,21 @@
 
 bool pf_earlier_has_written(const struct pf_inquiry *inquiry, struct pf_judgement *ret)
 {
+	static const enum pf_reason reasons[] = {
+		[PF_MARK_NONE] = PF_REASON_ALREADY_RESOLVED,
+		[PF_MARK_REPAIRED] = PF_REASON_ALREADY_REPAIRED,
+		[PF_MARK_BROKEN] = PF_REASON_ALREADY_BROKEN,
+	};
 	const struct pf_observation *observation = inquiry->observation;
 
 	if (observation->mark == PF_MARK_NONE &&
 	    (!observation->chain_count || pf_inquiry_has_stack(inquiry)))
 		return false;
-	if (observation->mark == PF_MARK_BROKEN) {
-		/* A mark does not say how likely a guess was. */
-		ret->reason = PF_REASON_ALREADY_BROKEN;
-		return true;
-	}
-	ret->reason = observation->mark == PF_MARK_REPAIRED ? PF_REASON_ALREADY_REPAIRED
-							    : PF_REASON_ALREADY_RESOLVED;
-	ret->chance_before = ret->chance_after = 1;
+	ret->reason = reasons[observation->mark];
+	/* Marks that state no chance do not say how likely a guess was. */
+	ret->chance_before = ret->chance_after = observation->has_stated_chance
+							 ? observation->stated_chance
+							 : observation->mark != PF_MARK_BROKEN;
 	return true;
 }
 

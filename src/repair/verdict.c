@@ -10,7 +10,7 @@ static const struct {
 	REASON(DUMP_TOO_SMALL, CONSISTENT, "dump_too_small",
 	       "the stack is right as far as it goes, but the dump ends before its root"),
 	REASON(CONTEXT_STACK, CONSISTENT, "context_stack",
-	       "the stack is a coroutine's, and rightly ends where makecontext started it"),
+	       "the stack is a coroutine's, and rightly ends where that started"),
 	REASON(FIXED_IBS, CONSISTENT, "fixed_ibs",
 	       "this kernel records the interrupt's own IP with the stack, so the two agree"),
 	REASON(LATE_CHAIN, CONSISTENT, "late_chain",

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/adviser.h"
+#include "report/cure.h"
 
 #define BINARIES_NAMED 20
 #define SHORT_ID "%.12s"
@@ -31,6 +32,10 @@ static void advise_on_absent_binary(struct pf_adviser *adviser, const struct pf_
 			  "the recording kernel's [vdso] not found, %s: repair on the recording "
 			  "host, or give --buildid-dir a copy of its ~/.debug",
 			  cost);
+	else if (pf_path_is_deleted(info->path) && !info->build_id.len)
+		pf_advise(adviser, WARNING, "missing_object",
+			  "%s has no name on disk any more, %s: %s", info->path, cost,
+			  PF_DELETED_CURE);
 	else if (info->finding.download_errno)
 		pf_advise(adviser, WARNING, "missing_object",
 			  "%s (build-id " SHORT_ID
@@ -76,7 +81,8 @@ static void advise_on_missed_binary(struct pf_adviser *adviser, const struct pf_
 	case PF_BINARY_REBUILT:
 		pf_advise(adviser, WARNING, "rebuilt_object",
 			  "%s seems to have been rebuilt since the recording (%s), %s: give the "
-			  "recorded build with --symfs, or record again",
+			  "recorded build with --symfs (or --symfs /, if this is a copy of it), or "
+			  "record again",
 			  finding->file ? finding->file : info->path, finding->detail, cost);
 		break;
 	case PF_BINARY_UNREADABLE:
@@ -116,8 +122,26 @@ static void advise_on_unverified(struct pf_adviser *adviser)
 	if (first)
 		pf_advise(adviser, NOTE, "unverified_object",
 			  "%s%s (" SAMPLES ") used unverified, as the recording has no build-id to "
-			  "check: record with --buildid-mmap",
+			  "check: repair before any is rebuilt, or record to a file without -z",
 			  first, more, COUNT(samples));
+}
+
+/* A chain is of little use without names. */
+static void advise_on_unnamed(struct pf_adviser *adviser)
+{
+	const struct pf_binaries *binaries = adviser->report->binaries;
+
+	for (size_t i = 0; i < pf_binaries_count(binaries); i++) {
+		const struct pf_binary_info *info = pf_binary_info(pf_binaries_at(binaries, i));
+
+		if (!info->finding.object || !info->finding.is_in_process)
+			continue;
+		pf_advise(adviser, NOTE, "in_process",
+			  "%s was read from a running process; perf may show no names in it, and "
+			  "none once that has ended: keep them with --pprof or --flamegraph",
+			  info->path);
+		return;
+	}
 }
 
 void pf_advise_on_binaries(struct pf_adviser *adviser)
@@ -140,4 +164,5 @@ void pf_advise_on_binaries(struct pf_adviser *adviser)
 			  "without the binaries these cannot be checked; repair it on the "
 			  "recording host, or record with -e cycles, which avoids the problem");
 	advise_on_unverified(adviser);
+	advise_on_unnamed(adviser);
 }

@@ -16,8 +16,9 @@ static bool is_covered(const struct pf_adviser *adviser, enum pf_cause cause)
 	const struct pf_counts *total = adviser->total;
 
 	if (cause == PF_CAUSE_MISSING_OBJECT)
-		return total->reasons[PF_REASON_MISSING_OBJECT] || total->kept_dump;
-	return cause == PF_CAUSE_BROKEN && (total->cut || total->reasons[PF_REASON_MISSING_OBJECT]);
+		return total->reasons[PF_REASON_MISSING_OBJECT] || total->kept_dump ||
+		       total->lost_dump;
+	return cause == PF_CAUSE_BROKEN && total->cut;
 }
 
 void pf_advise_on_causes(struct pf_adviser *adviser)
@@ -43,9 +44,4 @@ void pf_advise_on_causes(struct pf_adviser *adviser)
 			  "--max-stack %u",
 			  pf_percent(diagnosis->deep, diagnosis->stacks), PF_PERF_MAX_STACK,
 			  pf_report_max_stack(report));
-	if (pf_report_matters(report, diagnosis->shifted))
-		pf_advise(adviser, NOTE, "shifted_code",
-			  "%.1f%% of stacks pass through a small file linked by lld, which samply "
-			  "and perf with libdw misplace: for them, use --resolve",
-			  pf_percent(diagnosis->shifted, diagnosis->stacks));
 }

@@ -13,13 +13,13 @@ static const struct {
 	const char *text;
 } reason_advice[] = {
 	{ PF_REASON_JIT_CODE, NOTE,
-	  "in or under JIT code, which has no CFI, left unchecked; if the runtime writes a jitdump "
-	  "with unwind information, run perf inject --jit first" },
+	  "in or under JIT code, which has no CFI, left unchecked; record with -e cycles to avoid "
+	  "the need" },
 	{ PF_REASON_UNWRITABLE, NOTE,
 	  "left unchecked, as no registers and dump make a reader find their stacks; record with "
 	  "-e cycles to avoid the need" },
 	{ PF_REASON_ALREADY_RESOLVED, NOTE,
-	  "found sound and resolved by an earlier run; use the recording as it is" },
+	  "found sound and resolved by an earlier run; nothing needs doing" },
 	{ PF_REASON_UNDECODABLE, NOTE,
 	  "at instructions that do not decode, left unchecked; record with -e cycles to avoid the "
 	  "need" },
@@ -33,7 +33,8 @@ static const struct {
 	  "left unchecked, as the pipe could not be held back until their mappings were certain; "
 	  "save the stream to a file and repair that" },
 	{ PF_REASON_CONTEXT_STACK, NOTE,
-	  "on makecontext stacks, which rightly end where the coroutine starts; no callers were "
+	  "on the stacks of coroutines (makecontext, Boost), which rightly end where those start; "
+	  "no callers were "
 	  "invented, and nothing needs doing" },
 	{ PF_REASON_ALREADY_REPAIRED, NOTE,
 	  "repaired by an earlier run; to try other options, start from the original recording" },
@@ -49,12 +50,15 @@ static void advise_on_broken(struct pf_adviser *adviser)
 
 	if (unsure)
 		pf_advise(adviser, NOTE, "broken_samples",
-			  SAMPLES " had no stack likely enough to count as repaired (%" PRIu64
-				  " given a likely one, %" PRIu64
-				  " cut to the certain frames, %" PRIu64
-				  " left as recorded); recording with -e cycles avoids the doubt",
-			  COUNT(unsure), total->guessed, total->cut,
-			  unsure - total->cut - total->guessed);
+			  SAMPLES
+			  " fit several stacks, or none; recording with -e cycles avoids the doubt",
+			  COUNT(unsure));
+	if (total->reasons[PF_REASON_ALREADY_BROKEN] && !total->guessed_earlier)
+		pf_advise(adviser, NOTE, "already_broken",
+			  SAMPLES
+			  " cut by an earlier run, or guessed without a stated chance, counted as "
+			  "not right; for the true figure, start from the original recording",
+			  COUNT(total->reasons[PF_REASON_ALREADY_BROKEN]));
 	if (unsure && !total->inferred &&
 	    adviser->report->options.min_confidence > USUAL_MOST_CONFIDENCE)
 		pf_advise(adviser, WARNING, "unreachable_confidence",
@@ -112,7 +116,7 @@ static void advise_on_realigning(struct pf_adviser *adviser)
 		  total->reasons[PF_REASON_LATE_CHAIN] ? "frame_pointer_chains" : "fixed_ibs",
 		  "the stacks of " SAMPLES
 		  " are those of the IBS interrupt, and at least %.1f%% start in another function "
-		  "than the sampled one, which so gets false callers: --realign rebuilds them for "
+		  "than the sampled one, which so gets false callers: --auto rebuilds them for "
 		  "the sampled IP",
 		  COUNT(late), pf_percent(total->start_elsewhere, late));
 }
@@ -128,13 +132,15 @@ static void advise_on_frame_pointers(struct pf_adviser *adviser)
 			       ? &report->used[i]
 			       : most;
 	if (count && report->used_count)
-		pf_advise(adviser, 20 * count > adviser->total->precise ? WARNING : NOTE,
-			  "no_frame_pointer",
-			  "the chains of " SAMPLES
-			  " pass through code without frame pointers, such as %s, and are left as "
-			  "they are: build it with -fno-omit-frame-pointer, or record with "
-			  "--call-graph dwarf",
-			  COUNT(count), most->info->path);
+		pf_advise(
+			adviser, 20 * count > adviser->total->precise ? WARNING : NOTE,
+			"no_frame_pointer",
+			"the chains of " SAMPLES
+			" pass through code without frame pointers, such as %s, and are left as "
+			"they are: build it with %s, or record with "
+			"--call-graph dwarf",
+			COUNT(count), most->info->path,
+			pf_frame_pointer_option(pf_language_of_object(most->info->finding.object)));
 }
 
 static void advise_on_distrust(struct pf_adviser *adviser)
@@ -181,14 +187,16 @@ static void advise_on_unknown_code(struct pf_adviser *adviser)
 						  .object = most->info->finding.object };
 
 		pf_advise(adviser, NOTE, "no_cfi",
-			  SAMPLES " in or under code without CFI, such as %s, left unchecked; "
-				  "assembly needs .cfi directives, and compiled code "
-				  "-fasynchronous-unwind-tables or its debug file",
+			  SAMPLES
+			  " in or under code without CFI, such as %s, left unchecked; %s"
+			  "assembly needs .cfi directives, and compiled code %s or its debug file",
 			  COUNT(total->reasons[PF_REASON_NO_CFI]),
 			  most->counts.last_no_cfi && report->options.symbols
 				  ? pf_location_text(report->options.symbols, &region,
 						     most->counts.last_no_cfi, false, place)
-				  : pf_base_name(most->info->path));
+				  : pf_base_name(most->info->path),
+			  report->options.resolves ? "" : "without --auto, ",
+			  pf_cfi_option(pf_language_of_object(region.object)));
 	}
 }
 
@@ -211,9 +219,15 @@ void pf_advise_on_reasons(struct pf_adviser *adviser)
 	advise_on_broken(adviser);
 	advise_on_data_addresses(adviser);
 	if (total->kept_dump)
-		pf_advise(adviser, WARNING, "kept_dump",
-			  "the stack dump was kept in " SAMPLES
-			  ", so the output still holds stack memory; those need a missing binary, "
-			  "or CFI for the code where they stop",
-			  COUNT(total->kept_dump));
+		pf_advise(
+			adviser, WARNING, "kept_dump",
+			"the stack dump was kept in " SAMPLES
+			", as more callers may yet be had from it, so the output still holds stack "
+			"memory: --no-dumps removes it all",
+			COUNT(total->kept_dump));
+	if (total->lost_dump)
+		pf_advise(adviser, WARNING, "lost_dump",
+			  "--no-dumps took the dump of " SAMPLES
+			  " whose callers were not all found; no later run can find them",
+			  COUNT(total->lost_dump));
 }

@@ -1,10 +1,15 @@
 /* Advice on the file as a whole. */
 #include "report/adviser.h"
+#include "report/cure.h"
+
+#define SOUND_PERCENT 97
 
 static void advise_on_container(struct pf_adviser *adviser)
 {
 	const struct pf_report *report = adviser->report;
 	const uint64_t *notes = report->notes;
+	double lost_percent =
+		pf_percent(notes[PF_NOTE_LOST], notes[PF_NOTE_LOST] + adviser->total->samples);
 
 	if (report->noted[PF_NOTE_RESCUED])
 		pf_advise(adviser, WARNING, "rescued",
@@ -33,6 +38,11 @@ static void advise_on_container(struct pf_adviser *adviser)
 			  "%" PRIu64 " bytes of text follow the records; to avoid that, keep "
 			  "perf's stderr and the program's stdout out of the pipe",
 			  notes[PF_NOTE_TRAILING_TEXT]);
+	if (notes[PF_NOTE_LOST])
+		pf_advise(adviser, lost_percent >= 1 ? WARNING : NOTE, "lost_samples",
+			  SAMPLES " (%.1f%%) lost while recording, so busy moments may count for "
+				  "too little: record with a larger buffer (-m) or less often (-F)",
+			  COUNT(notes[PF_NOTE_LOST]), lost_percent);
 	if (notes[PF_NOTE_UNPARSED])
 		pf_advise(adviser, WARNING, "unparsed_samples",
 			  SAMPLES " of an unknown event or layout passed through unchecked; a "
@@ -50,13 +60,16 @@ static bool has_precise_clock(const struct pf_report *report)
 	return false;
 }
 
+/* A chain of frame pointers that reaches its root may still skip a caller. */
 static bool is_sound(const struct pf_report *report)
 {
-	for (enum pf_cause cause = 0; cause < PF_CAUSE_COUNT; cause++)
-		if (pf_report_is_stopped_by(report, cause))
+	for (size_t i = 0; i < report->event_count; i++)
+		if (report->merged.events[i].samples &&
+		    report->events[i].info.call_graph == PF_CALL_GRAPH_FP)
 			return false;
-	return !report->options.resolves &&
-	       !pf_report_matters(report, report->merged.diagnosis.deep);
+	return pf_diagnosis_whole(&report->merged.diagnosis) >= SOUND_PERCENT &&
+	       !report->total.resolved && !pf_report_needs_auto(report) &&
+	       !pf_report_max_stack(report);
 }
 
 static void advise_on_no_precise_samples(struct pf_adviser *adviser)
@@ -71,8 +84,8 @@ static void advise_on_no_precise_samples(struct pf_adviser *adviser)
 			"no samples: record for longer, or at a higher frequency (perf record -F)");
 	else if (report->noted[PF_NOTE_OTHER_ARCH])
 		pf_advise(adviser, NOTE, "other_architecture",
-			  "not recorded on x86-64, the only architecture that is repaired: use the "
-			  "recording as it is");
+			  "not recorded on x86-64, the only architecture that is repaired, so its "
+			  "stacks are neither checked nor changed");
 	else if ((event = pf_report_precise_event(report, PF_CALL_GRAPH_FP)) &&
 		 pf_source_is_ibs(event->info.source))
 		pf_advise(adviser, WARNING, "frame_pointer_chains",
@@ -84,9 +97,9 @@ static void advise_on_no_precise_samples(struct pf_adviser *adviser)
 	else if (event)
 		pf_advise(adviser, NOTE, "frame_pointer_chains",
 			  "%s was recorded with -g, so there are no stack dumps to repair; its "
-			  "chains are not affected in this way, as the kernel follows frame "
-			  "pointers from the interrupt's own registers%s",
-			  event->name, conclusion);
+			  "chains are one instruction late, and skip the caller of a function that "
+			  "has no frame: for true callers, record with --call-graph dwarf",
+			  event->name);
 	else if ((event = pf_report_precise_event(report, PF_CALL_GRAPH_LBR)))
 		pf_advise(adviser, NOTE, "lbr_chains",
 			  "%s was recorded with --call-graph lbr, so there are no stack dumps to "

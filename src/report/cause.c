@@ -1,8 +1,9 @@
 #include "report/cause.h"
 
-#include "code/object.h"
 #include "code/point.h"
 #include "process/launch.h"
+#include "report/obstacle.h"
+#include "unwind/roots.h"
 
 static struct pf_culprit blame(const struct pf_space *space, const struct pf_frame *frame,
 			       enum pf_cause cause)
@@ -10,12 +11,15 @@ static struct pf_culprit blame(const struct pf_space *space, const struct pf_fra
 	uint64_t address = frame->pc - frame->is_return;
 	const struct pf_region *region = pf_space_find(space, address);
 
+	if (cause == PF_CAUSE_JIT_CODE)
+		return (struct pf_culprit){ .cause = cause,
+					    .jit_language = pf_language_of_jit(space) };
 	if (!region || !region->object)
 		return (struct pf_culprit){ region ? region->binary : NULL, .cause = cause };
 	return (struct pf_culprit){ region->binary, region->object,
 				    frame->point ? frame->point->function->start
 						 : address - region->bias,
-				    cause };
+				    .cause = cause };
 }
 
 /* The function that takes up most of the stack in a row, as one frame or by calling itself. */
@@ -42,7 +46,7 @@ static const struct pf_frame *largest_frame(const struct pf_backtrace *backtrace
 static enum pf_cause cause_in(const struct pf_region *region)
 {
 	if (!region)
-		return PF_CAUSE_BROKEN;
+		return PF_CAUSE_NO_MAPPING;
 	if (region->kind == PF_REGION_ANONYMOUS)
 		return PF_CAUSE_JIT_CODE;
 	return region->object ? PF_CAUSE_NO_CFI : PF_CAUSE_MISSING_OBJECT;
@@ -53,11 +57,12 @@ static enum pf_cause cause_of(const struct pf_space *space, const struct pf_back
 	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
 	enum pf_cause in_code = cause_in(pf_space_find(space, last->pc - last->is_return));
 
-	if (backtrace->end == PF_END_ROOT || pf_backtrace_is_at_entry(space, backtrace))
+	if (backtrace->end == PF_END_ROOT)
 		return PF_CAUSE_NONE;
 	if (backtrace->count == PF_MAX_FRAMES)
 		return PF_CAUSE_TOO_DEEP;
-	if (backtrace->end == PF_END_DUMP || (in_code == PF_CAUSE_JIT_CODE && backtrace->slot))
+	if (backtrace->end == PF_END_DUMP ||
+	    (in_code == PF_CAUSE_JIT_CODE && backtrace->slot && !backtrace->stray))
 		return PF_CAUSE_DUMP_TOO_SMALL;
 	if (backtrace->end == PF_END_ELSEWHERE)
 		return PF_CAUSE_OTHER_STACK;
@@ -66,63 +71,30 @@ static enum pf_cause cause_of(const struct pf_space *space, const struct pf_back
 		       : PF_CAUSE_BROKEN;
 }
 
-/* What keeps perf from going on from this frame. */
-static enum pf_cause pitfall_at(const struct pf_region *region, const struct pf_function *function)
-{
-	static const enum pf_cause causes[] = {
-		[PF_PITFALL_MOVED] = PF_CAUSE_MOVED_TEXT,
-		[PF_PITFALL_AS_DATA] = PF_CAUSE_MAPPED_AS_DATA,
-		[PF_PITFALL_OLD_MAPPING] = PF_CAUSE_OLD_MAPPING,
-	};
-
-	if (region->pitfall != PF_PITFALL_NONE)
-		return causes[region->pitfall];
-	if (function->source == PF_FROM_DEBUG_FRAME)
-		return PF_CAUSE_DEBUG_FRAME_ONLY;
-	return pf_object_has_frame_index(function->object) ? PF_CAUSE_NONE
-							   : PF_CAUSE_NO_FRAME_INDEX;
-}
-
-static void find_pitfall(const struct pf_space *space, const struct pf_backtrace *backtrace,
-			 struct pf_ending *ending)
-{
-	const struct pf_region *region = NULL;
-
-	for (const struct pf_frame *frame = backtrace->frames;
-	     frame + 1 < backtrace->frames + backtrace->count &&
-	     ending->culprit.cause == PF_CAUSE_NONE;
-	     frame++) {
-		if (!frame->point)
-			continue;
-		if (!region || frame->pc < region->start || frame->pc >= region->end) {
-			region = pf_space_find(space, frame->pc);
-			ending->is_shifted |=
-				pf_object_has_shifted_code(frame->point->function->object);
-		}
-
-		enum pf_cause cause =
-			region ? pitfall_at(region, frame->point->function) : PF_CAUSE_NONE;
-
-		if (cause != PF_CAUSE_NONE)
-			ending->culprit = blame(space, frame, cause);
-	}
-}
-
 static void end_of_dump(const struct pf_sample_result *sample, struct pf_ending *ret)
 {
 	const struct pf_backtrace *backtrace = sample->written;
-	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
-	enum pf_cause cause = cause_of(sample->space, backtrace);
+	const struct pf_judgement *judgement = sample->judgement;
+	struct pf_obstacle end = { cause_of(sample->space, backtrace),
+				   &backtrace->frames[backtrace->count - 1] };
 
-	if (sample->after && sample->judgement->stack.is_cut)
-		cause = PF_CAUSE_BROKEN;
-	if (cause == PF_CAUSE_DUMP_TOO_SMALL)
-		last = largest_frame(backtrace, backtrace->count - pf_sample_added_frames(sample));
 	ret->frames = backtrace->count;
-	if (cause != PF_CAUSE_NONE)
-		ret->culprit = blame(sample->space, last, cause);
-	else if (sample->resolution != PF_RESOLUTION_RESOLVED)
-		find_pitfall(sample->space, backtrace, ret);
+	if (sample->after && judgement->stack.is_cut)
+		end.cause = PF_CAUSE_BROKEN;
+	/* It is the skid that breaks it, and the binary that would mend it. */
+	if (end.cause == PF_CAUSE_BROKEN && judgement &&
+	    judgement->reason == PF_REASON_MISSING_OBJECT) {
+		ret->culprit =
+			(struct pf_culprit){ judgement->missing, .cause = PF_CAUSE_MISSING_OBJECT };
+		return;
+	}
+	if (end.cause == PF_CAUSE_DUMP_TOO_SMALL)
+		end.frame =
+			largest_frame(backtrace, backtrace->count - pf_sample_added_frames(sample));
+	if (end.cause == PF_CAUSE_NONE && !pf_sample_becomes_chain(sample))
+		end = pf_obstacle_of(sample);
+	if (end.cause != PF_CAUSE_NONE)
+		ret->culprit = blame(sample->space, end.frame, end.cause);
 }
 
 static struct pf_frame frame_of_entry(const struct pf_sample_result *sample,
@@ -152,6 +124,13 @@ static bool is_outermost(const struct pf_frame *callee, const struct pf_frame *c
 		pf_call_is_launch(call));
 }
 
+static bool is_root(const struct pf_region *region, const struct pf_frame *frame)
+{
+	return region && ((frame->point ? pf_row_is_root(frame->point->row)
+					: pf_is_process_root(region, frame->pc)) ||
+			  pf_is_context_root(region, frame->pc + !frame->is_return));
+}
+
 static void end_of_chain(const struct pf_sample_result *sample, const struct pf_user_chain *chain,
 			 struct pf_ending *ret)
 {
@@ -167,14 +146,17 @@ static void end_of_chain(const struct pf_sample_result *sample, const struct pf_
 	enum pf_cause cause = last.point ? PF_CAUSE_DUMP_TOO_SMALL : cause_in(region);
 
 	ret->frames = count;
-	if (last.point ? pf_row_is_root(last.point->row) ||
-				 (sample->is_framed && count > 1 && is_outermost(&callee, &last))
-		       : cause == PF_CAUSE_NO_CFI &&
-				 pf_object_is_at_entry(region->object, last.pc - region->bias))
+	if (last.point && last.point->row->has_callers_elsewhere)
+		cause = PF_CAUSE_OTHER_STACK;
+	else if (sample->was_whole || is_root(region, &last) ||
+		 (sample->is_framed && count > 1 && is_outermost(&callee, &last)))
 		return;
-	if (region && pf_is_context_root(region, last.pc + !last.is_return))
-		return;
-	if (sample->is_framed && cause != PF_CAUSE_MISSING_OBJECT)
+	if (!sample->is_framed && cause == PF_CAUSE_DUMP_TOO_SMALL && sample->judgement &&
+	    sample->judgement->reason == PF_REASON_ALREADY_BROKEN &&
+	    !sample->judgement->chance_after)
+		cause = PF_CAUSE_BROKEN;
+	if (sample->is_framed && cause != PF_CAUSE_MISSING_OBJECT && cause != PF_CAUSE_NO_MAPPING &&
+	    cause != PF_CAUSE_JIT_CODE)
 		cause = count >= PF_PERF_MAX_STACK ? PF_CAUSE_TOO_DEEP : PF_CAUSE_NO_FRAME_POINTER;
 	ret->culprit = blame(sample->space, &last, cause);
 }
@@ -187,7 +169,13 @@ bool pf_ending_of(const struct pf_sample_result *sample, struct pf_ending *ret)
 	*ret = (struct pf_ending){ .culprit.cause = PF_CAUSE_NONE };
 	if (sample->written)
 		end_of_dump(sample, ret);
-	else if (sample->space && chain->count && !sample->has_dump)
+	else if (!sample->space)
+		return false;
+	else if (sample->is_32_bit && sample->has_dump)
+		ret->culprit.cause = PF_CAUSE_UNSUPPORTED_ABI;
+	else if (chain->count && !sample->has_dump)
 		end_of_chain(sample, chain, ret);
-	return ret->frames;
+	else if (!sample->in_kernel && !(sample->has_dump && sample->before))
+		ret->culprit.cause = PF_CAUSE_NO_STACK;
+	return ret->frames || ret->culprit.cause != PF_CAUSE_NONE;
 }

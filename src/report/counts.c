@@ -14,6 +14,16 @@ static void add_judgement(struct pf_counts *counts, const struct pf_judgement *j
 	counts->stop_early += judgement->stops_early;
 	counts->start_elsewhere += judgement->starts_elsewhere;
 	counts->without_frame_pointers += judgement->lacks_frame_pointers;
+
+	bool is_marked = judgement->mark == PF_MARK_BROKEN;
+	bool was_guessed =
+		judgement->reason == PF_REASON_ALREADY_BROKEN && judgement->chance_after > 0;
+
+	counts->cut += is_marked && judgement->stack.is_cut;
+	counts->guessed += is_marked && !judgement->stack.is_cut;
+	counts->guessed_earlier += was_guessed;
+	if (is_marked || was_guessed)
+		counts->guessed_millionths += (uint64_t)(judgement->chance_after * MILLION);
 	if (judgement->inferred && pf_reason_verdict(judgement->reason) == PF_REPAIRED) {
 		counts->inferred++;
 		counts->inferred_millionths += (uint64_t)(judgement->confidence * MILLION);
@@ -27,6 +37,8 @@ void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_resul
 	counts->with_user_chain += !sample->has_dump && sample->chains[PF_BEFORE].count;
 	counts->resolved += sample->resolution == PF_RESOLUTION_RESOLVED;
 	counts->kept_dump += sample->resolution == PF_RESOLUTION_KEPT_DUMP;
+	counts->lost_dump += sample->resolution == PF_RESOLUTION_LOST_DUMP;
+	counts->completed_earlier += sample->was_completed;
 	counts->completed += pf_sample_added_frames(sample) != 0;
 	counts->with_inferred_frames += sample->completion.inferred != 0;
 	if (!sample->judgement)
@@ -34,10 +46,6 @@ void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_resul
 	add_judgement(counts, sample->judgement);
 	counts->with_data_address += sample->has_data_address;
 	counts->without_ip += !sample->ip && sample->judgement->reason == PF_REASON_NO_MAPPING;
-	if (sample->judgement->mark == PF_MARK_BROKEN) {
-		counts->cut += sample->judgement->stack.is_cut;
-		counts->guessed += !sample->judgement->stack.is_cut;
-	}
 }
 
 void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
@@ -57,6 +65,10 @@ void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
 	counts->inferred_millionths += other->inferred_millionths;
 	counts->cut += other->cut;
 	counts->guessed += other->guessed;
+	counts->guessed_earlier += other->guessed_earlier;
+	counts->guessed_millionths += other->guessed_millionths;
+	counts->lost_dump += other->lost_dump;
+	counts->completed_earlier += other->completed_earlier;
 	counts->resolved += other->resolved;
 	counts->kept_dump += other->kept_dump;
 	for (size_t i = 0; i < PF_REASON_COUNT; i++)
@@ -85,6 +97,11 @@ uint64_t pf_counts_to_realign(const struct pf_counts *counts)
 		counts->reasons[PF_REASON_LATE_CHAIN] + counts->reasons[PF_REASON_FIXED_IBS];
 
 	return 2 * counts->without_frame_pointers > late ? 0 : late;
+}
+
+double pf_counts_guesses_right(const struct pf_counts *counts)
+{
+	return pf_percent(counts->guessed_millionths, pf_counts_guesses(counts)) / MILLION;
 }
 
 double pf_counts_mean_confidence(const struct pf_counts *counts)

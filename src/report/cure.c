@@ -4,66 +4,95 @@
 
 #include "report/text.h"
 
-#define COMPLETE "--complete"
-#define RESOLVE "--resolve"
+/* Less is no reason to run again. */
+#define WORTH_CURING_PERCENT 1
+
+/* What --auto does about a cause. */
+enum remedy {
+	NOTHING,
+	RESOLVING,
+	COMPLETING,
+};
 
 static const struct {
 	const char *name;
 	const char *meaning;
-	const char *option;
-	const char *otherwise; /* once that has been tried */
+	enum remedy remedy;
+	const char *otherwise; /* if that has been tried; see also write_other_cure() */
 } causes[PF_CAUSE_COUNT] = {
-	[PF_CAUSE_DUMP_TOO_SMALL] = { "dump_too_small", "outgrow the stack dump", COMPLETE,
+	[PF_CAUSE_DUMP_TOO_SMALL] = { "dump_too_small", "outgrow the stack dump", COMPLETING,
 				      "record for longer, so that more samples see the outer "
 				      "frames" },
 	[PF_CAUSE_OTHER_STACK] = { "other_stack",
-				   "go on in another stack, as under a signal handler", COMPLETE,
-				   "record for longer, so that more samples see that stack" },
-	[PF_CAUSE_NO_CFI] = { "no_cfi", "stop in code without CFI", RESOLVE,
-			      "give assembly .cfi directives, and compiled code "
-			      "-fasynchronous-unwind-tables" },
-	[PF_CAUSE_JIT_CODE] = { "jit_code", "stop in JIT code that keeps no frame pointer", NULL,
-				"have the runtime keep one (java -XX:+PreserveFramePointer), or "
-				"run perf inject --jit first" },
+				   "go on in another stack, as under a signal handler or cgo",
+				   COMPLETING,
+				   "no dump holds that stack; record with -g, whose frame pointers "
+				   "lead there" },
+	[PF_CAUSE_NO_CFI] = { "no_cfi", "stop in code without CFI", RESOLVING, NULL },
+	[PF_CAUSE_JIT_CODE] = { "jit_code", "stop in JIT code that keeps no frame pointer", NOTHING,
+				NULL },
 	[PF_CAUSE_MISSING_OBJECT] = { "stacks_cut_short", "stop at a binary that is not available",
-				      NULL, "try --symfs or --buildid-dir" },
+				      NOTHING, "try --symfs or --buildid-dir" },
+	[PF_CAUSE_NO_MAPPING] = { "no_mapping", "are in code that the recording has no mapping for",
+				  NOTHING,
+				  "if perf lost or overwrote records, record with a larger buffer "
+				  "(-m), or without --overwrite" },
 	[PF_CAUSE_NO_FRAME_POINTER] = { "no_frame_pointer", "stop in code without frame pointers",
-					NULL,
-					"build it with -fno-omit-frame-pointer, or record with "
-					"--call-graph dwarf" },
-	[PF_CAUSE_TOO_DEEP] = { "too_deep", "have more frames than are followed", NULL,
+					NOTHING, NULL },
+	[PF_CAUSE_TOO_DEEP] = { "too_deep", "have more frames than are followed", NOTHING,
 				"recurse less deeply" },
-	[PF_CAUSE_BROKEN] = { "broken_stack", "lead to no caller, or were cut", NULL,
-			      "record with -e cycles, and check that code's CFI" },
+	[PF_CAUSE_NO_STACK] = { "no_stack", "were not recorded at all", NOTHING, NULL },
+	[PF_CAUSE_UNSUPPORTED_ABI] = { "unsupported_abi",
+				       "are of 32-bit tasks, which are not followed", NOTHING,
+				       "give those frame pointers, and record with -g" },
+	[PF_CAUSE_BROKEN] = { "broken_stack", "lead to no caller, or were cut", NOTHING, NULL },
+	[PF_CAUSE_JIT_FRAMES] = { "jit_frames", "pass through JIT code, at which perf stops",
+				  .remedy = RESOLVING },
+	[PF_CAUSE_EPILOGUE] = { "epilogue",
+				"are in an epilogue that has popped RBP, which perf then lacks",
+				.remedy = RESOLVING },
 	[PF_CAUSE_MOVED_TEXT] = { "moved_text",
 				  "pass through text that was moved to anonymous memory, which "
 				  "perf takes for JIT code",
-				  .option = RESOLVE },
+				  .remedy = RESOLVING },
+	[PF_CAUSE_OUT_OF_REACH] = { "out_of_reach",
+				    "pass through a file that perf may not find by its recorded "
+				    "name",
+				    .remedy = RESOLVING },
 	[PF_CAUSE_MAPPED_AS_DATA] = { "mapped_as_data",
-				      "pass through a file that is also mapped as data, which perf "
+				      "pass through a file that is also mapped elsewhere, which "
+				      "perf "
 				      "then misplaces",
-				      .option = RESOLVE },
+				      .remedy = RESOLVING },
 	[PF_CAUSE_OLD_MAPPING] = { "old_mapping",
 				   "pass through a file that was mapped elsewhere before an exec, "
-				   "which perf 6.1 then misplaces",
-				   .option = RESOLVE },
+				   "which perf 6 then misplaces",
+				   .remedy = RESOLVING },
+	[PF_CAUSE_REUSED_ADDRESS] = { "reused_address",
+				      "pass through a file that lies where another did, which perf "
+				      "7 "
+				      "then confuses with it",
+				      .remedy = RESOLVING },
+	[PF_CAUSE_SHIFTED_CODE] = { "shifted_code",
+				    "pass through a file that is not mapped as it lies on disk, as "
+				    "from lld, which perf 7 and samply can misplace",
+				    .remedy = RESOLVING },
 	[PF_CAUSE_DEBUG_FRAME_ONLY] = { "debug_frame_only",
 					"pass through code with CFI only in .debug_frame, which "
-					"perf 6.1 does not follow",
-					.option = RESOLVE },
+					"perf does not follow",
+					.remedy = RESOLVING },
 	[PF_CAUSE_NO_FRAME_INDEX] = { "no_frame_index",
-				      "pass through a file without .eh_frame_hdr, which perf with "
-				      "libunwind needs",
-				      .option = RESOLVE },
+				      "pass through a file without .eh_frame_hdr, which perf 6 "
+				      "needs",
+				      .remedy = RESOLVING },
 };
 
-static const char *untried_option(const struct pf_report *report, enum pf_cause cause)
+static bool is_untried(const struct pf_report *report, enum pf_cause cause)
 {
-	const char *option = causes[cause].option;
-	bool was_tried = option && strcmp(option, COMPLETE) == 0 ? report->options.completes
-								 : report->options.resolves;
-
-	return was_tried || !report->total.with_dump ? NULL : option;
+	if (report->options.completes || report->total.completed_earlier)
+		return false;
+	return causes[cause].remedy == COMPLETING ||
+	       (causes[cause].remedy == RESOLVING && !report->options.resolves);
 }
 
 static void name_culprit(const struct pf_report *report, struct pf_culprit culprit,
@@ -80,45 +109,91 @@ static void name_culprit(const struct pf_report *report, struct pf_culprit culpr
 		cure->function = cure->address;
 }
 
+static const char *jit_cure(enum pf_language language)
+{
+	if (language == PF_LANGUAGE_JAVA)
+		return "run java with -XX:+PreserveFramePointer";
+	if (language == PF_LANGUAGE_LUAJIT)
+		return "LuaJIT cannot keep one: run it with -joff, or use its own profiler (-jp)";
+	return "have the runtime keep one if it can, or turn its JIT off";
+}
+
+/* The one that fits the code at fault, and the event. */
+static const char *fixed_cure(const struct pf_report *report, struct pf_culprit culprit)
+{
+	switch (culprit.cause) {
+	case PF_CAUSE_JIT_CODE:
+		return jit_cure((enum pf_language)culprit.jit_language);
+	case PF_CAUSE_MISSING_OBJECT:
+		return culprit.binary && pf_path_is_deleted(pf_binary_info(culprit.binary)->path)
+			       ? PF_DELETED_CURE
+			       : causes[culprit.cause].otherwise;
+	case PF_CAUSE_NO_STACK:
+		return report->total.precise ? "record with -e cycles, which keeps them"
+					     : "record without --kernel-callchains or --user-regs";
+	case PF_CAUSE_BROKEN:
+		return report->total.precise ? "record with -e cycles, which has no skid"
+					     : "that code's CFI does not describe its frames";
+	default:
+		return causes[culprit.cause].otherwise
+			       ? causes[culprit.cause].otherwise
+			       : "give the binaries that keep these samples from being resolved";
+	}
+}
+
+static void write_other_cure(const struct pf_report *report, struct pf_culprit culprit,
+			     char ret[PF_CURE_SIZE])
+{
+	if (culprit.cause == PF_CAUSE_NO_CFI)
+		snprintf(ret, PF_CURE_SIZE, "give assembly .cfi directives, and compiled code %s",
+			 pf_cfi_option(pf_language_of_object(culprit.object)));
+	else if (culprit.cause == PF_CAUSE_NO_FRAME_POINTER)
+		snprintf(ret, PF_CURE_SIZE, "build it with %s, or record with --call-graph dwarf",
+			 pf_frame_pointer_option(pf_language_of_object(culprit.object)));
+	else
+		snprintf(ret, PF_CURE_SIZE, "%s", fixed_cure(report, culprit));
+}
+
 void pf_cure_of(const struct pf_report *report, enum pf_cause cause, struct pf_cure *ret)
 {
 	const struct pf_diagnosis *diagnosis = &report->merged.diagnosis;
+	struct pf_culprit culprit = pf_diagnosis_culprit(diagnosis, cause);
 	uint32_t size = cause == PF_CAUSE_DUMP_TOO_SMALL ? pf_report_suggested_dump(report) : 0;
+	const char *where = report->total.with_dump ? "" : " on the original recording";
 
 	*ret = (struct pf_cure){
 		.name = causes[cause].name,
 		.meaning = causes[cause].meaning,
 		.share = pf_percent(diagnosis->causes[cause], diagnosis->stacks),
-		.option = untried_option(report, cause),
 	};
-	name_culprit(report, pf_diagnosis_culprit(diagnosis, cause), ret);
-	if (ret->option && size)
+	name_culprit(report, culprit, ret);
+	if (is_untried(report, cause) && size)
 		snprintf(ret->text, sizeof(ret->text),
-			 "use %s, or record with --call-graph dwarf,%u", ret->option, size);
-	else if (ret->option)
-		snprintf(ret->text, sizeof(ret->text), "use %s", ret->option);
+			 "use --auto, or record with --call-graph dwarf,%u", size);
+	else if (is_untried(report, cause))
+		snprintf(ret->text, sizeof(ret->text), "use --auto%s", where);
 	else if (size)
 		snprintf(ret->text, sizeof(ret->text), "record with --call-graph dwarf,%u", size);
-	else if (causes[cause].option && !report->total.with_dump)
-		snprintf(ret->text, sizeof(ret->text), "use %s on the original recording",
-			 COMPLETE);
 	else
-		snprintf(ret->text, sizeof(ret->text), "%s",
-			 causes[cause].otherwise
-				 ? causes[cause].otherwise
-				 : "give the binaries that keep these samples from being resolved");
+		write_other_cure(report, culprit, ret->text);
 }
 
-const char *pf_report_curing_option(const struct pf_report *report)
+bool pf_report_needs_auto(const struct pf_report *report)
 {
-	/* The causes that --complete cures come first, and it does all that --resolve does. */
-	for (enum pf_cause cause = 0; cause < PF_CAUSE_COUNT; cause++)
-		if (pf_report_is_stopped_by(report, cause) && untried_option(report, cause))
-			return causes[cause].option;
-	return NULL;
+	const struct pf_diagnosis *diagnosis = &report->merged.diagnosis;
+	uint64_t curable = 0;
+
+	for (enum pf_cause cause = 0; report->total.with_dump && cause < PF_CAUSE_COUNT; cause++)
+		curable += is_untried(report, cause) ? diagnosis->causes[cause] : 0;
+	return pf_percent(curable, diagnosis->stacks) >= WORTH_CURING_PERCENT ||
+	       pf_counts_to_realign(&report->total);
 }
 
 unsigned pf_report_max_stack(const struct pf_report *report)
 {
-	return pf_report_matters(report, report->merged.diagnosis.deep) ? PF_MAX_FRAMES : 0;
+	const struct pf_diagnosis *diagnosis = &report->merged.diagnosis;
+
+	return pf_percent(diagnosis->deep, diagnosis->stacks) >= WORTH_CURING_PERCENT
+		       ? PF_MAX_FRAMES
+		       : 0;
 }

@@ -7,7 +7,8 @@
 #include "process/binaries.h"
 #include "report/text.h"
 
-#define SINGLY 1024
+/* So that the share of whole stacks has a standard error under 0.7 points. */
+#define SINGLY 4096
 #define SHORT_DUMPS_TO_CURE_PERCENT 90
 
 struct pf_blame {
@@ -60,7 +61,6 @@ bool pf_diagnosis_add(struct pf_diagnosis *diagnosis, const struct pf_sample_res
 		return true;
 	diagnosis->stacks += sample->weight;
 	diagnosis->deep += ending.frames > PF_PERF_MAX_STACK ? sample->weight : 0;
-	diagnosis->shifted += ending.is_shifted ? sample->weight : 0;
 	if (ending.culprit.cause == PF_CAUSE_DUMP_TOO_SMALL && sample->written)
 		diagnosis->dumps_wanted[PF_MIN(sample->written->reach / PF_DUMP_CLASS_BYTES,
 					       PF_DUMP_CLASSES - 1)] += sample->weight;
@@ -72,7 +72,6 @@ bool pf_diagnosis_merge(struct pf_diagnosis *diagnosis, const struct pf_diagnosi
 {
 	diagnosis->stacks += other->stacks;
 	diagnosis->deep += other->deep;
-	diagnosis->shifted += other->shifted;
 	for (size_t i = 0; i < PF_DUMP_CLASSES; i++)
 		diagnosis->dumps_wanted[i] += other->dumps_wanted[i];
 	for (const struct pf_blame *blame = other->blames; blame; blame = blame->hh.next)
@@ -95,7 +94,9 @@ static bool outranks(const struct pf_blame *a, const struct pf_blame *b)
 	if (a->stacks != b->stacks)
 		return a->stacks > b->stacks;
 	if (a->culprit.binary == b->culprit.binary)
-		return a->culprit.vaddr < b->culprit.vaddr;
+		return a->culprit.vaddr != b->culprit.vaddr
+			       ? a->culprit.vaddr < b->culprit.vaddr
+			       : a->culprit.jit_language < b->culprit.jit_language;
 	return a->culprit.binary &&
 	       (!b->culprit.binary || pf_binary_info(a->culprit.binary)->index <
 					      pf_binary_info(b->culprit.binary)->index);

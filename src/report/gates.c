@@ -40,7 +40,7 @@ static bool has_too_few_whole(const struct pf_outcome *outcome)
 {
 	const struct pf_diagnosis *diagnosis = &outcome->report->merged.diagnosis;
 
-	return diagnosis->stacks && pf_diagnosis_whole(diagnosis) < outcome->gates.min_whole;
+	return pf_diagnosis_whole(diagnosis) < outcome->gates.min_whole;
 }
 
 bool pf_outcome_fails_gate(const struct pf_outcome *outcome)
@@ -61,7 +61,7 @@ static const char *remedy(const struct pf_counts *total, double failing,
 	if (2 * pf_percent(total->reasons[PF_REASON_MISSING_OBJECT], total->precise) > failing)
 		return "give the missing binaries with --symfs or --buildid-dir";
 	if (2 * pf_percent(curable_by_realign, total->precise) > failing)
-		return "add --realign";
+		return "add --auto";
 	return "-v shows where, and recording with -e cycles avoids it";
 }
 
@@ -71,6 +71,14 @@ static void print_too_few_whole(const struct pf_outcome *outcome, FILE *out)
 	enum pf_cause most = 0;
 	struct pf_cure cure;
 
+	if (!diagnosis->stacks) {
+		pf_print_line(out,
+			      GATE_FAILED
+			      "no stack can be checked for --min-whole, which needs the "
+			      "dumps or frame-pointer chains of x86-64 tasks",
+			      outcome->input);
+		return;
+	}
 	for (enum pf_cause cause = 0; cause < PF_CAUSE_COUNT; cause++)
 		most = diagnosis->causes[cause] > diagnosis->causes[most] ? cause : most;
 	pf_cure_of(outcome->report, most, &cure);
@@ -93,8 +101,9 @@ static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 	}
 	if (has_too_many_broken(outcome))
 		pf_print_line(out,
-			      GATE_FAILED "%.2f%% of precise samples are broken or unchecked, over "
-					  "--max-broken %g; %s",
+			      GATE_FAILED
+			      "%.2f%% of precise samples are guessed, broken or unchecked, over "
+			      "--max-broken %g; %s",
 			      outcome->input, percent_broken(total), outcome->gates.max_broken,
 			      remedy(total, percent_broken(total), 0));
 	if (has_too_few_whole(outcome))

@@ -199,6 +199,8 @@ static void put_report(struct node root, const struct pf_report *report)
 	put_counts(root, &report->total);
 	put_count(root, "resolved", report->total.resolved);
 	put_count(root, "kept_dump", report->total.kept_dump);
+	put_count(root, "lost_dump", report->total.lost_dump);
+	put_count(root, "lost_samples", report->notes[PF_NOTE_LOST]);
 	put_count(root, "completed", report->total.completed);
 	put_diagnosis(root, report);
 	if (suggested)

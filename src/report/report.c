@@ -101,6 +101,11 @@ bool pf_report_wants_stacks(const struct pf_report *report)
 	return report->options.stacks || report->options.verify || report->options.explain;
 }
 
+uint64_t pf_report_weight(const struct pf_report *report, uint64_t number)
+{
+	return report->options.diagnoses_all ? 1 : pf_diagnosis_weight(number);
+}
+
 bool pf_report_selects(const struct pf_report *report, const struct pf_sample_id *id)
 {
 	const struct pf_selector *selector = report->options.explain;
@@ -200,7 +205,7 @@ struct pf_error *pf_tally_add(struct pf_tally *tally, const struct pf_sample_res
 
 	if (!cover_events(tally, (size_t)sample->event + 1) ||
 	    (sample->judgement && !add_precise(tally, sample)) ||
-	    (sample->resolution == PF_RESOLUTION_KEPT_DUMP &&
+	    (sample->resolution >= PF_RESOLUTION_KEPT_DUMP &&
 	     !charge(tally, sample->resolution_needs,
 		     (struct pf_binary_counts){ .kept_dump = 1 })) ||
 	    !pf_diagnosis_add(&tally->diagnosis, sample) ||

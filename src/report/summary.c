@@ -1,7 +1,9 @@
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include "perfdata/original.h"
+#include "report/cure.h"
 #include "report/outcome.h"
 #include "report/results.h"
 #include "report/text.h"
@@ -48,18 +50,18 @@ static void print_names(const struct pf_outcome *outcome, FILE *out)
 	fputs(": ", out);
 }
 
-/* Largest first. That a consistent sample is sound goes without saying. */
-static void print_reasons(const struct pf_counts *counts, enum pf_verdict verdict, FILE *out)
+/* Largest first. */
+static void print_reasons(const struct pf_counts *counts, FILE *out)
 {
-	bool done[PF_REASON_COUNT] = { [PF_REASON_SOUND] = true };
+	bool done[PF_REASON_COUNT] = { false };
 
-	for (const char *separator = "   ";; separator = ", ") {
+	fputs("  reasons:\n", out);
+	for (;;) {
 		enum pf_reason best = PF_REASON_COUNT;
 		uint64_t most = 0;
 
 		for (enum pf_reason reason = 0; reason < PF_REASON_COUNT; reason++) {
-			if (!done[reason] && pf_reason_verdict(reason) == verdict &&
-			    counts->reasons[reason] > most) {
+			if (!done[reason] && counts->reasons[reason] > most) {
 				best = reason;
 				most = counts->reasons[reason];
 			}
@@ -67,30 +69,52 @@ static void print_reasons(const struct pf_counts *counts, enum pf_verdict verdic
 		if (!most)
 			return;
 		done[best] = true;
-		fprintf(out, "%s%s %" PRIu64, separator, pf_reason_name(best), most);
+		fprintf(out, "  %8" PRIu64 "  %s: %s\n", most, pf_reason_name(best),
+			pf_reason_meaning(best));
 	}
+}
+
+PF_PRINTF(5, 6)
+static void print_row(const struct pf_counts *total, FILE *out, const char *name, uint64_t count,
+		      const char *format, ...)
+{
+	va_list args;
+
+	if (!count)
+		return;
+	fprintf(out, "  %-10s  %*" PRIu64 " %5.1f%%   ", name,
+		snprintf(NULL, 0, "%" PRIu64, total->precise), count,
+		pf_percent(count, total->precise));
+	va_start(args, format);
+	vfprintf(out, format, args);
+	va_end(args);
+	fputc('\n', out);
+}
+
+static uint64_t unguessed(const struct pf_counts *counts)
+{
+	return pf_counts_verdict(counts, PF_BROKEN) - pf_counts_guesses(counts);
 }
 
 static void print_verdicts(const struct pf_counts *total, FILE *out)
 {
-	int width = snprintf(NULL, 0, "%" PRIu64, total->precise);
 	uint64_t repaired = pf_counts_verdict(total, PF_REPAIRED);
+	char confidence[32] = "";
 
-	for (enum pf_verdict verdict = 0; verdict < PF_VERDICT_COUNT; verdict++) {
-		uint64_t count = pf_counts_verdict(total, verdict);
-
-		fprintf(out, "  %-10s  %*" PRIu64 " %5.1f%%", pf_verdict_name(verdict), width,
-			count, pf_percent(count, total->precise));
-		print_reasons(total, verdict, out);
-		fputc('\n', out);
-	}
-	if (!repaired)
-		return;
-	fprintf(out, "  repairs: %" PRIu64 " deduced, %" PRIu64 " inferred",
-		repaired - total->inferred, total->inferred);
 	if (total->inferred)
-		fprintf(out, " (mean confidence %.3f)", pf_counts_mean_confidence(total));
-	fputc('\n', out);
+		snprintf(confidence, sizeof(confidence), " (mean confidence %.3f)",
+			 pf_counts_mean_confidence(total));
+	print_row(total, out, "consistent", pf_counts_verdict(total, PF_CONSISTENT),
+		  "unwind properly as they are");
+	print_row(total, out, "repaired", repaired, "%" PRIu64 " deduced, %" PRIu64 " inferred%s",
+		  repaired - total->inferred, total->inferred, confidence);
+	print_row(total, out, "guessed", pf_counts_guesses(total),
+		  "have a likely stack; %.0f%% of these are expected to be right",
+		  pf_counts_guesses_right(total));
+	print_row(total, out, "broken", unguessed(total),
+		  "have a stack that is cut, doubtful or absent");
+	print_row(total, out, "unchecked", pf_counts_verdict(total, PF_UNCHECKED),
+		  "could not be judged, and are as recorded");
 }
 
 static void print_events(const struct pf_report *report, bool verbose, FILE *out)
@@ -108,11 +132,12 @@ static void print_events(const struct pf_report *report, bool verbose, FILE *out
 
 static void print_resolution(const struct pf_report *report, FILE *out)
 {
+	uint64_t replaced = report->total.resolved + report->total.lost_dump;
 	char before[PF_SIZE_TEXT_SIZE];
 	char after[PF_SIZE_TEXT_SIZE];
 
 	fprintf(out, "  resolved: %" PRIu64 " dump%s replaced by callchains, %" PRIu64 " kept",
-		report->total.resolved, pf_plural(report->total.resolved), report->total.kept_dump);
+		replaced, pf_plural(replaced), report->total.with_dump - replaced);
 	if (report->output_bytes)
 		fprintf(out, "; %s -> %s", pf_size_text((double)report->input_bytes, before),
 			pf_size_text((double)report->output_bytes, after));
@@ -176,18 +201,21 @@ void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FI
 	if (total->precise)
 		print_verdicts(total, out);
 	print_events(report, verbose, out);
-	if (total->resolved || total->kept_dump)
+	if (total->resolved || total->kept_dump || total->lost_dump)
 		print_resolution(report, out);
-	if (report->options.completes)
+	if (total->completed)
 		fprintf(out,
 			"  completed: %" PRIu64 " stack%s got frames past their dump, %" PRIu64
 			" of them some that were inferred from the code\n",
 			total->completed, pf_plural(total->completed), total->with_inferred_frames);
 	if (report->merged.diagnosis.stacks)
-		fprintf(out, "  whole: %.1f%% of stacks reach their root\n",
-			pf_diagnosis_whole(&report->merged.diagnosis));
+		fprintf(out, "  whole: %.1f%% of stacks reach their root in perf%s\n",
+			pf_diagnosis_whole(&report->merged.diagnosis),
+			pf_report_max_stack(report) ? ", given --max-stack" : "");
 	if (report->options.verify)
 		print_verification(&report->merged.verification, out);
+	if (verbose && total->precise)
+		print_reasons(total, out);
 	if (verbose) {
 		print_binaries(report, out);
 		pf_sites_print(&report->merged.sites, report->options.symbols, out);
@@ -202,9 +230,13 @@ static void print_counts(const struct pf_counts *counts, FILE *out)
 	print_expected(counts, "; ", out);
 	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " precise", counts->samples,
 		pf_plural(counts->samples), counts->precise);
-	for (enum pf_verdict verdict = 0; counts->precise && verdict < PF_VERDICT_COUNT; verdict++)
-		fprintf(out, "%s%" PRIu64 " %s", verdict ? ", " : ": ",
-			pf_counts_verdict(counts, verdict), pf_verdict_name(verdict));
+	if (counts->precise)
+		fprintf(out,
+			": %" PRIu64 " consistent, %" PRIu64 " repaired, %" PRIu64
+			" guessed, %" PRIu64 " broken, %" PRIu64 " unchecked",
+			pf_counts_verdict(counts, PF_CONSISTENT),
+			pf_counts_verdict(counts, PF_REPAIRED), pf_counts_guesses(counts),
+			unguessed(counts), pf_counts_verdict(counts, PF_UNCHECKED));
 }
 
 static bool repeats_earlier_code(const struct pf_report *report, size_t index)

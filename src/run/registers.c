@@ -2,6 +2,7 @@
 
 #include "base/memo.h"
 #include "run/clues.h"
+#include "run/marks.h"
 
 /* <asm/perf_regs.h> is the host's, which need not be x86. */
 enum {
@@ -49,19 +50,16 @@ static void load_registers(const struct pf_record *record, const struct pf_sampl
 void pf_registers_observe(const struct pf_record *record, const struct pf_sample *sample,
 			  enum pf_source source, struct pf_observation *ret)
 {
-	uint16_t misc = pf_record_misc(record);
-
 	*ret = (struct pf_observation){
 		.event = record->event->index,
 		.identity = pf_hash_mix(pf_hash_mix(0, sample->ip), sample->time),
 		.ip = sample->ip,
-		.exact_ip = misc & PERF_RECORD_MISC_EXACT_IP,
+		.exact_ip = pf_record_misc(record) & PERF_RECORD_MISC_EXACT_IP,
 		.capture.dump = record->bytes + sample->dump_at,
 		.capture.dump_len = (uint32_t)sample->dump_len,
 		.capture.dump_room = (uint32_t)sample->dump_size,
 	};
-	if (misc & (PF_MISC_REPAIRED | PF_MISC_BROKEN))
-		ret->mark = misc & PF_MISC_BROKEN ? PF_MARK_BROKEN : PF_MARK_REPAIRED;
+	pf_marks_read(record, ret);
 	if (!pf_sample_is_32_bit(sample))
 		load_registers(record, sample, ret);
 	if (!(record->event->attr.sample_type & PERF_SAMPLE_IP))
@@ -87,12 +85,4 @@ void pf_registers_store(struct pf_record *record, const struct pf_sample *sample
 	if (sample->abi & PF_REGS_ABI_SIMD && ssp && pf_load_u64(ssp))
 		pf_store_u64(ssp, pf_load_u64(ssp) + (uint64_t)net_calls * PF_WORD);
 	pf_sample_set_dump(record, sample, capture->dump, capture->dump_len);
-}
-
-void pf_registers_mark(struct pf_record *record, enum pf_mark mark)
-{
-	pf_store_u16(record->bytes + PF_RECORD_MISC_AT,
-		     pf_record_misc(record) |
-			     (mark == PF_MARK_BROKEN ? PF_MISC_BROKEN : PF_MISC_REPAIRED));
-	record->changed = true;
 }

@@ -4,8 +4,8 @@
 
 #include "base/array.h"
 #include "perfdata/sideband.h"
-#include "report/diagnosis.h"
 #include "rewrite/rebuild.h"
+#include "run/marks.h"
 #include "run/registers.h"
 #include "run/resolver.h"
 
@@ -201,12 +201,15 @@ static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_r
 		.in_kernel = pf_record_cpumode(record) != PERF_RECORD_MISC_USER &&
 			     pf_record_cpumode(record) != PERF_RECORD_MISC_GUEST_USER,
 		.has_dump = sample->dump_len != 0,
+		.is_32_bit = pf_sample_is_32_bit(sample),
+		.was_whole = pf_record_misc(record) & PF_MISC_WHOLE,
+		.was_completed = pf_record_misc(record) & PF_MISC_COMPLETED,
 	};
 	result->chains[PF_BEFORE].count =
 		pf_sample_user_frames(record, sample, &result->chains[PF_BEFORE].entries);
 	result->is_framed = pf_session_class(session, record)->info.call_graph == PF_CALL_GRAPH_FP;
 	if (pf_call_graph_is_diagnosed(pf_session_class(session, record)->info.call_graph))
-		result->weight = session->options->resolve ? 1 : pf_diagnosis_weight(number);
+		result->weight = pf_report_weight(session->report, number);
 	if (!pf_session_needs_space(session, record) ||
 	    !(result->weight || session->unwinds_all || pf_session_judges(session, record)))
 		return NULL;
@@ -238,6 +241,32 @@ static struct pf_error *count(struct pf_repairer *repairer, struct pf_batch *bat
 	return pf_tally_add(repairer->tally, &repairer->result);
 }
 
+static void mark(const struct pf_repairer *repairer, struct pf_record *record)
+{
+	const struct pf_judgement *judgement = &repairer->judgement;
+	bool loses_stack = repairer->resolver.drops_dump && repairer->result.has_dump;
+	enum pf_mark mark = judgement->mark;
+
+	/* Nothing but a mark can tell a later gate that a callchain was in doubt. */
+	if (mark == PF_MARK_NONE && loses_stack &&
+	    pf_reason_verdict(judgement->reason) >= PF_BROKEN)
+		mark = PF_MARK_BROKEN;
+	if (mark != PF_MARK_NONE || loses_stack)
+		pf_marks_write(record, &repairer->observation, mark, judgement->chance_after);
+}
+
+/* Its dump, if it has one, cannot be found. */
+static struct pf_error *pass_unread(const struct pf_session *session,
+				    const struct pf_record *record)
+{
+	if (session->options->resolve != PF_RESOLVE_ALL ||
+	    (record->event && !(record->event->attr.sample_type & PERF_SAMPLE_STACK_USER)))
+		return NULL;
+	return pf_error_at(PF_ERR_UNSUPPORTED, record->offset,
+			   "a sample of an unknown event or layout may hold stack memory, which "
+			   "--no-dumps cannot remove");
+}
+
 static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_batch *batch,
 				     struct pf_record *record, uint64_t number)
 {
@@ -247,11 +276,13 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 
 	if (!pf_session_class(session, record) || pf_sample_parse(record, sample)) {
 		batch->unparsed++;
-		return NULL;
+		return pass_unread(session, record);
 	}
 
-	struct pf_error *err = describe(repairer, record, number);
+	struct pf_error *err = sample->is_opaque ? pass_unread(session, record) : NULL;
 
+	if (!err)
+		err = describe(repairer, record, number);
 	if (err)
 		return err;
 	if (pf_session_judges(session, record))
@@ -263,15 +294,11 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 		err = count(repairer, batch);
 	if (err)
 		return err;
-	if (repairer->result.judgement && repairer->judgement.mark != PF_MARK_NONE)
-		pf_registers_mark(record, repairer->judgement.mark);
-	/* Nothing but a mark can tell a later gate that a callchain was in doubt. */
-	else if (repairer->result.judgement && resolver->drops_dump && repairer->result.has_dump &&
-		 pf_reason_verdict(repairer->judgement.reason) >= PF_BROKEN)
-		pf_registers_mark(record, PF_MARK_BROKEN);
+	if (repairer->result.judgement)
+		mark(repairer, record);
 	/* A repair may have moved the registers' IP, which hotspot would show as one more frame. */
 	if (resolver->drops_dump)
-		err = pf_resolver_store(resolver, batch, record, sample,
+		err = pf_resolver_store(resolver, session, batch, record, sample,
 					repairer->result.after ||
 							repairer->observation.mark != PF_MARK_NONE
 						? sample->ip
@@ -287,15 +314,20 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 static struct pf_error *drop_if_over_text(struct pf_repairer *repairer, struct pf_record *record)
 {
 	const struct pf_space *space;
-	struct pf_sideband mapping;
+	struct pf_sideband sideband;
 
-	if (!pf_sideband_parse(record, &mapping) || !pf_path_is_anonymous(mapping.name))
+	if (!pf_sideband_parse(record, &sideband))
 		return NULL;
 
-	struct pf_error *err = pf_view_get(repairer->view, mapping.pid, record->when, &space);
+	struct pf_mapping mapping = pf_mapping_of(&sideband);
+
+	if (!pf_mapping_is_anonymous(&mapping))
+		return NULL;
+
+	struct pf_error *err = pf_view_get(repairer->view, sideband.pid, record->when, &space);
 	const struct pf_region *region = err ? NULL : pf_space_find(space, mapping.start);
 
-	if (region && region->pitfall == PF_PITFALL_MOVED)
+	if (region && region->placement == PF_PLACED_MOVED)
 		record->size = 0;
 	return err;
 }

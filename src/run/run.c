@@ -69,7 +69,8 @@ static struct pf_error *write_batch(void *context, void *item)
 
 static bool expects_same_layout(const struct pf_session *session)
 {
-	return !session->options->resolve && session->options->compression != PF_COMPRESSION_ZSTD &&
+	return session->options->resolve <= PF_RESOLVE_NEEDED &&
+	       session->options->compression != PF_COMPRESSION_ZSTD &&
 	       !pf_features_have(&session->input->features, PF_FEATURE_COMPRESSED);
 }
 
@@ -145,6 +146,8 @@ static void report_container(const struct run *run, const struct pf_written *wri
 		pf_report_note(report, PF_NOTE_COMPRESSED_OUTPUT, 1);
 	if (written->has_replaced)
 		pf_report_note(report, PF_NOTE_REPLACED, 1);
+	pf_report_note(report, PF_NOTE_LOST,
+		       PF_MAX(run->session.lost_records, run->session.lost_samples));
 	if (run->unparsed)
 		pf_report_note(report, PF_NOTE_UNPARSED, run->unparsed);
 	pf_report_set_sizes(report, input->file.seekable ? pf_input_size(input) : run->bytes_read,

@@ -51,6 +51,8 @@ struct pf_error *pf_session_init(struct pf_session *session, const struct pf_run
 
 	struct pf_error *err = pf_input_open(options->input, &session->input);
 
+	if (!err && S_ISREG(session->input->file_stat.st_mode))
+		pf_binaries_set_time(binaries, session->input->file_stat.st_mtim);
 	if (!err && session->input->condition != PF_INPUT_WHOLE)
 		err = restore_features(session->input);
 	if (!err)
@@ -98,20 +100,26 @@ struct pf_error *pf_session_classify(struct pf_session *session)
 	return err;
 }
 
+struct pf_mapping pf_mapping_of(const struct pf_sideband *sideband)
+{
+	return (struct pf_mapping){
+		.start = sideband->start,
+		.len = sideband->len,
+		.pgoff = sideband->pgoff,
+		.inode = sideband->inode,
+		.executable = sideband->executable,
+		.is_shared = sideband->is_shared,
+		.build_id = sideband->build_id,
+		.path = sideband->name,
+	};
+}
+
 static struct pf_error *add_change(struct pf_spaces *spaces, const struct pf_record *record,
 				   const struct pf_sideband *change)
 {
 	/* One bit says that a COMM is an exec, and that perf made a FORK up. */
 	bool flag = pf_record_misc(record) & PERF_RECORD_MISC_COMM_EXEC;
-	const struct pf_mapping mapping = {
-		.start = change->start,
-		.len = change->len,
-		.pgoff = change->pgoff,
-		.inode = change->inode,
-		.executable = change->executable,
-		.build_id = change->build_id,
-		.path = change->name,
-	};
+	const struct pf_mapping mapping = pf_mapping_of(change);
 
 	switch (record->type) {
 	case PERF_RECORD_FORK:
@@ -161,6 +169,10 @@ struct pf_error *pf_session_take_in(struct pf_session *session, struct pf_pipeli
 
 	if (pf_is_sideband(record->type))
 		return take_in_sideband(session, record);
+	if (record->type == PERF_RECORD_LOST)
+		session->lost_records += pf_lost_count(record);
+	if (record->type == PERF_RECORD_LOST_SAMPLES)
+		session->lost_samples += pf_lost_count(record);
 	if (!is_new_event && record->type != PF_RECORD_BUILD_ID)
 		return NULL;
 	if (pipeline)

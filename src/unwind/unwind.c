@@ -1,44 +1,19 @@
 #include "unwind/unwind.h"
 
-#include "code/object.h"
 #include "code/point.h"
-#include "code/shapes.h"
-#include "unwind/step.h"
+#include "unwind/jit.h"
+#include "unwind/roots.h"
 
-/* Larger than any frame: an RBP further above RSP than this is no frame pointer. */
-#define MAX_FRAME_SIZE (UINT64_C(1) << 14)
 #define MAX_STACK_SIZE (UINT64_C(1) << 30)
 
-/* The trampoline is entered by a ret, and first loads RSP with the address of the next context. */
-bool pf_is_context_root(const struct pf_region *region, uint64_t address)
-{
-	uint64_t vaddr = address - region->bias;
-	const struct pf_function *function =
-		region->object ? pf_function_at(region->object, vaddr) : NULL;
-	struct pf_insn insn;
-
-	if (!function || vaddr - function->start > 1)
-		return false;
-	for (int i = 0; i < 2 && pf_insn_at(region->object, vaddr, &insn); i++) {
-		if (insn.effect != PF_EFFECT_NONE || insn.transfer != PF_TRANSFER_NONE)
-			return insn.effect == PF_EFFECT_RSP_OTHER;
-		vaddr += insn.len;
-	}
-	return false;
-}
-
-static enum pf_step_result step_by_rbp(const struct pf_capture *capture, struct pf_registers *regs)
-{
-	uint64_t rbp = regs->value[PF_RBP];
-
-	if (!pf_has_reg(regs, PF_RBP) || rbp - regs->value[PF_RSP] > MAX_FRAME_SIZE)
-		return PF_STEP_NONSENSE;
-	regs->value[PF_RSP] = rbp + 2 * (uint64_t)PF_WORD;
-	return pf_capture_read(capture, rbp, &regs->value[PF_RBP]) &&
-			       pf_capture_read(capture, rbp + PF_WORD, &regs->value[PF_RIP])
-		       ? PF_STEP_OK
-		       : PF_STEP_PAST_DUMP;
-}
+struct walk {
+	const struct pf_space *space;
+	const struct pf_capture *capture;
+	enum pf_popped popped;
+	bool is_hasty;
+	struct pf_registers regs;
+	struct pf_backtrace *backtrace;
+};
 
 /* Recovers RIP, RSP and RBP alone, and forgets the rest. False where it takes the full rules. */
 static bool step_plainly(const struct pf_row *row, const struct pf_capture *capture,
@@ -57,21 +32,26 @@ static bool step_plainly(const struct pf_row *row, const struct pf_capture *capt
 	return true;
 }
 
-static enum pf_step_result step(const struct pf_point *point, const struct pf_capture *capture,
-				bool is_hasty, struct pf_registers *regs)
+static enum pf_step_result step(struct walk *w, const struct pf_region *region,
+				const struct pf_frame *frame)
 {
-	if (!point)
-		return step_by_rbp(capture, regs);
-	if (is_hasty && step_plainly(point->row, capture, regs))
-		return PF_STEP_OK;
-	return pf_step(point->row, capture, PF_POPPED_IS_LOST, regs);
+	const struct pf_point *callee = frame > w->backtrace->frames ? frame[-1].point : NULL;
+	enum pf_step_result result;
+
+	if (frame->point)
+		return w->is_hasty && step_plainly(frame->point->row, w->capture, &w->regs)
+			       ? PF_STEP_OK
+			       : pf_step(frame->point->row, w->capture, w->popped, &w->regs);
+	if (region && region->kind == PF_REGION_ANONYMOUS && (callee || !frame->is_return) &&
+	    pf_step_over_trampoline(w->space, w->capture, frame->is_return ? callee : NULL,
+				    &w->regs, &result))
+		return result;
+	return pf_step_by_rbp(w->capture, &w->regs);
 }
 
 static enum pf_unwind_end end_of(enum pf_step_result result, const struct pf_capture *capture,
 				 const struct pf_registers *regs, uint64_t *ret_reach)
 {
-	if (result == PF_STEP_ROOT)
-		return PF_END_ROOT;
 	if (result == PF_STEP_NO_REGISTER)
 		return PF_END_REGISTER;
 	if (result != PF_STEP_PAST_DUMP)
@@ -97,7 +77,7 @@ static bool is_on_interrupted_stack(const struct pf_capture *capture,
 	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
 
 	return backtrace->count > 1 && !last->is_return &&
-	       last->sp - capture->regs.value[PF_RSP] > capture->dump_len + MAX_FRAME_SIZE;
+	       last->sp - capture->regs.value[PF_RSP] > capture->dump_len + PF_MAX_FRAME_SIZE;
 }
 
 /* The last frame could not be left. */
@@ -110,7 +90,9 @@ static enum pf_unwind_end stop(enum pf_step_result result, const struct pf_captu
 		backtrace->slot = regs->value[PF_RSP] - PF_WORD;
 	if (!last->point)
 		return PF_END_NO_CFI;
-	if (result != PF_STEP_ROOT && is_on_interrupted_stack(capture, backtrace))
+	if (result == PF_STEP_ROOT)
+		return last->point->row->has_callers_elsewhere ? PF_END_ELSEWHERE : PF_END_ROOT;
+	if (is_on_interrupted_stack(capture, backtrace))
 		return PF_END_ELSEWHERE;
 
 	enum pf_unwind_end end = end_of(result, capture, regs, &backtrace->reach);
@@ -134,11 +116,11 @@ static bool is_believed(const struct pf_point *point, const struct pf_region *re
 				   !pf_function_at(region->object, next - region->bias));
 }
 
-static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_capture *capture,
-			       struct pf_registers *regs, bool is_return, bool is_hasty,
-			       struct pf_backtrace *ret)
+static enum pf_unwind_end walk(struct walk *w, bool is_return)
 {
-	const struct pf_region *region = pf_space_find(space, regs->value[PF_RIP]);
+	struct pf_registers *regs = &w->regs;
+	struct pf_backtrace *ret = w->backtrace;
+	const struct pf_region *region = pf_space_find(w->space, regs->value[PF_RIP]);
 
 	for (;;) {
 		uint64_t pc = regs->value[PF_RIP];
@@ -153,22 +135,23 @@ static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_cap
 			return PF_END_MISSING;
 		ret->is_context = region && is_return && pf_point_is_at_edge(point) &&
 				  pf_is_context_root(region, pc);
-		if (ret->is_context)
+		if (ret->is_context ||
+		    (region && !point && pf_is_process_root(region, pc - is_return)))
 			return PF_END_ROOT;
 		if (ret->count == PF_MAX_FRAMES)
 			return PF_END_DUMP;
 
-		enum pf_step_result result = step(point, capture, is_hasty, regs);
+		enum pf_step_result result = step(w, region, &ret->frames[ret->count - 1]);
 
 		if (result != PF_STEP_OK)
-			return stop(result, capture, regs, ret);
+			return stop(result, w->capture, regs, ret);
 
 		uint64_t next = regs->value[PF_RIP];
 
 		if (next == pc && regs->value[PF_RSP] == sp)
 			return PF_END_BROKEN;
 		if (!region || next < region->start || next >= region->end)
-			region = pf_space_find(space, next);
+			region = pf_space_find(w->space, next);
 		ret->stray = region ? 0 : next;
 		if (!is_believed(point, region, next))
 			return point && point->function->source != PF_FROM_INSTRUCTIONS
@@ -179,18 +162,18 @@ static enum pf_unwind_end walk(const struct pf_space *space, const struct pf_cap
 }
 
 /* Hardly any row needs more than RSP and RBP, so the others are followed only on a failure. */
-static void unwind(const struct pf_space *space, const struct pf_capture *capture,
-		   const struct pf_registers *first, bool is_return, struct pf_backtrace *ret)
+static void unwind(struct walk w, bool is_return)
 {
-	for (int pass = 0; pass < 2; pass++) {
-		struct pf_registers regs = *first;
+	const struct pf_registers first = w.regs;
+	struct pf_backtrace *ret = w.backtrace;
 
+	for (;; w.is_hasty = false, w.regs = first) {
 		ret->count = 0;
 		ret->reach = ret->slot = ret->stray = 0;
 		ret->is_context = false;
-		ret->end = walk(space, capture, &regs, is_return, pass == 0, ret);
-		ret->has_rbp = pf_has_reg(&regs, PF_RBP);
-		if (ret->end != PF_END_REGISTER && ret->end != PF_END_NO_CFI)
+		ret->end = walk(&w, is_return);
+		ret->has_rbp = pf_has_reg(&w.regs, PF_RBP);
+		if (!w.is_hasty || (ret->end != PF_END_REGISTER && ret->end != PF_END_NO_CFI))
 			break;
 	}
 }
@@ -198,20 +181,18 @@ static void unwind(const struct pf_space *space, const struct pf_capture *captur
 void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,
 	       struct pf_backtrace *ret)
 {
-	unwind(space, capture, &capture->regs, false, ret);
+	unwind((struct walk){ space, capture, PF_POPPED_IS_LOST, true, capture->regs, ret }, false);
+}
+
+void pf_unwind_with_popped(const struct pf_space *space, const struct pf_capture *capture,
+			   struct pf_backtrace *ret)
+{
+	unwind((struct walk){ space, capture, PF_POPPED_IS_LIVE, false, capture->regs, ret },
+	       false);
 }
 
 void pf_unwind_from(const struct pf_space *space, const struct pf_capture *capture,
 		    const struct pf_registers *regs, struct pf_backtrace *ret)
 {
-	unwind(space, capture, regs, true, ret);
-}
-
-bool pf_backtrace_is_at_entry(const struct pf_space *space, const struct pf_backtrace *backtrace)
-{
-	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
-	const struct pf_region *region = pf_space_find(space, last->pc - last->is_return);
-
-	return !last->point && region && region->object &&
-	       pf_object_is_at_entry(region->object, last->pc - last->is_return - region->bias);
+	unwind((struct walk){ space, capture, PF_POPPED_IS_LOST, true, *regs, ret }, true);
 }

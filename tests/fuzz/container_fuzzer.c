@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct trial plain = { .run.compression = PF_COMPRESSION_NONE };
 	const struct trial chosen = {
 		.run.salvage = choice & 1,
-		.run.resolve = choice & 2,
+		.run.resolve = choice & 2 ? PF_RESOLVE_SAFE : PF_RESOLVE_NONE,
 		.streams_in = choice & 4,
 		.streams_out = (choice & 0x18) == 0x18,
 		.run.compression = (enum pf_compression)((choice >> 5) % 3),

@@ -84,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	const struct trial trial = {
 		finder,
-		.run.resolve = data[0] & 2,
+		.run.resolve = data[0] & 2 ? PF_RESOLVE_SAFE : PF_RESOLVE_NONE,
 		.run.engine.realign = data[0] & 4,
 		.run.engine.broken = (enum pf_broken_policy)((data[0] >> 3 & 3) % 3),
 		.streams_in = data[0] & 0x20,
