@@ -390,13 +390,14 @@ EXTRA_DIST += \
 	tests/accuracy/misses.py tests/accuracy/readers.py tests/accuracy/score.py \
 	tests/accuracy/stacks.py tests/accuracy/tables.py tests/accuracy/workloads.py \
 	tests/accuracy/profiles.py tests/accuracy/records.py tests/accuracy/results.py \
-	tests/accuracy/roots.py tests/accuracy/shown.py tests/accuracy/survey.py \
+	tests/accuracy/roots.py tests/accuracy/shown.py tests/accuracy/claims.py tests/accuracy/survey.py \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
 	tests/accuracy/completion.py tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/held-out tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/claims.sh tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
 
 repair_tests = \
+	tests/cli/advice.sh \
 	tests/cli/alderlake.sh \
 	tests/cli/broken-policies.sh \
 	tests/cli/bare-code.sh \
@@ -406,6 +407,7 @@ repair_tests = \
 	tests/cli/fit.sh \
 	tests/cli/zen4.sh \
 	tests/cli/expected-right.sh \
+	tests/cli/gates.sh \
 	tests/cli/guards.sh \
 	tests/cli/hard-frames.sh \
 	tests/cli/held-out.sh \
@@ -417,6 +419,7 @@ repair_tests = \
 	tests/cli/linking.sh \
 	tests/cli/live-binaries.sh \
 	tests/cli/look-alikes.sh \
+	tests/cli/no-dumps.sh \
 	tests/cli/reader-hotspot.sh \
 	tests/cli/reader-perf.sh \
 	tests/cli/reader-samply.sh \

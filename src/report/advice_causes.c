@@ -18,6 +18,8 @@ static bool is_covered(const struct pf_adviser *adviser, enum pf_cause cause)
 	if (cause == PF_CAUSE_MISSING_OBJECT)
 		return total->reasons[PF_REASON_MISSING_OBJECT] || total->kept_dump ||
 		       total->lost_dump;
+	if (cause == PF_CAUSE_NO_STACK)
+		return total->without_ip;
 	return cause == PF_CAUSE_BROKEN && total->cut;
 }
 

@@ -59,6 +59,8 @@ static enum pf_cause cause_of(const struct pf_space *space, const struct pf_back
 
 	if (backtrace->end == PF_END_ROOT)
 		return PF_CAUSE_NONE;
+	if (!last->pc)
+		return PF_CAUSE_NO_STACK;
 	if (backtrace->count == PF_MAX_FRAMES)
 		return PF_CAUSE_TOO_DEEP;
 	if (backtrace->end == PF_END_DUMP ||

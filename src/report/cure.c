@@ -26,8 +26,8 @@ static const struct {
 	[PF_CAUSE_OTHER_STACK] = { "other_stack",
 				   "go on in another stack, as under a signal handler or cgo",
 				   COMPLETING,
-				   "no dump holds that stack; record with -g, whose frame pointers "
-				   "lead there" },
+				   "no dump holds that stack, but with perf record -g, frame "
+				   "pointers lead there" },
 	[PF_CAUSE_NO_CFI] = { "no_cfi", "stop in code without CFI", RESOLVING, NULL },
 	[PF_CAUSE_JIT_CODE] = { "jit_code", "stop in JIT code that keeps no frame pointer", NOTHING,
 				NULL },

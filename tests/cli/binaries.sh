@@ -38,7 +38,7 @@ fill_cache() {
 
 expect_app verified mmap
 expect_app unverified unnamed
-expect_match 'app.*unverified.*--buildid-mmap' unnamed.summary
+expect_match 'app.*unverified.*before any is rebuilt' unnamed.summary
 
 rm "$app"
 expect_app missing header
@@ -73,6 +73,7 @@ for recording in header mmap; do
 	expect_match 'not the recorded build.*samples unchecked.*--symfs' $recording.summary
 done
 expect_app rebuilt unnamed
+expect_app rebuilt unnamed --symfs /
 expect_match 'rebuilt.*inside instructions' unnamed.summary
 expect_found --buildid-dir overwritten --buildid-dir old
 

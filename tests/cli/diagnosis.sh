@@ -54,7 +54,7 @@ expect_json '.whole == 100 and .causes == [] and all(.advice[]; .level != "warni
 expect_match 'use the recording as it is' sound.summary
 
 expect_exit 1 pebs-fixup -n frame-24k --min-whole 90
-expect_match 'gate failed: .* under --min-whole 90; .*--complete' stderr
+expect_match 'gate failed: .* under --min-whole 90; .*--auto' stderr
 expect_exit 0 pebs-fixup -n frame-24k --min-whole 100 --complete
 expect_exit 0 pebs-fixup -n frame-24k --max-broken 0 --min-right 100
 

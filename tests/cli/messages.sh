@@ -58,7 +58,8 @@ rm long-paths
 edit unnamed foreign --edit other-inodes
 libc='.objects[] | select(.path | test("/libc[.-]"))'
 repair foreign
-expect_json "$libc | .status == \"missing\"" foreign.json
+expect_json "$libc | .status == \"rebuilt\"" foreign.json
+expect_match 'not the file that was mapped.*--symfs /' foreign.summary
 repair foreign --symfs /
 expect_json "$libc | .status == \"unverified\"" foreign.json
 

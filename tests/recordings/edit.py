@@ -128,6 +128,17 @@ def other_inodes(recording: Recording) -> None:
                          for record in recording.records]
 
 
+def other_libc(recording: Recording) -> None:
+    """Under a name that no machine has."""
+    recording.records = [record.replace(b"/libc.so", b"/libC.so") for record in recording.records]
+
+
+def lost(recording: Recording) -> None:
+    """100 samples, which perf reports both as they happen and at the end."""
+    recording.records += [make_record(2, words(0, count) + bytes(32)) for count in (30, 70)]
+    recording.records.append(make_record(13, words(100) + bytes(32)))
+
+
 def long_paths(recording: Recording) -> None:
     """140 MB of them, which compress to almost nothing."""
     mapping = next(record for record in recording.records
@@ -183,7 +194,7 @@ def main() -> None:
     known: list[Callable[[Recording], None]] = [
         strangers, aux, small_aux, overwrite, late_maps, no_rounds, no_samples, only_samples, guest,
         nothing, task_32, new_field, other_arch, big_dyn_size, no_stacks, no_ips, other_inodes,
-        long_paths]
+        other_libc, lost, long_paths]
     edits = {edit.__name__.replace("_", "-"): edit for edit in known}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("input", type=Path)
