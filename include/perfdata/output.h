@@ -2,7 +2,7 @@
  * Where an output goes, and its safe arrival there.
  *
  * A file is written without a name where the file system allows, else under a hidden one; a
- * directory always under a hidden one. Either takes its real name in one step, when it is
+ * directory always under a hidden one. Either takes its real name whole, when it is
  * published, so no fault or signal leaves part of it there or harms what was there before. It holds
  * stack memory, so only its owner may read it. A stream is written as it goes.
  */

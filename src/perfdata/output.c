@@ -10,13 +10,9 @@
 #include <unistd.h>
 
 #include "perfdata/original.h"
+#include "perfdata/replace.h"
 
 #define FD_PATH_SIZE 32
-
-static bool is_same(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 static struct pf_error *refuse(const struct pf_output *output, const char *why)
 {
@@ -38,7 +34,7 @@ static struct pf_error *check_not_input(const struct pf_output *output, const st
 	const struct pf_input *input = output->input;
 
 	if (S_ISSOCK(st->st_mode) ||
-	    (!is_same(st, &input->identity) && !is_same(st, &input->file_stat)))
+	    (!pf_is_same_file(st, &input->identity) && !pf_is_same_file(st, &input->file_stat)))
 		return NULL;
 	return refuse(output, "is the input, which is never written to: choose another output");
 }
@@ -63,53 +59,15 @@ static bool is_dots(const char *name)
 	return !strcmp(name, ".") || !strcmp(name, "..");
 }
 
-static bool is_kcore_file(const char *name)
-{
-	return !strcmp(name, "kcore") || !strcmp(name, "kallsyms") || !strcmp(name, "modules");
-}
-
-static bool holds_only_a_recording(int parent, const char *path, bool is_kcore_dir);
-
-static bool belongs_to_a_recording(int parent, const char *name, bool in_kcore_dir)
-{
-	struct stat st;
-
-	if (fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW) != 0)
-		return false;
-	if (S_ISREG(st.st_mode))
-		return in_kcore_dir ? is_kcore_file(name)
-				    : !strcmp(name, "data") || pf_is_part_name(name);
-	return S_ISDIR(st.st_mode) && !in_kcore_dir &&
-	       !strncmp(name, "kcore_dir", strlen("kcore_dir")) &&
-	       holds_only_a_recording(parent, name, true);
-}
-
 /* --force replaces a recording, and not whichever directory a slip of the hand names. */
-static bool holds_only_a_recording(int parent, const char *path, bool is_kcore_dir)
-{
-	int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
-	const struct dirent *entry;
-	bool only = directory != NULL;
-
-	while (only && (entry = readdir(directory)))
-		only = is_dots(entry->d_name) ||
-		       belongs_to_a_recording(fd, entry->d_name, is_kcore_dir);
-	if (directory)
-		closedir(directory);
-	else if (fd >= 0)
-		close(fd);
-	return only;
-}
-
 static struct pf_error *check_replaceable(const struct pf_output *output, const struct stat *st)
 {
 	struct pf_error *err = check_not_input(output, st);
 
 	if (err)
 		return err;
-	if (S_ISDIR(st->st_mode) && (!output->input->is_directory ||
-				     !holds_only_a_recording(AT_FDCWD, output->file.path, false)))
+	if (S_ISDIR(st->st_mode) &&
+	    (!output->input->is_directory || !pf_holds_only_a_recording(output->file.path)))
 		return refuse(output,
 			      "is a directory: name the output itself, or use --output-dir");
 	if (!S_ISDIR(st->st_mode) && !S_ISREG(st->st_mode))
@@ -117,26 +75,34 @@ static struct pf_error *check_replaceable(const struct pf_output *output, const 
 	return output->force ? NULL : already_exists(output);
 }
 
-static const char *fd_path(int fd, char ret[FD_PATH_SIZE])
+static int open_nameless(const char *parent)
 {
-	snprintf(ret, FD_PATH_SIZE, "/proc/self/fd/%d", fd);
-	return ret;
+	return open(parent, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 }
 
-/* Even SIGKILL leaves nothing of a nameless file behind. Naming it later takes /proc. */
-static struct pf_error *start_file(struct pf_output *output, const char *parent)
+static bool give_name(int fd, const char *name)
 {
 	char link[FD_PATH_SIZE];
 
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/*
+ * Even SIGKILL leaves nothing of a nameless file behind. Naming one takes /proc and hard links, and
+ * can be done only once, so it is tried on another.
+ */
+static struct pf_error *start_file(struct pf_output *output, const char *parent)
+{
+	const char *hidden = output->scratch->path;
+	struct pf_file trial = { .fd = open_nameless(parent) };
+
 	output->kind = PF_OUTPUT_FILE;
-	output->file.fd = open(parent, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-	output->is_nameless =
-		output->file.fd >= 0 && access(fd_path(output->file.fd, link), F_OK) == 0;
-	if (output->is_nameless)
-		return NULL;
-	pf_file_close(&output->file);
-	output->file.fd =
-		open(output->scratch->path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+	output->is_nameless = trial.fd >= 0 && give_name(trial.fd, hidden) && unlink(hidden) == 0;
+	pf_file_close(&trial);
+	output->file.fd = output->is_nameless
+				  ? open_nameless(parent)
+				  : open(hidden, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
 	return output->file.fd < 0 ? failed(output, "cannot create") : NULL;
 }
 
@@ -145,7 +111,7 @@ static struct pf_error *start_directory(struct pf_output *output, const char *pa
 	struct stat st;
 
 	output->kind = PF_OUTPUT_DIRECTORY;
-	if (stat(parent, &st) == 0 && is_same(&st, &output->input->identity))
+	if (stat(parent, &st) == 0 && pf_is_same_file(&st, &output->input->identity))
 		return refuse(output, "is inside the input, which is never written to");
 	if (mkdir(output->scratch->path, 0700) != 0)
 		return failed(output, "cannot create");
@@ -340,50 +306,20 @@ static struct pf_error *take_name(const struct pf_output *output)
 {
 	const char *from = output->scratch->path;
 	const char *to = output->final_path;
+	struct stat old;
 
-	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+	/* A directory cannot be renamed over. */
+	if (output->force && output->kind == PF_OUTPUT_DIRECTORY && lstat(to, &old) == 0)
+		return pf_replace(from, to, &old, NULL);
+	if ((output->force ? rename(from, to) : pf_rename_to_free_name(from, to)) == 0)
 		return NULL;
-	/* Not every file system knows the flag, so ask again whether something is there. */
-	if (!output->force && (errno == EEXIST || access(to, F_OK) == 0))
-		return already_exists(output);
-	if (rename(from, to) == 0)
-		return NULL;
-	/* A directory cannot be renamed over. The old one takes the hidden name, and goes with it.
-	 */
-	if (output->kind == PF_OUTPUT_DIRECTORY && output->force &&
-	    renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE) == 0)
-		return NULL;
-	return failed(output, "cannot put the output in place");
-}
-
-static struct pf_error *take_input_name(const struct pf_output *output)
-{
-	struct pf_scratch older = { .in_use = true };
-	struct stat st;
-
-	if (snprintf(older.path, sizeof(older.path), "%s" PF_ORIGINAL_SUFFIX, output->final_path) >=
-	    PATH_MAX)
-		return pf_error_os(ENAMETOOLONG, output->final_path, "cannot keep the original");
-	if (lstat(older.path, &st) == 0 &&
-	    (!output->force ||
-	     (S_ISDIR(st.st_mode) && !holds_only_a_recording(AT_FDCWD, older.path, false))))
-		return pf_error_in(
-			pf_error_new(
-				PF_ERR_USAGE,
-				"already exists, and the original would be kept there: move it%s",
-				output->force ? "" : ", or use --force to replace it"),
-			older.path);
-	pf_scratch_remove(&older);
-	return pf_replace_original(output->scratch->path, output->final_path, older.path,
-				   output->kind == PF_OUTPUT_DIRECTORY);
+	return errno == EEXIST ? already_exists(output)
+			       : failed(output, "cannot put the output in place");
 }
 
 struct pf_error *pf_output_publish(struct pf_output *output)
 {
-	char link[FD_PATH_SIZE];
-
-	if (output->is_nameless && linkat(AT_FDCWD, fd_path(output->file.fd, link), AT_FDCWD,
-					  output->scratch->path, AT_SYMLINK_FOLLOW) != 0)
+	if (output->is_nameless && !give_name(output->file.fd, output->scratch->path))
 		return failed(output, "cannot create");
 
 	struct pf_error *err = pf_output_close(output, &output->file);
@@ -392,5 +328,7 @@ struct pf_error *pf_output_publish(struct pf_output *output)
 		err = copy_extras(output, ".");
 	if (err || output->kind == PF_OUTPUT_STREAM)
 		return err;
-	return output->is_in_place ? take_input_name(output) : take_name(output);
+	return output->is_in_place ? pf_original_replace(output->input, output->final_path,
+							 output->scratch->path, output->force)
+				   : take_name(output);
 }

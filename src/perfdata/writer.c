@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "perfdata/original.h"
 #include "perfdata/output.h"
 #include "perfdata/preamble.h"
 #include "perfdata/precopy.h"
@@ -232,7 +233,9 @@ struct pf_error *pf_writer_finish(struct pf_writer *writer, struct pf_written *r
 {
 	if (writer->output.is_in_place && !is_worth_replacing(writer)) {
 		*ret = (struct pf_written){ 0 };
-		return NULL;
+		return pf_original_settle(
+			writer->output.final_path,
+			writer->options.force ? PF_DELETE_ORPHANS : PF_KEEP_ORPHANS, NULL);
 	}
 
 	struct pf_appender *appender = &writer->first;

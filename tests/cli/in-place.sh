@@ -27,7 +27,7 @@ done
 jq -s 'map(.output | values)' reports >outputs
 expect_json '. == ["runs/directory", "runs/file", "runs/pipe", "runs/zstd"]' outputs
 
-# A second run has nothing to change; one that has does not replace the first original unasked.
+# A second run has nothing to change; one that has needs --force, and keeps the first original.
 expect_exit 0 pebs-fixup --in-place runs/file
 expect_match 'left as it is' stderr
 for name in file directory; do
@@ -36,7 +36,9 @@ for name in file directory; do
 	diff -r runs/$name $name.out
 	diff -r runs/$name.orig made/$name
 	expect_exit 0 pebs-fixup --in-place --resolve --force runs/$name
-	diff -r runs/$name.orig $name.out
+	pebs-fixup -q $name.out --resolve -o $name.resolved
+	diff -r runs/$name $name.resolved
+	diff -r runs/$name.orig made/$name
 done
 
 cp made/file one
