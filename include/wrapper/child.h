@@ -38,6 +38,9 @@ pid_t pf_child_start(const struct pf_child *child);
 /* The status, as of wait(). */
 int pf_child_wait(pid_t pid);
 
+/* Runs it without input, and returns all that it prints, to be freed. Exits if it cannot. */
+char *pf_child_ask(char *const *argv);
+
 /* Exits with that status, or dies by that signal. */
 _Noreturn void pf_end_as(int status);
 

@@ -4,7 +4,7 @@
 
 #include "wrapper/fixup.h"
 
-/* Returns perf's status, as of wait(). */
+/* Returns perf's status, as of wait(). If `fixup` is NULL, only earlier originals are seen to. */
 int pf_record_files(char *const *perf, const struct pf_request *request, struct pf_words *fixup);
 
 #endif

@@ -1,5 +1,4 @@
 /* pebs-perf: perf, but that it repairs what it records. */
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,39 +6,30 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "wrapper/perf.h"
 #include "wrapper/record_files.h"
 #include "wrapper/record_stream.h"
 
-/* The first in PATH that is not this program under perf's name. */
-static char *find_perf(void)
+static bool has_dumps(char *perf, const struct pf_request *request)
 {
-	static char path[PATH_MAX];
-	struct stat self = { 0 };
-	struct stat found;
-
-	stat("/proc/self/exe", &self);
-	for (const char *at = getenv("PATH"); at;
-	     at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
-		int len = (int)strcspn(at, ":");
-
-		snprintf(path, sizeof(path), "%.*s%s/perf", len, at, len ? "" : ".");
-		if (access(path, X_OK) == 0 && stat(path, &found) == 0 && S_ISREG(found.st_mode) &&
-		    (found.st_dev != self.st_dev || found.st_ino != self.st_ino))
-			return path;
-	}
-	errno = ENOENT;
-	pf_wrapper_die("cannot find perf in PATH");
+	if (request->has_event_dumps)
+		return true;
+	return request->call_graph ? strncmp(request->call_graph, "dwarf", strlen("dwarf")) == 0
+				   : request->has_g && pf_perf_defaults_to_dwarf(perf);
 }
 
-/* On AMD, data addresses place the sampled function's frame. The default event is precise. */
-static bool needs_data_addresses(const struct pf_request *request)
+/*
+ * On AMD, data addresses place the sampled function's frame. The default event is precise. The
+ * tools with precise events, mem and c2c, ask for addresses themselves.
+ */
+static bool needs_data_addresses(char *perf, const struct pf_request *request)
 {
 	const char *sysfs = getenv("SYSFS_PATH");
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/bus/event_source/devices/ibs_op", sysfs ? sysfs : "/sys");
-	return request->has_dumps && (request->has_precise_event || !request->has_events) &&
-	       access(path, F_OK) == 0;
+	return !request->tool && (request->has_precise_event || !request->has_events) &&
+	       access(path, F_OK) == 0 && has_dumps(perf, request);
 }
 
 /* Unless it is given an output, perf takes a pipe for one. */
@@ -51,21 +41,50 @@ static bool is_streamed(const struct pf_request *request)
 			       : fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
+/* If something that needs it is recorded and cannot be repaired, this says why. */
+static bool will_repair(const struct pf_request *request)
+{
+	struct stat output;
+
+	if (request->obstacle) {
+		pf_wrapper_warn("perf %s record is not repaired: %s", request->tool,
+				request->obstacle);
+		return false;
+	}
+	if (!request->has_g && !request->call_graph && !request->has_event_call_graph &&
+	    !pf_fixup_options())
+		return false;
+	if (is_streamed(request) || stat(pf_request_output(request), &output) != 0 ||
+	    S_ISREG(output.st_mode) || S_ISDIR(output.st_mode))
+		return true;
+	if (S_ISFIFO(output.st_mode))
+		pf_wrapper_warn("%s is not repaired: it is a FIFO, in which perf cannot finish a "
+				"recording; use -o - and redirect that to it",
+				pf_request_output(request));
+	return false;
+}
+
 int main(int argc, char **argv)
 {
 	struct pf_words perf = { 0 };
 	struct pf_request request;
 
-	argv[0] = find_perf();
+	argv[0] = pf_perf_find(argv);
 	pf_request_parse(argc, argv, &request);
-	if (!request.record_at || !(request.has_call_graph || pf_fixup_options())) {
+
+	bool records = request.record_at && !request.is_dry_run;
+
+	if (!records || !will_repair(&request)) {
+		/* Any recording to a file parts the last one from its original. */
+		if (records && !is_streamed(&request))
+			pf_end_as(pf_record_files(argv, &request, NULL));
 		execv(argv[0], argv);
 		pf_wrapper_die(argv[0]);
 	}
 	for (int i = 0; i < argc; i++) {
 		pf_words_add(&perf, argv[i]);
 		/* First, so that the user's --no-data overrides it. */
-		if (i == request.record_at && needs_data_addresses(&request))
+		if (i == request.record_at && needs_data_addresses(argv[0], &request))
 			pf_words_add(&perf, "-d");
 	}
 

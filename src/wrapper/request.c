@@ -1,17 +1,41 @@
 #include "wrapper/request.h"
 
-#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/array.h"
 #include "wrapper/child.h"
 
 #define MAX_OPTIONS 256
 #define NAME_SIZE 64
 #define FIRST_LONG_CODE 256
+
+/*
+ * The tools whose `record` hands its arguments to perf record. Those with options of their own
+ * first take these out, as far as a "--"; they are given as in perf's usage.
+ */
+static const struct tool {
+	const char *name;
+	const char *own_options;
+	const char *obstacle;
+} tools[] = {
+	{ "c2c", .own_options = "    -k\n    -u\n    -l, --ldlat <n>\n" },
+	{ "mem",
+	  .own_options =
+		  "    -D\n    -K\n    -U\n    -p\n    -t, --type <type>\n        --ldlat <n>\n" },
+	{ .name = "kmem" },
+	{ .name = "kwork" },
+	{ .name = "lock" },
+	{ .name = "sched" },
+	{ .name = "trace" },
+	{ "kvm", .obstacle = "a guest's stacks are not recorded; for the host's, run pebs-fixup" },
+	{ "script",
+	  .obstacle = "the script chooses the events and the output; run pebs-fixup on that" },
+	{ "stat", .obstacle = "it has counts, and no samples" },
+	{ "timechart", .obstacle = "its tracepoints have no skid" },
+};
 
 /* Which options take a value differs between releases, and tells where the workload starts. */
 struct record_options {
@@ -45,31 +69,16 @@ static void add_option(struct record_options *options, const char *line)
 	options->count++;
 }
 
-static void ask_for_options(char *perf, struct record_options *ret)
+/* Of two with one name, getopt takes the first. */
+static void add_options(struct record_options *options, const char *usage)
 {
-	char *argv[] = { perf, "record", "-h", NULL };
-	char line[BUFSIZ];
-	int ends[2];
+	char line[2 * NAME_SIZE];
 
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		pf_wrapper_die("cannot make a pipe");
-
-	pid_t pid = pf_child_start(&(struct pf_child){ argv, .streams = { 0, ends[1], ends[1] } });
-	FILE *usage = pid < 0 ? NULL : fdopen(ends[0], "r");
-
-	if (!usage)
-		pf_wrapper_die(perf);
-	close(ends[1]);
-	ret->letters[0] = '+';
-	while (fgets(line, sizeof(line), usage))
-		if (ret->count < MAX_OPTIONS)
-			add_option(ret, line);
-	fclose(usage);
-
-	int status = pf_child_wait(pid);
-
-	if (WIFSIGNALED(status))
-		pf_end_as(status);
+	for (size_t len; *usage && options->count < MAX_OPTIONS; usage += len + (usage[len] != 0)) {
+		len = strcspn(usage, "\n");
+		snprintf(line, sizeof(line), "%.*s", (int)len, usage);
+		add_option(options, line);
+	}
 }
 
 /* By its modifiers, which follow a colon or a PMU's terms; IBS is precise without. */
@@ -91,14 +100,13 @@ static void take_option(struct pf_request *request, int code, const char *name, 
 	if (code == 'e') {
 		request->has_events = true;
 		request->has_precise_event |= names_precise_event(value);
-		request->has_call_graph |= strstr(value, "call-graph=") != NULL;
-		request->has_dumps |= strstr(value, "call-graph=dwarf") != NULL;
+		request->has_event_call_graph |= strstr(value, "call-graph=") != NULL;
+		request->has_event_dumps |= strstr(value, "call-graph=dwarf") != NULL;
 	}
-	if (strcmp(name, "call-graph") == 0) {
-		request->has_call_graph = true;
-		request->has_dumps |= strncmp(value, "dwarf", strlen("dwarf")) == 0;
-	}
-	request->has_call_graph |= code == 'g';
+	if (strcmp(name, "call-graph") == 0)
+		request->call_graph = value;
+	request->has_g |= code == 'g';
+	request->is_dry_run |= strcmp(name, "dry-run") == 0;
 	request->is_quiet |= code == 'q';
 	request->has_timestamps |= strcmp(name, "timestamp-filename") == 0 ||
 				   strncmp(name, "switch-output", strlen("switch-output")) == 0;
@@ -123,24 +131,75 @@ static int skip_main_options(int argc, char **argv, struct pf_request *request)
 	return at;
 }
 
-void pf_request_parse(int argc, char **argv, struct pf_request *ret)
+static bool abbreviates(const char *word, const char *verb)
+{
+	return strlen(word) >= strlen("rec") && strncmp(verb, word, strlen(word)) == 0;
+}
+
+/* The index of a tool's verb if that is `record`, else 0. A word after an option may be its value.
+ */
+static int find_record(int argc, char **argv, int tool_at)
+{
+	for (int at = tool_at + 1; at < argc; at++) {
+		if (strcmp(argv[at], "-i") == 0 || strcmp(argv[at], "--input") == 0)
+			at++;
+		else if (abbreviates(argv[at], "record"))
+			return at;
+		else if (strcmp(argv[at], "--") == 0 ||
+			 (argv[at][0] != '-' && argv[at - 1][0] != '-'))
+			break;
+	}
+	return 0;
+}
+
+/* Takes the options that follow argv[0], and returns the index of the last word that it passed. */
+static int take_options(int argc, char **argv, const char *own_options, const char *usage,
+			struct pf_request *request)
 {
 	static struct record_options options;
 	int code;
+
+	options = (struct record_options){ .letters = "+" };
+	add_options(&options, own_options);
+	add_options(&options, usage);
+	/* Those that it does not list are negations, or errors that perf will report. */
+	opterr = 0;
+	optind = 0;
+	for (int index = -1;
+	     (code = getopt_long(argc, argv, options.letters, options.longs, &index)) != -1;
+	     index = -1)
+		take_option(request, code, index < 0 ? "" : options.names[index],
+			    optarg ? optarg : "");
+	return optind - 1;
+}
+
+void pf_request_parse(int argc, char **argv, struct pf_request *ret)
+{
+	struct tool tool = { 0 };
 
 	*ret = (struct pf_request){ 0 };
 
 	int at = skip_main_options(argc, argv, ret);
 
-	if (at >= argc || strcmp(argv[at], "record") != 0)
+	if (at >= argc)
 		return;
-	ret->record_at = at;
-	ask_for_options(argv[0], &options);
-	/* Those that it does not list are negations, or errors that perf will report. */
-	opterr = 0;
-	for (int index = -1; (code = getopt_long(argc - at, argv + at, options.letters,
-						 options.longs, &index)) != -1;
-	     index = -1)
-		take_option(ret, code, index < 0 ? "" : options.longs[index].name,
-			    optarg ? optarg : "");
+	for (size_t i = 0; i < PF_ARRAY_SIZE(tools); i++)
+		if (strcmp(argv[at], tools[i].name) == 0)
+			tool = tools[i];
+	if (tool.name)
+		ret->record_at = find_record(argc, argv, at);
+	else if (strcmp(argv[at], "record") == 0)
+		ret->record_at = at;
+	at = ret->record_at;
+	ret->tool = tool.name;
+	ret->obstacle = tool.obstacle;
+	if (!at || tool.obstacle)
+		return;
+
+	char *usage = pf_child_ask((char *[]){ argv[0], "record", "-h", NULL });
+
+	if (tool.own_options)
+		at += take_options(argc - at, argv + at, tool.own_options, usage, ret);
+	take_options(argc - at, argv + at, "", usage, ret);
+	free(usage);
 }

@@ -1,23 +1,11 @@
 #!/bin/bash
-# pebs-perf in the place of perf. A software clock has no skid, so --resolve makes the changes.
-# shellcheck source=tests/cli/simulation.sh
-. "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
+# pebs-perf in the place of perf.
+# shellcheck source=tests/cli/replacing.sh
+. "${top_srcdir:?run this through make check}/tests/cli/replacing.sh"
 
-build phases phases.c
-clock=(-N --no-bpf-event -e cpu-clock:u -F 997 --call-graph "dwarf,4096")
-perf record -q "${clock[@]}" -o probe true 2>stderr || skip "perf cannot record here: $(cat stderr)"
-export PEBS_FIXUP_OPTIONS="--resolve --json 'the report'" TMPDIR=$PWD/spool
+use_perf
+export TMPDIR=$PWD/spool
 mkdir spool
-
-# expect_repaired RECORDING
-expect_repaired() {
-	expect_json '.resolved > 10' 'the report'
-	rm 'the report'
-	pebs-fixup -q "$1" -n --resolve --json again
-	expect_json '.samples > 10 and .resolved == 0' again
-	perf script -i "$1" --no-inline -F ip,sym >shown
-	expect_match ' main$' shown
-}
 
 expect_exit 0 pebs-perf version
 perf version | cmp - stdout
@@ -95,7 +83,7 @@ unset PEBS_FIXUP_OPTIONS
 mkdir -p simulated amd/bus/event_source/devices/ibs_op
 cat >simulated/perf <<END
 #!/bin/bash
-[ "\$2" != -h ] || exec "$(command -v perf)" record -h
+[[ \$1 = record && \$2 != -h ]] || exec "$(command -v perf)" "\$@"
 echo "\$*" >arguments
 exec env -i LD_BIND_NOW=1 "$top_builddir/skidsim" --gap 4 --skip 500 --samples 50 -o perf.data,ibs-new -- ./calls
 END
@@ -113,6 +101,14 @@ expect_added '' amd -g
 expect_added '' amd --call-graph dwarf -e cycles:u,page-faults
 expect_added '-d ' amd --call-graph dwarf -e cycles:upp
 expect_added '-d ' amd --call-graph=dwarf -e ibs_op//
+printf '[call-graph]\nrecord-mode = dwarf\n' >.perfconfig
+expect_added '-d ' amd -g
+expect_added '' amd -g --call-graph fp
+printf '[record]\ncall-graph = fp\n' >>.perfconfig
+expect_added '' amd -g
+printf '[record]\ncall-graph = dwarf\n' >.perfconfig
+expect_added '-d ' amd -g
+rm .perfconfig
 expect_added '-d ' amd --call-graph dwarf
 expect_match 'perf.data \(replaced' stderr
 expect_match 'repaired +[1-9]' stderr
