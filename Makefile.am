@@ -155,6 +155,8 @@ libpebsfixup_a_SOURCES += \
 	include/perfdata/sideband.h src/perfdata/sideband.c \
 	include/perfdata/output.h src/perfdata/output.c \
 	include/perfdata/original.h src/perfdata/original.c \
+	include/perfdata/descent.h src/perfdata/descent.c \
+	include/perfdata/replace.h src/perfdata/replace.c \
 	include/perfdata/trailer.h src/perfdata/trailer.c \
 	include/perfdata/unpacker.h src/perfdata/unpacker.c \
 	include/perfdata/window.h src/perfdata/window.c \
@@ -316,6 +318,7 @@ pebs_perf_LDADD = libpebsfixup.a
 pebs_perf_SOURCES = \
 	include/wrapper/child.h src/wrapper/child.c \
 	include/wrapper/fixup.h src/wrapper/fixup.c \
+	include/wrapper/perf.h src/wrapper/perf.c \
 	include/wrapper/record_files.h src/wrapper/record_files.c \
 	include/wrapper/record_stream.h src/wrapper/record_stream.c \
 	include/wrapper/request.h src/wrapper/request.c \
@@ -340,9 +343,14 @@ interface_tests = \
 	tests/cli/explain.sh \
 	tests/cli/flamegraph.sh \
 	tests/cli/in-place.sh \
+	tests/cli/in-place-races.sh \
+	tests/cli/originals.sh \
 	tests/cli/messages.sh \
 	tests/cli/names.sh \
 	tests/cli/pebs-perf.sh \
+	tests/cli/pebs-perf-commands.sh \
+	tests/cli/pebs-perf-originals.sh \
+	tests/cli/pebs-perf-process.sh \
 	tests/cli/perf-made.sh \
 	tests/cli/shares.sh \
 	tests/cli/shortage.sh \
@@ -351,7 +359,7 @@ interface_tests = \
 	tests/cli/verify.sh
 TESTS += $(interface_tests)
 EXTRA_DIST += $(interface_tests) tests/cli/failing_malloc.c tests/cli/flamegraph-probe.js \
-	tests/cli/jitdump.c tests/unit/support.h
+	tests/cli/file_system.c tests/cli/replacing.sh tests/cli/jitdump.c tests/unit/support.h
 
 if HAVE_CHECK
 interface_unit_tests = tests/unit/report_test tests/unit/spaces_test tests/unit/verification_test

@@ -5,7 +5,8 @@
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-perf_tests=(reader-perf live-perf pebs-perf shares whole-files whole-runtimes live-binaries)
+perf_tests=(reader-perf live-perf pebs-perf{,-commands,-originals,-process} shares
+	whole-files whole-runtimes live-binaries)
 
 test_in_root() {
 	local sources

@@ -15,4 +15,14 @@ bool pf_earlier_has_written(const struct pf_inquiry *inquiry, struct pf_judgemen
 bool pf_earlier_has_settled(const struct pf_inquiry *inquiry, struct pf_policy *policy,
 			    struct pf_judgement *ret);
 
+/*
+ * A later run learns from the repaired stacks, and so cannot weigh a long skid as this one did.
+ * What is left unmarked, but not sure, therefore has its chance stated in the file.
+ */
+bool pf_later_needs_statement(const struct pf_inquiry *inquiry,
+			      const struct pf_judgement *judgement);
+
+/* Puts such a statement in the place of a judgement that leaves the sample as it is. */
+void pf_earlier_restate(const struct pf_observation *observation, struct pf_judgement *judgement);
+
 #endif

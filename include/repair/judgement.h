@@ -38,6 +38,9 @@ struct pf_judgement {
 	bool stops_early;      /* it is sound as far as it goes, but not for want of dump */
 	bool starts_elsewhere; /* it is left as the interrupt had it, in another function */
 	bool lacks_frame_pointers;
+	bool was_guessed;     /* by an earlier run, which stated its chance */
+	bool needs_statement; /* it stays as it is, and a later run could not find its chance again
+			       */
 	/* Unless NONE, the sample is to be marked so, and rewritten if `stack` has frames. */
 	enum pf_mark mark;
 	struct pf_stack stack;

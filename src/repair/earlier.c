@@ -3,6 +3,7 @@
 #include "repair/unchanged.h"
 
 #define STILL_PLAUSIBLE 1e-4
+#define AS_GOOD_AS_SURE 0.99
 
 bool pf_earlier_has_written(const struct pf_inquiry *inquiry, struct pf_judgement *ret)
 {
@@ -21,6 +22,7 @@ bool pf_earlier_has_written(const struct pf_inquiry *inquiry, struct pf_judgemen
 	ret->chance_before = ret->chance_after = observation->has_stated_chance
 							 ? observation->stated_chance
 							 : observation->mark != PF_MARK_BROKEN;
+	ret->was_guessed = observation->mark == PF_MARK_BROKEN && ret->chance_after > 0;
 	return true;
 }
 
@@ -60,4 +62,27 @@ bool pf_earlier_has_settled(const struct pf_inquiry *inquiry, struct pf_policy *
 		policy->leaves_doubtful = true;
 	}
 	return false;
+}
+
+bool pf_later_needs_statement(const struct pf_inquiry *inquiry,
+			      const struct pf_judgement *judgement)
+{
+	if (inquiry->lateness->regime < PF_REGIME_LONG_SKID ||
+	    judgement->reason == PF_REASON_MISSING_OBJECT || judgement->stops_early)
+		return false;
+	/* Without --realign, a later run does not weigh these at all. */
+	return judgement->chance_after < AS_GOOD_AS_SURE || pf_inquiry_has_own_ip(inquiry);
+}
+
+void pf_earlier_restate(const struct pf_observation *observation, struct pf_judgement *judgement)
+{
+	if (!observation->has_stated_chance || judgement->mark != PF_MARK_NONE)
+		return;
+	*judgement = (struct pf_judgement){
+		.reason = observation->stated_chance >= PF_KEEP_RECORDED ? PF_REASON_SOUND
+									 : PF_REASON_ALREADY_BROKEN,
+		.confidence = 1,
+		.chance_before = observation->stated_chance,
+		.chance_after = observation->stated_chance,
+	};
 }

@@ -89,11 +89,12 @@ static void judge_misfit(const struct pf_policy *policy, struct pf_inquiry *inqu
 	}
 }
 
-void pf_judge(const struct pf_policy *policy, struct pf_inquiry *inquiry, struct pf_judgement *ret)
+static void judge_unmarked(const struct pf_policy *policy, struct pf_inquiry *inquiry,
+			   struct pf_judgement *ret)
 {
 	struct pf_policy own = *policy;
 
-	if (pf_earlier_has_written(inquiry, ret) || is_left_alone(policy, inquiry, ret))
+	if (is_left_alone(policy, inquiry, ret))
 		return;
 	if (!pf_inquiry_begin(inquiry)) {
 		pf_judge_unreadable(inquiry->leaf.region, ret);
@@ -136,4 +137,13 @@ void pf_judge(const struct pf_policy *policy, struct pf_inquiry *inquiry, struct
 	if (ret->reason == PF_REASON_NO_EXPLANATION && ret->mark == PF_MARK_NONE &&
 	    own.broken != PF_BROKEN_KEEP && !inquiry->observation->chain_count)
 		pf_cut_stray_into_data(inquiry->observation->space, &inquiry->unwound, ret);
+	ret->needs_statement = pf_later_needs_statement(inquiry, ret);
+}
+
+void pf_judge(const struct pf_policy *policy, struct pf_inquiry *inquiry, struct pf_judgement *ret)
+{
+	if (pf_earlier_has_written(inquiry, ret))
+		return;
+	judge_unmarked(policy, inquiry, ret);
+	pf_earlier_restate(inquiry->observation, ret);
 }

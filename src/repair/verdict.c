@@ -44,7 +44,7 @@ static const struct {
 	       "the sampled function switched to another stack before the interrupt"),
 	REASON(NO_STACK, BROKEN, "no_stack", "the kernel recorded no user stack"),
 	REASON(ALREADY_BROKEN, BROKEN, "already_broken",
-	       "an earlier run cut or guessed it, or resolved it in doubt"),
+	       "an earlier run cut or guessed it, or left it in doubt"),
 	REASON(MISSING_OBJECT, UNCHECKED, "missing_object",
 	       "a binary that the decision needs is missing, or is not the recorded one"),
 	REASON(NO_MAPPING, UNCHECKED, "no_mapping", "the recording has no mapping for the IP"),

@@ -56,7 +56,8 @@ static void advise_on_broken(struct pf_adviser *adviser)
 	if (total->reasons[PF_REASON_ALREADY_BROKEN] && !total->guessed_earlier)
 		pf_advise(adviser, NOTE, "already_broken",
 			  SAMPLES
-			  " cut by an earlier run, or guessed without a stated chance, counted as "
+			  " cut or left in doubt by an earlier run, or guessed without a stated "
+			  "chance, counted as "
 			  "not right; for the true figure, start from the original recording",
 			  COUNT(total->reasons[PF_REASON_ALREADY_BROKEN]));
 	if (unsure && !total->inferred &&

@@ -16,13 +16,11 @@ static void add_judgement(struct pf_counts *counts, const struct pf_judgement *j
 	counts->without_frame_pointers += judgement->lacks_frame_pointers;
 
 	bool is_marked = judgement->mark == PF_MARK_BROKEN;
-	bool was_guessed =
-		judgement->reason == PF_REASON_ALREADY_BROKEN && judgement->chance_after > 0;
 
 	counts->cut += is_marked && judgement->stack.is_cut;
 	counts->guessed += is_marked && !judgement->stack.is_cut;
-	counts->guessed_earlier += was_guessed;
-	if (is_marked || was_guessed)
+	counts->guessed_earlier += judgement->was_guessed;
+	if (is_marked || judgement->was_guessed)
 		counts->guessed_millionths += (uint64_t)(judgement->chance_after * MILLION);
 	if (judgement->inferred && pf_reason_verdict(judgement->reason) == PF_REPAIRED) {
 		counts->inferred++;

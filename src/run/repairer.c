@@ -251,7 +251,7 @@ static void mark(const struct pf_repairer *repairer, struct pf_record *record)
 	if (mark == PF_MARK_NONE && loses_stack &&
 	    pf_reason_verdict(judgement->reason) >= PF_BROKEN)
 		mark = PF_MARK_BROKEN;
-	if (mark != PF_MARK_NONE || loses_stack)
+	if (mark != PF_MARK_NONE || loses_stack || judgement->needs_statement)
 		pf_marks_write(record, &repairer->observation, mark, judgement->chance_after);
 }
 

@@ -28,7 +28,7 @@ struct pf_words pf_fixup_command(const struct pf_request *request)
 		pf_wrapper_die("cannot find " PF_PROGRAM);
 	snprintf(program, sizeof(program), "%s/" PF_PROGRAM, dirname(self));
 	pf_words_add(&command, program);
-	pf_words_add(&command, "--realign");
+	pf_words_add(&command, "--auto");
 	if (request->is_quiet)
 		pf_words_add(&command, "--quiet");
 	if (request->buildid_dir && access(request->buildid_dir, X_OK) == 0) {

@@ -12,9 +12,9 @@ build calls calls.c
 step_through -o ibs,ibs -o pebs -o clock,none -o short,none,dump=16 -- ./calls
 repair ibs
 expect_match "^  guessed +$(jq .guessed ibs.json) .* expected to be right" ibs.summary
-expect_unsaid 'skid_returned|ambiguous|^  broken +[0-9]{2}' ibs
+expect_unsaid 'skid_called|ambiguous|^  broken +[0-9]{2}' ibs
 repair ibs -v
-expect_match ' [0-9]+  skid_returned: the sampled function returned' ibs.summary
+expect_match ' [0-9]+  skid_called: the sampled function called' ibs.summary
 expect_exit 0 pebs-fixup -n ibs
 expect_match '^  next: pebs-fixup --auto ibs -o ' stderr
 

@@ -113,9 +113,9 @@ has_symbols header --symfs debug-root || fail "no debug file by build-id"
 install -D aside bin/.debug/app.debug
 has_symbols header || fail "no debug file by link"
 objcopy --remove-section=.note.gnu.build-id "$app"
-has_symbols unnamed || fail "no debug file by CRC"
+has_symbols unnamed --symfs / || fail "no debug file by CRC"
 echo >>bin/.debug/app.debug
-! has_symbols unnamed || fail "a debug file with the wrong CRC was taken"
+! has_symbols unnamed --symfs / || fail "a debug file with the wrong CRC was taken"
 
 # The vdso: the cache's, or else the running kernel's if it is the same.
 build clock clock.c

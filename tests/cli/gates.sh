@@ -8,8 +8,11 @@ figures='[.expected_right, .whole, 100 * (.broken + .unchecked) / .precise]'
 
 # expect_same_figures NAME [OPTION]...
 expect_same_figures() {
+	local again=()
+	# A second run would guess what the first has kept.
+	[ "${2:-}" != --broken=keep ] || again=("$2")
 	repair "$@" --min-whole 0
-	pebs-fixup -qn "$1.out" --min-whole 0 --json again.json
+	pebs-fixup -qn "$1.out" --min-whole 0 --json again.json "${again[@]}"
 	jq -c "$figures" "$1.json" again.json | jq -cs transpose >pairs
 	echo "$*: $(<pairs)"
 	jq -e 'all(.[0] - .[1] | fabs <= 1)' pairs >/dev/null && return

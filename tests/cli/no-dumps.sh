@@ -15,7 +15,7 @@ int main(void) {
 	for (;;) sink = password[sink % 64];
 }
 EOF
-cc -O1 -o secret secret.c
+cc -O1 -mno-red-zone -o secret secret.c
 step_through --skip 2000 -o precise -o clock,none -o piped,container=pipe \
 	-o threads,container=directory -- ./secret
 for kind in task-32 guest other-arch only-samples; do
