@@ -1,11 +1,9 @@
 /*
- * The symbols of code that libdwfl finds in one file: .symtab, or else .dynsym and MiniDebugInfo.
+ * The symbols of code in one file: .symtab, or else .dynsym and MiniDebugInfo.
  * A damaged table yields fewer symbols, not an error.
  */
 #ifndef PF_CODE_ELF_SYMBOLS_H
 #define PF_CODE_ELF_SYMBOLS_H
-
-#include <elfutils/libdwfl.h>
 
 #include "code/object.h"
 
@@ -18,10 +16,13 @@ struct pf_elf_symbol {
 	int binding;
 };
 
+struct pf_elf_symbols;
+
 /* `object` may be NULL. The names last until the result is ended. */
-Dwfl *pf_elf_symbols_visit(struct pf_object *object,
-			   void (*visit)(void *context, const struct pf_elf_symbol *symbol),
-			   void *context);
-void pf_elf_symbols_end(struct pf_object *object, Dwfl *session);
+struct pf_elf_symbols *pf_elf_symbols_visit(struct pf_object *object,
+					    void (*visit)(void *context,
+							  const struct pf_elf_symbol *symbol),
+					    void *context);
+void pf_elf_symbols_end(struct pf_object *object, struct pf_elf_symbols *symbols);
 
 #endif

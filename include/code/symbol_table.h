@@ -24,7 +24,7 @@ struct pf_symbol_table {
 	struct pf_symbol_entry *entries; /* sorted, with distinct starts */
 	size_t count, capacity;
 	struct pf_object *object;
-	struct Dwfl *own, *debug; /* they hold the names */
+	struct pf_elf_symbols *own, *debug; /* they hold the names */
 };
 
 void pf_symbol_table_init(struct pf_object *object, struct pf_symbol_table *ret);

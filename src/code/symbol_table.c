@@ -1,5 +1,6 @@
 #include "code/symbol_table.h"
 
+#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 

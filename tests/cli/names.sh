@@ -7,7 +7,7 @@ need objcopy readelf
 source=$fixtures/cases/phases.c
 for compiler in cc clang; do
 	can_use $compiler || continue
-	$compiler -O2 -g -o phases "$source"
+	$compiler -O2 -g -rdynamic -o phases "$source"
 	step_through --skip 5000 --samples 50 -o inlined -- ./phases
 	pebs-fixup -q inlined --folded-after - >plain
 	expect_match ';main;slowly 50$' plain
@@ -34,10 +34,30 @@ fi
 
 if can_use xz; then
 	objcopy --strip-debug --only-keep-debug phases symbols
-	xz symbols
-	objcopy --strip-all --remove-section .gnu_debuglink --add-section .gnu_debugdata=symbols.xz phases
+	objcopy --strip-all --remove-section .gnu_debuglink phases stripped
 	rm phases.debug
-	pebs-fixup -q inlined --folded-after - | diff - plain
+	# fold_with_mini_debug_info <PACKED
+	fold_with_mini_debug_info() {
+		cat >packed
+		objcopy --add-section .gnu_debugdata=packed stripped phases
+		pebs-fixup -q inlined --folded-after -
+	}
+	cp stripped phases
+	pebs-fixup -q inlined --folded-after - >without
+	expect_match '^phases;_start;.*;main;[^s].* [0-9]+$' without
+	xz <symbols | fold_with_mini_debug_info | diff - plain
+	xz --format=lzma <symbols | fold_with_mini_debug_info | diff - plain
+	{ xz <symbols && echo 'not a stream'; } | fold_with_mini_debug_info | diff - plain
+	xz <symbols | head -c -20 | fold_with_mini_debug_info | diff - without
+
+	# Past the limit it is ignored. The last index, of a second stream, says that it is empty.
+	cp symbols padded
+	truncate -s $(((256 << 20) + 1)) padded
+	{ xz -0 <padded && xz </dev/null; } | fold_with_mini_debug_info | diff - without
+	# The sections that are compressed inside it count too: this one unpacks to 4 GiB.
+	printf 'ZLIB\0\0\0\1\0\0\0\0' >header
+	objcopy --add-section .packed=header symbols nested
+	xz <nested | fold_with_mini_debug_info | diff - without
 fi
 
 build framed-jit framed_jit.c
