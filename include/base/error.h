@@ -37,7 +37,7 @@ PF_NEW_ERROR struct pf_error *pf_error_new(enum pf_error_code code, const char *
 PF_NEW_ERROR struct pf_error *pf_error_at(enum pf_error_code code, uint64_t file_off,
 					  const char *format, ...) PF_PRINTF(3, 4);
 
-/* The message is "<action>: <strerror>". */
+/* The message is "<action>: <strerror>". ENOMEM gives pf_error_no_memory(). */
 PF_NEW_ERROR struct pf_error *pf_error_os(int os_errno, const char *path, const char *action);
 
 /* Names the file, unless the error names one already. Returns err, which may be NULL. */

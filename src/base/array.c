@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "base/fault.h"
 
 #define FIRST_CAPACITY 4
 #define DIGIT_BITS 11
@@ -23,6 +24,9 @@ bool pf_array_grow(void *items_ptr, size_t *capacity, size_t wanted, size_t item
 	size_t grown = PF_MAX(wanted, *capacity + *capacity / 2 + FIRST_CAPACITY);
 	void *items;
 
+	/* A caller that drops the item would ask again for each of the rest. */
+	if (pf_fault_lacks_memory())
+		return false;
 	memcpy(&items, items_ptr, sizeof(items));
 	items = reallocarray(items, grown, item_size);
 	if (!items)

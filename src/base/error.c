@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,6 +56,9 @@ struct pf_error *pf_error_at(enum pf_error_code code, uint64_t file_off, const c
 
 struct pf_error *pf_error_os(int os_errno, const char *path, const char *action)
 {
+	if (os_errno == ENOMEM)
+		return &no_memory;
+
 	char text[128];
 	struct pf_error *err =
 		pf_error_new(PF_ERR_OS, "%s: %s", action, strerror_r(os_errno, text, sizeof(text)));

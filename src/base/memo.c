@@ -50,6 +50,8 @@ static struct pf_memo_chunk *new_chunk(size_t size)
 {
 	void *chunk = NULL;
 
+	if (pf_fault_lacks_memory())
+		return NULL;
 	if (size < HUGE_PAGE)
 		return malloc(size);
 	if (posix_memalign(&chunk, HUGE_PAGE, size) != 0)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 #include "code/flow_draft.h"
 #include "code/object_private.h"
 #include "code/shapes.h"
@@ -95,7 +96,7 @@ static const struct pf_flow *analyse(struct pf_function *function)
 	struct pf_flow_draft draft = { .function = function };
 	const struct pf_flow *flow = NULL;
 
-	if (function->size <= PF_MAX_FUNCTION_SIZE && decode(&draft)) {
+	if (function->size <= PF_MAX_FUNCTION_SIZE && !pf_fault_is_noted() && decode(&draft)) {
 		see_through_thunks(&draft);
 		if (pf_draft_find_tables(&draft) && pf_draft_build_graph(&draft) &&
 		    pf_draft_track_frame(&draft))

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 
 #define FITTING_ROUNDS 3
 #define UNRANKED UINT32_MAX
@@ -352,7 +353,7 @@ const struct pf_branches *pf_branches_of(const struct pf_model *model, struct pf
 	struct pf_key key = PF_KEY(function, PF_DERIVED_BRANCHES << 8 | model->is_instant);
 	const struct pf_branches *branches = pf_memo_find(&model->derived->small, key);
 
-	if (branches)
+	if (branches || pf_fault_is_noted())
 		return branches;
 
 	const struct pf_flow *flow = pf_function_flow(function);

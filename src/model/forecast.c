@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 #include "model/calls.h"
 #include "model/walk.h"
 
@@ -261,7 +262,8 @@ static void follow(struct sums *sums, struct pf_function *function,
 	walk->through_call = through_call;
 	walk->context = &leg;
 	walk->through_unknown = pf_unknown_returns(sums->model);
-	if (!walk->branches || !pf_walk_from(walk, (uint32_t)(start - walk->flow->blocks))) {
+	if (pf_fault_is_noted() || !walk->branches ||
+	    !pf_walk_from(walk, (uint32_t)(start - walk->flow->blocks))) {
 		sums->exits.escapes += scale;
 		return;
 	}

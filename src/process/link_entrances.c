@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/fault.h"
 #include "code/bindings.h"
 #include "code/references.h"
 
@@ -147,6 +148,8 @@ struct pf_pairs pf_link_calls_by_target(const struct pf_scope *scope, struct pf_
 
 	if (known)
 		return known->calls;
+	if (pf_fault_is_noted())
+		return new.calls;
 
 	const struct pf_flow *flow = pf_function_flow(function);
 	struct pf_pairs slots = pf_object_bindings(function->object)->name_of_slot;

@@ -1,6 +1,7 @@
 #include "search/climb.h"
 
 #include "base/array.h"
+#include "base/fault.h"
 #include "model/score.h"
 
 #define MAX_WAITING 128
@@ -203,7 +204,7 @@ const struct pf_climb *pf_climb_from(const struct pf_model *model, struct pf_fun
 	struct pf_key key = pf_model_key(model, PF_DERIVED_CLIMB, leaf, (uintptr_t)cutoffs);
 	const struct pf_climb *known = pf_memo_find(&model->derived->small, key);
 
-	if (known)
+	if (known || pf_fault_is_noted())
 		return known;
 
 	struct climber c;
