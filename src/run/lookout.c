@@ -97,6 +97,8 @@ static struct pf_error *watch(struct pf_lookout *lookout, struct watcher *watche
 	struct pf_sample sample;
 	size_t first = 1;
 
+	if (pf_fault_is_noted())
+		return pf_finder_check(pf_binaries_finder(session->binaries));
 	if (!pf_session_needs_space(session, record) || pf_sample_parse(record, &sample))
 		return NULL;
 	glimpse->life = pf_life_at(&session->lives, sample.tid, record->when);

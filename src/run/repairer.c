@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 #include "perfdata/sideband.h"
 #include "rewrite/rebuild.h"
 #include "run/marks.h"
@@ -67,6 +68,8 @@ static bool is_supported(const struct pf_sample *sample)
 static struct pf_error *observe(struct pf_repairer *repairer, const struct pf_record *record,
 				const struct pf_sample *sample)
 {
+	if (pf_fault_is_noted())
+		return pf_finder_check(pf_binaries_finder(repairer->session->binaries));
 	pf_registers_observe(record, sample,
 			     pf_session_class(repairer->session, record)->traits.source,
 			     &repairer->observation);
