@@ -16,6 +16,7 @@ enum pf_exit {
 struct pf_unfinished {
 	struct pf_scratch output;
 	struct pf_sink reports[PF_REPORT_FILE_COUNT];
+	atomic_bool is_output_whole; /* that of the input in hand, which is then kept */
 };
 
 enum pf_exit pf_batch_run(const struct pf_options *options, struct pf_unfinished *unfinished);

@@ -16,6 +16,7 @@ struct batch {
 	const struct pf_options *options;
 	struct pf_scratch *scratch;
 	struct pf_sink *sinks;
+	atomic_bool *is_output_whole;
 	struct pf_plan plan;
 	char **cache_dirs;
 	struct pf_finder *finder;
@@ -155,12 +156,15 @@ static struct pf_error *explain(const struct batch *batch, const struct job *job
 
 static struct pf_error *process(struct batch *batch, struct job *job)
 {
-	struct pf_error *err = prepare(batch, job);
+	struct pf_error *err = pf_fault_reserve_stack();
 
+	if (!err)
+		err = prepare(batch, job);
 	if (!err)
 		err = repair(batch, job);
 	if (err || (job->outcome.is_in_place && !job->report->noted[PF_NOTE_REPLACED]))
 		job->outcome.output = NULL;
+	*batch->is_output_whole = job->outcome.output != NULL;
 	if (!err)
 		err = pf_report_finish(job->report);
 	if (!err)
@@ -237,6 +241,7 @@ static enum pf_exit run_job(struct batch *batch, size_t index)
 	pf_error_destroy(err);
 	pf_report_destroy(job.report);
 	pf_binaries_destroy(job.binaries);
+	*batch->is_output_whole = false;
 	return status;
 }
 
@@ -254,7 +259,8 @@ enum pf_exit pf_batch_run(const struct pf_options *options, struct pf_unfinished
 {
 	struct batch batch = { .options = options,
 			       .scratch = &unfinished->output,
-			       .sinks = unfinished->reports };
+			       .sinks = unfinished->reports,
+			       .is_output_whole = &unfinished->is_output_whole };
 	struct pf_error *err = start_batch(&batch);
 	enum pf_exit worst = PF_EXIT_DONE;
 
