@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -22,20 +23,41 @@ static void remove_unfinished(void)
 		pf_scratch_remove(&unfinished.reports[i].scratch);
 }
 
-/* The handler is reset on entry, so the signal raised again ends the process as it would have. */
+/* The signal raised again ends the process as it would have. */
 static void end_by_signal(int number)
 {
 	remove_unfinished();
+	signal(number, SIG_DFL);
 	raise(number);
+}
+
+static void print_from_handler(const char *text)
+{
+	(void)!write(STDERR_FILENO, text, strlen(text));
+}
+
+static void end_without_memory(void)
+{
+	remove_unfinished();
+	print_from_handler(PF_PROGRAM ": out of memory\n");
+	if (unfinished.is_output_whole)
+		print_from_handler("  the repaired recording is whole and was kept\n");
+	_exit(PF_EXIT_ERROR);
+}
+
+/* libdw uses some allocations unchecked, and asserts that others succeed. */
+static void end_by_crash(int number)
+{
+	if (pf_fault_lacks_memory())
+		end_without_memory();
+	end_by_signal(number);
 }
 
 /* libdw exits with 1 when its memory runs out, which scripts would take for a failed gate. */
 static void end_by_library(void)
 {
-	if (!is_running)
-		return;
-	remove_unfinished();
-	_exit(PF_EXIT_ERROR);
+	if (is_running)
+		end_without_memory();
 }
 
 /* A mapped binary was cut short. Zeros take the page's place, until the run sees the fault. */
@@ -47,24 +69,29 @@ static void replace_lost_page(int number, siginfo_t *info, void *context)
 	pf_fault_note_lost_page();
 	if (info->si_code != BUS_ADRERR ||
 	    mmap(page, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
-		    MAP_FAILED) {
-		signal(number, SIG_DFL);
+		    MAP_FAILED)
 		end_by_signal(number);
-	}
+}
+
+/* nohup, and a shell's background job, mean what they ignore; a sanitizer, what it handles. */
+static void handle_if_default(int number, void (*handler)(int))
+{
+	struct sigaction action = { .sa_handler = handler };
+	struct sigaction inherited;
+
+	sigfillset(&action.sa_mask);
+	if (sigaction(number, NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL)
+		sigaction(number, &action, NULL);
 }
 
 static void handle_signals(void)
 {
 	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU };
-	struct sigaction action = { .sa_handler = end_by_signal, .sa_flags = SA_RESETHAND };
-	struct sigaction inherited;
 
-	sigfillset(&action.sa_mask);
-	for (size_t i = 0; i < PF_ARRAY_SIZE(fatal); i++) {
-		/* nohup, and a shell's background job, mean what they ignore. */
-		if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-			sigaction(fatal[i], &action, NULL);
-	}
+	for (size_t i = 0; i < PF_ARRAY_SIZE(fatal); i++)
+		handle_if_default(fatal[i], end_by_signal);
+	handle_if_default(SIGSEGV, end_by_crash);
+	handle_if_default(SIGABRT, end_by_crash);
 	sigaction(SIGBUS,
 		  &(struct sigaction){ .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO },
 		  NULL);

@@ -4,37 +4,87 @@
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
 [ "${SANITIZERS:-no}" = no ] || skip "a sanitizer has its own malloc, and handles SIGBUS itself"
-build calls calls.c
-step_through --samples 150 -o ibs,ibs,dump=1024 -o stream,container=pipe -- ./calls
+build calls calls.c -g
+step_through --samples 150 -o ibs,ibs,dump=1024 -o stream,container=pipe \
+	-o parts,ibs,dump=1024,container=directory -- ./calls
 cc -O2 -shared -fPIC -o failing.so "$top_srcdir/tests/cli/failing_malloc.c"
-run=(pebs-fixup -q -j 1 ibs -o out --folded-after folded)
-"${run[@]}"
-mv out usual
-mv folded usual.folded
-refusals=0
+failing=(env LD_PRELOAD="$PWD/failing.so")
+shopt -s nullglob
 
-# try WHAT PREFIX...
+# choose ARGUMENT...: the run to try, which may write ./report. Sets $total to its allocations.
+choose() {
+	run=(pebs-fixup -q -o out "$@")
+	rm -rf usual usual.report
+	"${failing[@]}" "${run[@]}"
+	mv out usual
+	mv report usual.report
+	total=$(<allocations)
+	refusals=0
+}
+
+# try WHAT PREFIX...: sets $status.
 try() {
-	local status=0
+	status=0
 	"${@:2}" "${run[@]}" 2>stderr || status=$?
 	case $status in
-	0) [[ -e out && -e folded ]] || fail "$1: nothing was written" ;;
+	0) [[ -e out && -e report ]] || fail "$1: nothing was written" ;;
 	2) refusals=$((refusals + 1)) ;;
 	*) fail "$1: exit $status: $(cat stderr)" ;;
 	esac
-	[ ! -e out ] || cmp -s out usual || fail "$1: another output"
-	[ ! -e folded ] || cmp -s folded usual.folded || fail "$1: another report"
+	[ ! -e out ] || diff -rq out usual || fail "$1: another output"
+	[ ! -e report ] || cmp -s report usual.report || fail "$1: another report"
 	[ "$status" = 0 ] || [ ! -e out ] || expect_match 'is whole and was kept' stderr
-	rm -f out folded
+
+	local hidden=(.pebs-fixup-*)
+	[ ${#hidden[@]} = 0 ] || fail "$1: ${hidden[*]} is left"
+	[[ ! -e out && ! -e report ]] || rm -rf out report
 }
 
-LD_PRELOAD=$PWD/failing.so "${run[@]}" 2>count
-rm out folded
-total=$(<count)
+try_without_memory() {
+	try "$@"
+	[[ $status = 0 || $(<stderr) = *'out of memory'* ]] || fail "$1: $(cat stderr)"
+}
+
+# Limits on the address space, from where the program loads to where it succeeds.
+choose -j 1 parts --complete --flamegraph report
+limit=$((4 << 20))
+until prlimit --as=$limit pebs-fixup --version &>/dev/null; do
+	limit=$((limit + limit / 16))
+done 2>/dev/null
+for ((status = 2, limit += limit / 80; status != 0; limit += limit / 80)); do
+	try_without_memory "$limit bytes" prlimit --as=$limit
+done
+[ "$refusals" -gt 10 ] || fail "only $refusals runs lacked address space"
+
+# libdw, which reads the source lines last, may exit, abort or crash.
+choose -j 1 ibs --pprof report
+for ((n = total / 2; n <= total; n += 1 + total / 80)); do
+	try_without_memory "allocation $n of $total" "${failing[@]}" FAIL_ALLOCATION=$n
+done
+[ "$refusals" -gt 20 ] || fail "only $refusals runs with source lines noticed a failed allocation"
+
+choose -j 1 ibs --folded-after report
 for ((n = 1; n <= total; n += 1 + total / ${PEBS_FIXUP_ALLOCATIONS:-200})); do
-	try "allocation $n of $total" env FAIL_ALLOCATION=$n LD_PRELOAD="$PWD/failing.so"
+	try_without_memory "allocation $n of $total" "${failing[@]}" FAIL_ALLOCATION=$n
 done
 [ "$refusals" -gt 100 ] || fail "only $refusals runs noticed a failed allocation"
+
+# A shortage that lasts ends the run at once: no cache is rebuilt, and no sample is begun.
+for ((n = 1; n <= total / 2; n += 1 + total / 60)); do
+	rm -f allocations
+	try_without_memory "allocations from $n on" "${failing[@]}" FAIL_ALLOCATION=$n FAIL_FROM_SIZE=1024
+	[[ $status = 2 && $(<allocations) -lt 1000 ]] ||
+		fail "exit $status, and $(<allocations) allocations after number $n failed"
+done
+
+# The next input starts afresh.
+cp ibs second
+expect_exit 2 "${failing[@]}" FAIL_ALLOCATION=$((total / 4)) \
+	pebs-fixup -j 1 ibs second --output-dir batch --json lines
+jq -s . lines >report
+expect_json 'map(.error.code) == ["no_memory", null]' report
+cmp batch/second usual
+rm report
 
 refusals=0
 for limit in {5..12}; do
