@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "code/dwarf_file.h"
 #include "code/object_private.h"
 
 #define MAX_SCOPES 256
@@ -74,9 +75,10 @@ struct pf_lines *pf_lines_create(struct pf_object *object)
 		return NULL;
 	pf_memo_init(&lines->functions);
 	if (object->debug)
-		lines->dwarf = dwarf_begin_elf(object->debug->elf, DWARF_C_READ, NULL);
+		lines->dwarf = pf_dwarf_begin(object->debug->elf);
 	if (!lines->dwarf)
-		lines->dwarf = dwarf_begin_elf(object->elf, DWARF_C_READ, NULL);
+		lines->dwarf = pf_dwarf_begin(object->elf);
+	pf_dwarf_open_shared(lines->dwarf);
 	for (Dwarf_CU *unit = NULL;
 	     dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
 		add_ranges(&die, &lines->units);
