@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "code/bare.h"
+#include "code/dwarf_file.h"
 #include "code/object_private.h"
 #include "code/shapes.h"
 #include "code/thunk.h"
@@ -217,7 +218,7 @@ static void collect_debug_frame(struct collection *all, const struct pf_object *
 		scn = pf_section_find(holder->elf, ".zdebug_frame", &header);
 	if (!scn)
 		return;
-	object->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
+	object->dwarf = pf_dwarf_begin(holder->elf);
 	object->debug_frame = dwarf_getcfi(object->dwarf);
 	if (object->debug_frame)
 		collect_fdes(all, &(struct cfi_section){ holder->image, elf_getdata(scn, NULL), 0,

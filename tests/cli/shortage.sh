@@ -4,6 +4,7 @@
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
 [ "${SANITIZERS:-no}" = no ] || skip "a sanitizer has its own malloc, and handles SIGBUS itself"
+need objcopy
 build calls calls.c -g
 step_through --samples 150 -o ibs,ibs,dump=1024 -o stream,container=pipe \
 	-o parts,ibs,dump=1024,container=directory -- ./calls
@@ -55,6 +56,22 @@ for ((status = 2, limit += limit / 80; status != 0; limit += limit / 80)); do
 	try_without_memory "$limit bytes" prlimit --as=$limit
 done
 [ "$refusals" -gt 10 ] || fail "only $refusals runs lacked address space"
+
+# A compressed section that there is no room to unpack is not taken for a missing one.
+build packed calls.c -g -fno-asynchronous-unwind-tables
+step_through --samples 50 -o of-packed -- ./packed
+mv packed unpacked
+for section in .debug_frame .debug_line; do
+	objcopy --dump-section $section=padded unpacked
+	truncate -s 64M padded
+	objcopy --update-section $section=padded unpacked packed
+	# Without .debug_frame, the source lines are the first to need the file.
+	[ $section = .debug_frame ] || objcopy --remove-section .debug_frame packed
+	objcopy --compress-debug-sections packed
+	choose -j 1 of-packed --pprof report
+	try_without_memory "a large $section" prlimit --as=$((64 << 20))
+	[ "$status" = 2 ] || fail "a large $section was unpacked in too little memory"
+done
 
 # libdw, which reads the source lines last, may exit, abort or crash.
 choose -j 1 ibs --pprof report
