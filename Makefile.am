@@ -253,7 +253,9 @@ clean-fuzz:
 
 libpebsfixup_a_SOURCES += \
 	include/base/hash.h \
+	include/code/dwarf_file.h src/code/dwarf_file.c \
 	include/code/lines.h src/code/lines.c \
+	include/code/mini_debug_info.h src/code/mini_debug_info.c \
 	include/code/symbol_table.h src/code/symbol_table.c \
 	include/code/symbols.h src/code/symbols.c \
 	include/process/binaries.h src/process/binaries.c \
@@ -450,6 +452,11 @@ accuracy: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 .PHONY: survey
 survey: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/tests/accuracy/accuracy.py --corpus $(CORPUS) --set survey $(ACCURACY_FLAGS)
+	$(if $(ACCURACY_FLAGS),,$(MAKE) claims)
+
+.PHONY: claims
+claims: pebs-fixup$(EXEEXT)
+	python3 -B $(srcdir)/tests/accuracy/claims.py --corpus $(CORPUS)
 
 .PHONY: completion
 completion: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)

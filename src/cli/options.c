@@ -248,7 +248,7 @@ static const struct option_row rows[] = {
 
 	HEADING("Messages"),
 	{ "quiet", 'q', FLAG(quiet), "print only errors and failed checks" },
-	{ "verbose", 'v', FLAG(verbose), "also list the binaries and the worst sites" },
+	{ "verbose", 'v', FLAG(verbose), "also list reasons, binaries and the worst sites" },
 	{ "progress", 0, FLAG(progress), "show progress even if stderr is not a terminal" },
 	{ "no-progress", 0, FLAG(no_progress), "never show progress" },
 	{ "help", 'h', FLAG(help), "print this help" },

@@ -74,9 +74,8 @@ static void advise_on_broken(struct pf_adviser *adviser)
 			  COUNT(total->cut), pf_percent(total->cut, total->precise));
 	if (total->stop_early * 20 > total->precise)
 		pf_advise(adviser, NOTE, "stacks_stop_early",
-			  "the stacks of " SAMPLES
-			  " (%.1f%%) stop early for another cause than skid, such as a caller "
-			  "without CFI, and do not count as right",
+			  "the stacks of " SAMPLES " (%.1f%%) stop early for another cause than "
+			  "skid, and do not count as right",
 			  COUNT(total->stop_early), pf_percent(total->stop_early, total->precise));
 	if (total->reasons[PF_REASON_NO_STACK] * 20 > total->precise)
 		pf_advise(adviser, WARNING, "no_stack",

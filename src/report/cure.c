@@ -132,8 +132,9 @@ static const char *fixed_cure(const struct pf_report *report, struct pf_culprit 
 		return report->total.precise ? "record with -e cycles, which keeps them"
 					     : "record without --kernel-callchains or --user-regs";
 	case PF_CAUSE_BROKEN:
-		return report->total.precise ? "record with -e cycles, which has no skid"
-					     : "that code's CFI does not describe its frames";
+		return report->total.precise
+			       ? "record with -e cycles, which has no skid"
+			       : "that code's CFI is wrong, or needs what no sample holds";
 	default:
 		return causes[culprit.cause].otherwise
 			       ? causes[culprit.cause].otherwise

@@ -18,7 +18,6 @@ from shown import Claims, Shown, compare
 from workloads import Workload
 
 MOST_ABOVE, MOST_BELOW = 2, 5
-SECONDS = 1
 
 
 def record(workload: Workload, folder: str) -> str:
@@ -30,7 +29,7 @@ def record(workload: Workload, folder: str) -> str:
     workloads.run_in(workload, folder, workload.build)
     variables = re.findall(r"^(?:\w+=\S* )*", workload.run)[0]
     workloads.run_in(workload, folder,
-                     f"{variables}timeout -k 20 {SECONDS} perf record -q -N -m 8M --no-bpf-event "
+                     f"{variables}timeout -k 20 30 perf record -q -N --no-bpf-event --max-size 4M "
                      f"-F 1000 -e cpu-clock:u --call-graph dwarf -o {shlex.quote(recording)} -- "
                      f"{workload.run[len(variables):]}; test -s {shlex.quote(recording)}")
     return recording

@@ -96,9 +96,9 @@ class Object:
         names.update((address, text_at(tables(table), at)) for address, table, at in self.symbols())
         return names
 
-    def code_before(self, address: int, size: int) -> bytes:
+    def code_before(self, address: int, size: int, and_after: int = 0) -> bytes:
         section = next(one for one in self.code if 0 <= address - one.address < one.size)
-        return self.read(address - section.address + section.offset - size, size)
+        return self.read(address - section.address + section.offset - size, size + and_after)
 
     def address_of(self, offset: int) -> int | None:
         """The link-time address, or None outside code."""

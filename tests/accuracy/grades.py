@@ -51,6 +51,12 @@ def grade(shown: Stack, truth: Truth) -> Grade:
     return Grade.EXACT if exact else Grade.RIGHT
 
 
+def true_frames(shown: Stack, truth: Truth) -> int:
+    """From the leaf, up to the first that is in another function."""
+    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0][:2] == pair[1][:2],
+                                              zip(shown, truth.stack)))
+
+
 def functions_in_turn(stack: Stack) -> list[tuple[str, int]]:
     """With each run of one function's frames as one."""
     return [function for function, _ in itertools.groupby(frame[:2] for frame in stack)]

@@ -7,7 +7,7 @@ from grades import Tally, Verdict
 from profiles import ProfileGrade, grade_profile
 from stacks import Key, Stack, Truth
 
-TERMS = ("right", "exact", "short", "false", "harmed", "depth", "whole")
+TERMS = ("right", "exact", "short", "false", "harmed", "depth", "whole", "shortened")
 
 
 @dataclasses.dataclass
@@ -51,6 +51,9 @@ class Comparison:
         tally.counts["depth"] = sum(
             not after[key].is_right and grades.errs_only_in_depth(self.shown.get(key, ()), truth)
             for key, truth in truths.items())
+        tally.counts["shortened"] = sum(
+            grades.true_frames(self.shown.get(key, ()), truth)
+            < grades.true_frames(self.recorded.get(key, ()), truth) for key, truth in truths.items())
         recorded = Tally.of(before)
         for one, graded, stacks in (recorded, before, self.recorded), (tally, after, self.shown):
             one.counts["whole"] = sum(graded[key].is_right and len(stacks[key]) == len(truth.stack)

@@ -17,9 +17,10 @@ from readers import MOST_FRAMES, output_of
 from stacks import Frame, frame_at
 
 CLEARS_RBP = b"\x31\xed"
+RESUMES_CONTEXT = b"\x48\x89\xdc"  # mov %rbx,%rsp, where makecontext() starts a stack
 ENTRY_CODE_SIZE = 64
-# Where coroutines start, and Go's goroutines and scheduler.
-ROOT_NAMES = re.compile(r"__start_context|make_fcontext"
+# Where fibres start, and Go's goroutines and scheduler.
+ROOT_NAMES = re.compile(r"make_fcontext"
                         r"|runtime\.(goexit|mcall|morestack|mstart|rt0_go|clone)(\.abi0)?")
 KERNEL = 1 << 63
 
@@ -47,6 +48,7 @@ def is_root(frame: Frame) -> bool:
         return False
     return (0 <= frame.address - binary.entry < ENTRY_CODE_SIZE
             or CLEARS_RBP in binary.code_before(frame.address, 24)
+            or RESUMES_CONTEXT in binary.code_before(frame.address, 0, 8)
             or any(ROOT_NAMES.fullmatch(binary.names.get(binary.function_of(address), ""))
                    for address in (frame.address, frame.address + 1)))
 

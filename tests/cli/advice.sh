@@ -30,7 +30,7 @@ cc -o wrong "$fixtures/cases/stale_cfi.s"
 step_through -o wrong.data,none -- ./wrong
 repair wrong.data
 expect_json 'any(.causes[]; .cause == "broken_stack")' wrong.data.json
-! grep cycles wrong.data.json || fail "another event is advised for one without skid"
+! grep -e '-e cycles' wrong.data.json || fail "another event is advised for one without skid"
 
 # Nor is the CFI at fault where a missing library keeps the skid from being mended.
 mkdir -p "symfs$PWD"

@@ -54,6 +54,12 @@ else
 	left_out+=" an assembler that writes .sframe"
 fi
 
+cc -o flexible "$fixtures/cases/flexible.s"
+objcopy --rename-section .tables=.sframe flexible
+step_through --skip 5000 --samples 50 -o flexible.data,none -- ./flexible
+repair flexible.data --resolve
+expect_json '.whole == 100' flexible.data.json
+
 build framed-jit framed_jit.c
 step_through -o jit.pebs -o jit.ibs,ibs,address -- ./framed-jit
 repair jit.pebs --resolve

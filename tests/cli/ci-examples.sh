@@ -21,7 +21,7 @@ mkdir simulated
 cat >simulated/perf <<'END'
 #!/bin/bash
 while [ "$1" != -o ]; do shift; done
-skidsim -n 300 -o "$2,${REGIME:-intel-c},build-ids=mmap,no-truth" "${@:3}"
+skidsim -n 300 -o "$2,${REGIME:-intel-c},no-truth" "${@:3}"
 [ -z "${LOSE_BINARY:-}" ] || rm benchmark
 END
 chmod +x simulated/perf
@@ -52,21 +52,25 @@ expect_json "length == 2 and all($repaired)" reports
 [ "$(echo profile/runs/*)" = "profile/runs/large.data profile/runs/small.data" ] ||
 	fail "the batch wrote $(echo profile/runs/*)"
 expect_exit 0 bash -e "$scratch/shares"
-expect_match '^runs/small.data\s[0-9.]+$' stdout
+expect_match '^runs/small.data(\s[0-9.]+){2}$' stdout
 
 # A healthy AMD recording passes, though many of its stacks are guesses.
 REGIME=ibs,address PATH=$scratch/simulated:$PATH run_job github 0 1000000000
 expect_json '.broken > .precise / 10' profile/report.json
 
-# Without the binary the gate fails the job, and the artifacts are still there.
-LOSE_BINARY=1 PATH=$scratch/simulated:$PATH run_job github 1 1000000000
-expect_json '.status == "gate_failed" and .output == "profile/perf.data"' profile/report.json
+# Without the binary a gate fails the job, whatever the event. The artifacts are still there, and
+# hold no dumps.
+for regime in intel-c none; do
+	REGIME=$regime LOSE_BINARY=1 PATH=$scratch/simulated:$PATH run_job github 1 1000000000
+	expect_json '.status == "gate_failed" and .output == "profile/perf.data" and .kept_dump == 0
+		and .output_bytes < .input_bytes / 20' profile/report.json
+done
 
 # What real hardware makes of the gate depends on the CPU, so only errors count here.
-perf record --call-graph dwarf --buildid-mmap -o probe.data -- true >probe.log 2>&1 ||
+perf record --call-graph dwarf -o probe.data -- true >probe.log 2>&1 ||
 	skip "perf cannot record here, so the examples ran only with the simulator"
 for job in github gitlab; do
-	sed -E 's/--min-right [0-9.]+//' "$scratch/$job" >"$scratch/ungated"
+	sed -E 's/--min-(right|whole) [0-9.]+//g' "$scratch/$job" >"$scratch/ungated"
 	run_job ungated 0 50
 	expect_json '.status == "ok" and .events[0].call_graph == "dwarf"' profile/report.json
 done

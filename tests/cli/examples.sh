@@ -19,7 +19,6 @@ while [ $# -gt 1 ]; do
 	-e) regime=none ;;
 	-d) more+=,address ;;
 	dwarf,*) more+=,dump=${1#*,} ;;
-	--buildid-mmap) more+=,build-ids=mmap ;;
 	esac
 	shift
 done
@@ -47,7 +46,7 @@ readme=$top_srcdir/README.md
 run "$(sed -n '/^pebs-perf record/,/^perf report/p' "$readme")"
 expect_whole_report
 mv perf.data.orig perf.data
-run "$(grep -Eo 'pebs-fixup perf.data -o [a-z.]+' "$readme")"
+run "$(grep -Eo 'pebs-fixup --auto perf.data -o [a-z.]+' "$readme")"
 mkdir runs
 cp perf.data runs/one.data
 run "$(sed -n '/^## Other uses/,/^## Limits/p' "$readme" | grep -E '^(pebs-fixup|perf) ')"
@@ -98,5 +97,4 @@ follow() {
 
 REGIME=ibs follow no_data_addresses ' -d ' --call-graph dwarf
 REGIME=ibs follow broken_samples '-e cycles' --call-graph dwarf
-REGIME=intel-c,build-ids=none follow unverified_object --buildid-mmap --call-graph dwarf
 follow dump_too_small '--call-graph dwarf,[0-9]+' --call-graph dwarf,128

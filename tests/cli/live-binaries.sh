@@ -74,6 +74,7 @@ cat recorded >app
 touch -d 'now + 1 second' app
 expect_names overwritten ';\\[app\\] '
 
+need pgrep
 unshare --mount --pid --fork true 2>/dev/null || skip "the rest needs namespaces"
 
 # contain COMMAND...: as pid 1, with a /tmp and a /mnt of its own; the program is /mnt/app.

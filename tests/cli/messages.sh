@@ -84,6 +84,7 @@ expect_advice summed.data unwritable 'left unchecked'
 # The next command finds the binaries where this one did.
 mkdir -p "a root$PWD"
 mv calls "a root$PWD"
+ln -s /usr "a root"
 pebs-fixup pebs -o "it's \$fixed" --symfs 'a root' 2>&1 | sed -n 's/^  next: //p' >next
 bash -c "$(<next) --stdio --no-children --sort symbol" >report 2>/dev/null
 expect_match '\[\.\] with_array' report

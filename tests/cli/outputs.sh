@@ -9,13 +9,14 @@ make_outputs() {
 	build calls calls.c -g -fno-omit-frame-pointer
 	step_through -o plain -o inferred,ibs,address -o resolved -o completed,dump=256 \
 		-o realigned,ibs-new -o compressed,zstd=81 -o unpacked,zstd=81 -o piped,container=pipe \
-		-- ./calls
+		-o automatic,none,dump=256 -- ./calls
 	for name in plain inferred compressed piped; do
 		repair $name
 	done
 	repair resolved --resolve
 	repair completed --complete
 	repair realigned --realign
+	repair automatic --auto
 	repair unpacked --no-compress
 }
 
@@ -30,4 +31,6 @@ expect_read() {
 		esac
 		expect_score "$name" "$goal" --reader "$1" --before plain
 	done
+	expect_score automatic '.after.whole >= 95 and .before.whole < 95 and .after.shortened == 0' \
+		--reader "$1" --before-reader "$1"
 }
