@@ -81,7 +81,8 @@ def main() -> None:
     with concurrent.futures.ProcessPoolExecutor() as pool:
         results = dict(zip((one.name for one in programs),
                            pool.map(functools.partial(measure, options), programs)))
-    print_table(results)
+    print_table({name: by_perf for name, by_perf in results.items()
+                 if all(one.samples for one in by_perf.values())})
     raise SystemExit(any(side.claimed > side.whole + MOST_ABOVE for by_perf in results.values()
                          for one in by_perf.values() for side in (one.before, one.after)))
 

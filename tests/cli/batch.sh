@@ -25,7 +25,7 @@ expect_json 'map(select(.status == "ok")) | all(
 # What one file taught about a binary does not change the next one's repair.
 repair runs/b/perf.data
 cmp runs/b/perf.data.out out/runs/b/perf.data
-expect_match 'repairs: [0-9]+ deduced, [1-9][0-9]* inferred' runs/b/perf.data.summary
+expect_match 'repaired .* [0-9]+ deduced, [1-9][0-9]* inferred' runs/b/perf.data.summary
 expect_match 'AMD IBS, long skid' runs/b/perf.data.summary
 
 # The sample log has the same verdicts, in file order.

@@ -20,8 +20,8 @@ record none -O2 -fomit-frame-pointer
 for name in framed frameless-leaves; do
 	repair $name
 	expect_untouched $name
-	expect_match "start in another function.*--realign" $name.summary
-	expect_match "next: pebs-fixup --realign $name " $name.summary
+	expect_match "start in another function.*--auto" $name.summary
+	expect_match "next: pebs-fixup --auto $name " $name.summary
 	repair $name --realign
 	# Where the interrupt fell in the C library, which has no frame pointers, there is no chain.
 	checked=$(jq '1 - .unchecked / .precise' $name.json)

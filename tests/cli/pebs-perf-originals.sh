@@ -39,8 +39,9 @@ for form in "${forms[@]}"; do
 	expect_run second in/data
 	expect_files in data data.orig data.old data.old.orig
 
-	# Nothing changes these two, and the second is not even looked at.
-	PEBS_FIXUP_OPTIONS='' expect_exit 0 record third "$form"
+	# Nothing changes these two: one has no samples, and the other is not even looked at.
+	expect_exit 0 pebs-perf record -N --no-bpf-event -e cpu-clock:u -c 1000000000000 \
+		--call-graph dwarf "$form" -o in/data true
 	expect_run second in/data.old
 	expect_files in data data.old data.old.orig
 	PEBS_FIXUP_OPTIONS='' expect_exit 0 pebs-perf record -N --no-bpf-event -e cpu-clock:u -o in/data true

@@ -116,10 +116,12 @@ pair_records() {
 	jq -n --slurpfile a first.records --slurpfile b second.records '[$a, $b] | transpose'
 }
 
-# expect_only_stacks_changed NAME: and each changed sample, but no other, has gained a mark.
+# expect_only_stacks_changed NAME: and each changed sample, but no other, has gained a mark. A
+# stated chance alone, in the bits 0xf8, is no change.
 expect_only_stacks_changed() {
 	pair_records "$1" "$1.out" >"$1.pairs"
-	jq --slurpfile report "$1.json" 'map(select(.[0] != .[1])) | {
+	jq --slurpfile report "$1.json" 'def without_chance: (. // 0) | . % 8 + (. / 256 | floor) * 256;
+		map(map(.misc |= without_chance) | select(.[0] != .[1])) | {
 		other_fields: map(select(.[0].rest != .[1].rest)) | length,
 		unmarked: map(select(.[0].misc == .[1].misc)) | length,
 		other_misc_bits: map(select([.[].misc | [. % 8, (. / 4096 | floor)]] | .[0] != .[1]))

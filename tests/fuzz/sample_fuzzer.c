@@ -1,7 +1,8 @@
 /*
  * Any samples, in any layout, against a real program's mappings and code. The input is a byte of
  * options, five words to flip bits of the attr, and records. Unless it is resolved, the output
- * differs from the input only inside samples, and each of those is marked.
+ * differs from the input only inside samples, and each of those is marked, or has only
+ * gained a stated chance.
  */
 #include "base/array.h"
 #include "perfdata/record.h"
@@ -60,8 +61,16 @@ static void check_changes(struct bytes input, struct bytes output)
 			continue;
 		REQUIRE(pf_load_u32(record) == PERF_RECORD_SAMPLE);
 		REQUIRE(record_size(record) == record_size(input.data + at));
-		REQUIRE(pf_load_u16(record + PF_RECORD_MISC_AT) &
-			(PF_MISC_REPAIRED | PF_MISC_BROKEN));
+
+		uint16_t misc = pf_load_u16(record + PF_RECORD_MISC_AT);
+
+		if (misc & (PF_MISC_REPAIRED | PF_MISC_BROKEN))
+			continue;
+		REQUIRE(!((misc ^ pf_load_u16(input.data + at + PF_RECORD_MISC_AT)) &
+			  ~PF_MISC_CHANCE));
+		REQUIRE(!memcmp(record + PF_RECORD_HEADER_SIZE,
+				input.data + at + PF_RECORD_HEADER_SIZE,
+				record_size(record) - PF_RECORD_HEADER_SIZE));
 	}
 }
 

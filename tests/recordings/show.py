@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Iterator
 
 import perfdata
-from perfdata import MARKS, Recording, Sample, kind, misc, u64
+from perfdata import MARKS, STATEMENTS, Recording, Sample, kind, misc, u64
 
 SSP = 40
 
@@ -48,7 +48,7 @@ def frames(recording: Recording, _: Path) -> Iterator[str]:
     for record in recording.records:
         if kind(record) == perfdata.SAMPLE:
             sample = Sample(recording, record)
-            record = (perfdata.words(len(record), misc(record) & ~MARKS)
+            record = (perfdata.words(len(record), misc(record) & ~(MARKS | STATEMENTS))
                       + record[8:sample.abi_at + 8] + record[sample.tail_at:])
         yield f"{zlib.crc32(record):08x}"
 
