@@ -53,7 +53,8 @@ class Comparison:
             for key, truth in truths.items())
         tally.counts["shortened"] = sum(
             grades.true_frames(self.shown.get(key, ()), truth)
-            < grades.true_frames(self.recorded.get(key, ()), truth) for key, truth in truths.items())
+            < grades.true_frames(self.recorded.get(key, ()), truth)
+            for key, truth in truths.items())
         recorded = Tally.of(before)
         for one, graded, stacks in (recorded, before, self.recorded), (tally, after, self.shown):
             one.counts["whole"] = sum(graded[key].is_right and len(stacks[key]) == len(truth.stack)

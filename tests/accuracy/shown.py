@@ -96,9 +96,9 @@ def compare(tool: str, perfs: list[str], recording: str,
     """`program` stands for any file of its name, and for any that cannot be opened."""
     with tempfile.TemporaryDirectory() as scratch:
         outputs = [os.path.join(scratch, name) for name in ("before", "after")]
-        claims = [json.loads(output_of([tool, "-q", "--json", "-", *options, recording, "-o",
-                                        output]))["whole"] or 0
-                  for output, options in zip(outputs, ([], ["--auto"]))]
+        claims = [json.loads(output_of([tool, "-q", "--json", "-", *options.split(), recording,
+                                        "-o", output]))["whole"] or 0
+                  for output, options in zip(outputs, ("", "--auto"))]
         results = {}
         for perf in perfs:
             before, after = ([frames_of(places, program) for places in read_places(perf, output)]

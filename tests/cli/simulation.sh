@@ -65,7 +65,7 @@ same_cpu+=,-Fast_Unaligned_Load:glibc.cpu.x86_non_temporal_threshold=0x1000000
 # runtime's start-up code, which has no CFI. Unless $bind_now is empty, the loader binds every
 # symbol before that, or its searches would take up the whole run.
 step_through() {
-	env -i LD_BIND_NOW="${bind_now-1}" GLIBC_TUNABLES=$same_cpu \
+	env -i LD_BIND_NOW="${bind_now-1}" GLIBC_TUNABLES="$same_cpu" \
 		"$top_builddir/skidsim" --gap 4 --skip 500 --samples 400 "$@"
 }
 
