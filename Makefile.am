@@ -39,8 +39,8 @@ libpebsfixup_a_SOURCES += \
 	include/code/cfi.h src/code/cfi.c \
 	src/code/describe_cfi.c \
 	include/code/flow.h src/code/flow.c \
-	include/code/flow_draft.h \
-	src/code/flow_graph.c \
+	include/code/listing.h src/code/listing.c \
+	include/code/summary.h src/code/summary.c \
 	src/code/frame_state.c \
 	include/code/function.h src/code/function.c \
 	include/code/go.h src/code/go.c \
@@ -71,12 +71,15 @@ libpebsfixup_a_SOURCES += \
 	include/model/anchors.h \
 	include/model/branches.h src/model/branches.c \
 	include/model/calls.h src/model/calls.c \
-	include/model/evidence.h src/model/evidence.c \
+	include/model/callees.h src/model/callees.c \
+	include/model/counts.h \
+	include/model/returns.h src/model/returns.c \
+	include/model/workspace.h src/model/workspace.c \
 	src/model/fitted.c \
-	include/model/forecast.h src/model/forecast.c \
+	include/model/path_sums.h src/model/path_sums.c \
 	include/model/history.h src/model/history.c \
 	include/model/model.h src/model/model.c \
-	include/model/outlook.h src/model/outlook.c \
+	include/model/frame_paths.h src/model/frame_paths.c \
 	include/model/parameters.h \
 	include/model/paths.h src/model/paths.c \
 	include/model/query.h \
@@ -87,17 +90,18 @@ libpebsfixup_a_SOURCES += \
 	include/model/slots.h src/model/slots.c \
 	include/model/terms.h \
 	include/model/walk.h src/model/walk.c \
-	include/search/answers.h src/search/answers.c \
-	include/search/bounds.h src/search/bounds.c \
-	include/search/callers.h src/search/callers.c \
+	include/search/posterior_cache.h src/search/posterior_cache.c \
+	include/search/sample.h src/search/sample.c \
+	include/model/sites.h src/model/sites.c \
 	include/search/chain.h src/search/chain.c \
-	include/search/climb.h src/search/climb.c \
+	include/search/caller_tree.h src/search/caller_tree.c \
 	include/search/confidence.h src/search/confidence.c \
 	include/search/cutoffs.h src/search/cutoffs.c \
 	include/search/dump.h src/search/dump.c \
-	include/search/inquiry.h src/search/inquiry.c \
+	include/search/answer.h \
+	include/search/ask.h src/search/ask.c \
 	include/search/lateness.h \
-	include/search/lineage.h src/search/lineage.c \
+	include/search/callers.h src/search/callers.c \
 	include/search/parents.h src/search/parents.c \
 	include/search/posterior.h src/search/posterior.c \
 	include/search/propose.h src/search/propose.c \
@@ -107,10 +111,10 @@ libpebsfixup_a_SOURCES += \
 	include/learn/notes.h \
 	include/learn/precedents.h src/learn/precedents.c \
 	include/learn/regime.h src/learn/regime.c \
-	include/learn/study.h src/learn/study.c \
+	include/learn/train.h src/learn/train.c \
 	include/repair/audit.h src/repair/audit.c \
 	include/repair/balance.h src/repair/balance.c \
-	include/repair/ballot.h src/repair/ballot.c \
+	include/repair/choices.h src/repair/choices.c \
 	include/repair/build.h src/repair/build.c \
 	include/repair/decide.h src/repair/decide.c \
 	include/repair/deduced.h src/repair/deduced.c \
@@ -119,18 +123,19 @@ libpebsfixup_a_SOURCES += \
 	include/repair/judge.h src/repair/judge.c \
 	include/repair/judgement.h \
 	include/repair/policy.h \
+	include/repair/rewrite.h src/repair/rewrite.c \
 	include/repair/unchanged.h src/repair/unchanged.c \
 	include/repair/verdict.h src/repair/verdict.c \
-	include/complete/atlas.h src/complete/atlas.c \
+	include/complete/slot_index.h src/complete/slot_index.c \
 	include/complete/completer.h src/complete/completer.c \
 	include/complete/join.h src/complete/join.c \
 	include/complete/lives.h src/complete/lives.c \
 	include/complete/origins.h src/complete/origins.c \
 	include/complete/span.h src/complete/span.c \
 	include/process/launch.h src/process/launch.c \
-	include/rewrite/stack.h \
+	include/unwind/stack.h \
 	include/rewrite/rebuild.h src/rewrite/rebuild.c \
-	include/process/link_entrances.h src/process/link_entrances.c \
+	include/process/callers.h src/process/callers.c \
 	include/code/traces.h src/code/traces.c
 
 ## perf.data, the passes over it, and the fuzzers
@@ -166,10 +171,10 @@ libpebsfixup_a_SOURCES += \
 	include/run/clues.h src/run/clues.c \
 	include/run/feed.h src/run/feed.c \
 	include/run/horizon.h src/run/horizon.c \
-	include/run/lookout.h src/run/lookout.c \
+	include/run/read_ahead.h src/run/read_ahead.c \
 	include/run/marks.h src/run/marks.c \
 	include/run/resolver.h src/run/resolver.c \
-	include/run/lesson.h src/run/lesson.c \
+	include/run/training.h src/run/training.c \
 	include/run/pipeline.h src/run/pipeline.c \
 	include/run/registers.h src/run/registers.c \
 	include/run/repairer.h src/run/repairer.c \
@@ -262,6 +267,7 @@ libpebsfixup_a_SOURCES += \
 	include/process/debug_file.h src/process/debug_file.c \
 	include/process/debuginfod.h src/process/debuginfod.c \
 	include/process/elf_files.h src/process/elf_files.c \
+	include/process/finding.h \
 	include/process/finder.h src/process/finder.c \
 	include/process/history.h src/process/history.c \
 	include/process/image.h src/process/image.c \
@@ -403,7 +409,7 @@ EXTRA_DIST += \
 	tests/accuracy/roots.py tests/accuracy/shown.py tests/accuracy/claims.py tests/accuracy/survey.py \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
 	tests/accuracy/completion.py tests/accuracy/parameters.py \
-	tests/fixtures/cases tests/fixtures/held-out tests/fixtures/survey tests/fixtures/tune \
+	tests/fixtures/cases tests/fixtures/validation tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/claims.sh tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
 
 repair_tests = \
@@ -420,9 +426,9 @@ repair_tests = \
 	tests/cli/gates.sh \
 	tests/cli/guards.sh \
 	tests/cli/hard-frames.sh \
-	tests/cli/held-out.sh \
+	tests/cli/validation.sh \
 	tests/cli/hidden-callers.sh \
-	tests/cli/large-lesson.sh \
+	tests/cli/large-training-set.sh \
 	tests/cli/layouts.sh \
 	tests/cli/leave-alone.sh \
 	tests/cli/lifecycle.sh \
@@ -443,7 +449,7 @@ repair_tests = \
 	tests/cli/whole-runtimes.sh
 TESTS += $(repair_tests)
 
-SET = held-out
+SET = validation
 CORPUS = corpus
 .PHONY: accuracy
 accuracy: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
@@ -532,6 +538,7 @@ documentation_tests = \
 	tests/cli/completion-bash.sh \
 	tests/cli/completion-zsh.sh \
 	tests/cli/docs.sh \
+	tests/cli/layers.sh \
 	tests/cli/examples.sh \
 	tests/cli/manual.sh \
 	tests/cli/packages.sh

@@ -8,6 +8,8 @@
 
 static inline float pf_log(float value)
 {
+	if (value == 1)
+		return 0;
 	return value > 0 ? logf(value) : -INFINITY;
 }
 

@@ -64,6 +64,7 @@ struct pf_point {
 	struct pf_key key;
 	struct pf_function *function;
 	const struct pf_row *row;
+	uint64_t direct_callee;		      /* if the bytes up to here make a direct call; or 0 */
 	_Atomic(const struct pf_call *) call; /* read it through pf_point_call() */
 };
 

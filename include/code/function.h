@@ -29,7 +29,8 @@ struct pf_function {
 	bool is_stub;
 	bool is_bare_thunk;    /* it has no CFI, so readers take RBP for its frame pointer */
 	bool is_signal_return; /* the trampoline to which a signal handler returns */
-	_Atomic(const struct pf_flow *) flow; /* read it through pf_function_flow() */
+	_Atomic(const struct pf_summary *) summary; /* read it through pf_function_summary() */
+	_Atomic(const struct pf_flow *) flow;	    /* and this through pf_function_flow() */
 };
 
 /* Sorted and disjoint. */

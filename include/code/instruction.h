@@ -44,8 +44,8 @@ enum pf_target_kind {
 };
 
 struct pf_target {
-	enum pf_target_kind kind;
-	uint64_t vaddr; /* of the target, or of the slot */
+	uint64_t kind : 2;   /* enum pf_target_kind */
+	uint64_t vaddr : 62; /* of the target, or of the slot */
 };
 
 struct pf_insn {

@@ -33,6 +33,9 @@ struct pf_object {
 	struct pf_lazy lazy_functions;
 	struct pf_function *functions; /* sorted and disjoint */
 	size_t function_count;
+	uint64_t code_span; /* from the first one's start to the last one's end */
+	uint32_t *granules; /* the last function that starts at or before each */
+	unsigned granule_bits;
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf;
 	Dwarf_CFI *debug_frame;
@@ -49,7 +52,7 @@ struct pf_object {
 
 	struct pf_shapes *shapes; /* NULL in a small object */
 	struct pf_memo rows;
-	struct pf_memo points; /* also keeps flows, bindings and references */
+	struct pf_memo points; /* also keeps summaries, flows, bindings and references */
 };
 
 #endif

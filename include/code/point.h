@@ -2,7 +2,7 @@
 #ifndef PF_CODE_POINT_H
 #define PF_CODE_POINT_H
 
-#include "code/flow.h"
+#include "code/summary.h"
 
 /* NULL where there is no row. For a return address, ask for the byte before it. */
 struct pf_point *pf_point_at(struct pf_object *object, uint64_t vaddr);

@@ -1,7 +1,7 @@
 /*
  * Who may call a function. Decoding a whole object would take seconds, so this index is made by
  * looking for displacements at every byte. It holds all true references and a few false ones: it
- * only proposes callers, and their decoded flow has the last word.
+ * only proposes callers, and their summaries have the last word.
  */
 #ifndef PF_CODE_REFERENCES_H
 #define PF_CODE_REFERENCES_H

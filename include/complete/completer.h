@@ -2,7 +2,7 @@
  * Carries stacks on past the end of their dumps.
  *
  * A frame is joined where other samples of the life have seen its junction, and inferred from the
- * code where none has. Between two lessons a completion depends on its sample alone.
+ * code where none has. Between two training sets a completion depends on its sample alone.
  */
 #ifndef PF_COMPLETE_COMPLETER_H
 #define PF_COMPLETE_COMPLETER_H
@@ -13,7 +13,7 @@
 #define PF_COMPLETION_CONFIDENCE 0.9F
 
 struct pf_completer {
-	struct pf_atlas atlas;
+	struct pf_slot_index slots;
 	struct pf_memo cache;
 	struct pf_memo links;
 };
@@ -35,8 +35,8 @@ struct pf_completer_scratch {
 void pf_completer_init(struct pf_completer *completer);
 void pf_completer_deinit(struct pf_completer *completer);
 
-/* Before the atlas is added to. No completion may be under way until that is done. */
-void pf_completer_begin_lesson(struct pf_completer *completer);
+/* Before the slot index is added to. No completion may be under way until that is done. */
+void pf_completer_begin_training(struct pf_completer *completer);
 
 /* NULL if memory is short. */
 const struct pf_scope *pf_completer_scope(struct pf_completer *completer,

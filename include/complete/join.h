@@ -5,7 +5,7 @@
 #ifndef PF_COMPLETE_JOIN_H
 #define PF_COMPLETE_JOIN_H
 
-#include "complete/atlas.h"
+#include "complete/slot_index.h"
 
 /* The likeliest way into the likeliest function, or NULL. *ret_chance is that function's. */
 const struct pf_way *pf_join(const struct pf_junction *junction, uint64_t time, float *ret_chance);

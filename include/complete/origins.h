@@ -3,7 +3,7 @@
 #ifndef PF_COMPLETE_ORIGINS_H
 #define PF_COMPLETE_ORIGINS_H
 
-#include "complete/atlas.h"
+#include "complete/slot_index.h"
 #include "process/link.h"
 
 #define PF_MAX_ORIGINS 64
@@ -21,8 +21,8 @@ struct pf_origins {
 	struct pf_origin items[PF_MAX_ORIGINS];
 };
 
-/* Kept in `cache`, which must be cleared when the atlas changes. NULL if memory is short. */
-const struct pf_origins *pf_origins_of(struct pf_memo *cache, const struct pf_atlas *atlas,
+/* Kept in `cache`, which must be cleared when the slot index changes. NULL if memory is short. */
+const struct pf_origins *pf_origins_of(struct pf_memo *cache, const struct pf_slot_index *slots,
 				       const struct pf_scope *scope, struct pf_function *callee);
 
 #endif

@@ -30,7 +30,7 @@ struct pf_span_search;
 struct pf_span_search *pf_span_search_create(void);
 
 struct pf_span_start {
-	const struct pf_atlas *atlas;
+	const struct pf_slot_index *slots;
 	struct pf_memo *cache; /* see complete/origins.h */
 	const struct pf_scope *scope;
 	uint64_t life;

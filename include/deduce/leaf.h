@@ -2,7 +2,7 @@
 #ifndef PF_DEDUCE_LEAF_H
 #define PF_DEDUCE_LEAF_H
 
-#include "code/flow.h"
+#include "code/summary.h"
 #include "deduce/observation.h"
 
 struct pf_leaf {
@@ -10,18 +10,16 @@ struct pf_leaf {
 	uint64_t vaddr;
 	struct pf_function *function;
 	const struct pf_row *row;
-	const struct pf_flow_block *block; /* once pf_leaf_find_block() has succeeded */
-	struct pf_insn insn;		   /* of length 0 if it does not decode */
+	struct pf_insn insn; /* of length 0 if it does not decode */
 };
 
 /* False if there is no CFI at that address; `region` is set either way. */
 bool pf_leaf_find(const struct pf_space *space, uint64_t ip, struct pf_leaf *ret);
 
-/* False if the function does not decode up to the leaf. Most one-step samples do without. */
-static inline bool pf_leaf_find_block(struct pf_leaf *leaf)
+/* NULL if the function does not decode up to the leaf. Most one-step samples do without. */
+static inline const struct pf_frame_state *pf_leaf_state(const struct pf_leaf *leaf)
 {
-	leaf->block = pf_block_at(leaf->function, leaf->vaddr);
-	return leaf->block;
+	return pf_state_at(leaf->function, leaf->vaddr);
 }
 
 /* 1 for a call, -1 for a ret. */

@@ -37,11 +37,12 @@ enum pf_mark {
 	PF_MARK_BROKEN, /* cut, or holding a guess */
 };
 
-/* A user-mode sample of a 64-bit task, from an event with a source. */
+/* A user-mode sample, from an event with a source. */
 struct pf_observation {
 	uint32_t event;
 	uint64_t identity; /* a hash of its IP and time, to break ties by */
 	uint64_t ip;	   /* PERF_SAMPLE_IP */
+	bool has_time;
 	bool exact_ip;
 	enum pf_mark mark;
 	bool has_stated_chance;
@@ -57,6 +58,9 @@ struct pf_observation {
 	 */
 	const uint8_t *chain;
 	size_t chain_count;
+	size_t chain_room;   /* the most entries that its record could hold */
+	bool is_unsupported; /* its task is not 64-bit, or its layout is not known */
+	bool is_space_uncertain;
 	const struct pf_space *space;
 };
 

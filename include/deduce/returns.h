@@ -2,7 +2,7 @@
 #ifndef PF_DEDUCE_RETURNS_H
 #define PF_DEDUCE_RETURNS_H
 
-#include "code/flow.h"
+#include "code/summary.h"
 #include "process/link.h"
 #include "unwind/unwind.h"
 

@@ -1,29 +1,25 @@
 /*
- * Makes the evidence. Threads add to it at once, in whole numbers, so that their order does not
- * matter. It is then sealed, and only read.
+ * Makes the counts. Threads add to them at once, in whole numbers, so that their order does not
+ * matter. They are then sealed, and only read.
  */
 #ifndef PF_LEARN_GATHER_H
 #define PF_LEARN_GATHER_H
 
-#include "model/evidence.h"
+#include "model/counts.h"
 #include "model/parameters.h"
 
-void pf_evidence_init(struct pf_evidence *evidence);
-void pf_evidence_deinit(struct pf_evidence *evidence);
-void pf_evidence_clear(struct pf_evidence *evidence);
+/* Starts with those of `from`, unless that is NULL. NULL if out of memory. */
+struct pf_counts *pf_counts_create(const struct pf_counts *from);
+void pf_counts_destroy(struct pf_counts *counts);
 
-/* Adds all of `from`, unless that is too much to carry along. */
-void pf_evidence_merge(struct pf_evidence *evidence, const struct pf_evidence *from);
-
-void pf_evidence_add_hit(struct pf_evidence *evidence, struct pf_function *function,
-			 const struct pf_flow_block *block);
+void pf_counts_add_hit(struct pf_counts *counts, struct pf_function *function, uint64_t vaddr);
 
 /* A call `distance` frames from the leaf, whose return address is in the dump. */
-void pf_evidence_add_seen(struct pf_evidence *evidence, const struct pf_parameters *parameters,
-			  const struct pf_call *call, struct pf_function *callee, size_t distance);
-void pf_evidence_add_inferred(struct pf_evidence *evidence, const struct pf_call *call,
-			      struct pf_function *callee, double probability);
+void pf_counts_add_seen(struct pf_counts *counts, const struct pf_parameters *parameters,
+			const struct pf_call *call, struct pf_function *callee, size_t distance);
+void pf_counts_add_inferred(struct pf_counts *counts, const struct pf_call *call,
+			    struct pf_function *callee, double probability);
 
-void pf_evidence_seal(struct pf_evidence *evidence, const struct pf_parameters *parameters);
+void pf_counts_seal(struct pf_counts *counts, const struct pf_parameters *parameters);
 
 #endif

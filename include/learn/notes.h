@@ -1,4 +1,4 @@
-/* What the lessons note for the repair's policy. No score depends on it. */
+/* What the training sets note for the repair's policy. No score depends on it. */
 #ifndef PF_LEARN_NOTES_H
 #define PF_LEARN_NOTES_H
 

@@ -7,7 +7,7 @@
 
 #include "base/memo.h"
 #include "deduce/leaf.h"
-#include "rewrite/stack.h"
+#include "unwind/stack.h"
 #include "unwind/unwind.h"
 
 /* From any thread. Only a short stack that reaches its root is kept. */

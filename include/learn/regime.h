@@ -14,7 +14,7 @@ struct pf_trials {
 	atomic_uint_fast64_t misfit_insns; /* how many different ones */
 	/* A bit for a hash of each function in which one has both fitted and not. */
 	atomic_uint_fast64_t wavering_insns;
-	atomic_uint_fast64_t wavering_blocks;
+	atomic_uint_fast64_t wavering_stretches;
 };
 
 /* Workers add to the counts at once; the rest changes only between rounds. */
@@ -27,7 +27,7 @@ struct pf_event_regime {
 	struct pf_trials movers; /* those whose instruction moves RSP down */
 	struct pf_trials framed; /* whether RSP is where the frame that RBP points to has it */
 	struct pf_trials one_ip; /* whether the user registers hold the sampled IP */
-	struct pf_memo outcomes; /* of those trials, at each instruction and block */
+	struct pf_memo outcomes; /* of those trials, at each instruction and stretch */
 	struct pf_memo skids;	 /* the likelihoods of this round's samples */
 	atomic_size_t skid_count;
 };

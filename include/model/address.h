@@ -7,8 +7,7 @@
 
 #include "model/query.h"
 
-/* By the data address; 0 unless the sampled instruction touches the stack. Needs the leaf's block.
- */
+/* By the data address; 0 unless the sampled instruction touches the stack. The leaf must decode. */
 uint64_t pf_cfa_by_address(const struct pf_observation *observation, const struct pf_leaf *leaf);
 
 /* The odds, at most 1. If they place an anchor that was not read, *slot is moved there. */

@@ -16,9 +16,7 @@ struct pf_anchor {
 	uint64_t slot;
 	uint64_t parent_slot;
 	int parent;
-	int first_child;
-	int next_sibling;
-	uint64_t lineage;      /* a hash of its function and those above */
+	uint64_t id;	       /* a hash of its function and those above */
 	bool may_be_innermost; /* the skid can have stopped in its frame */
 	bool is_open;	       /* it has no parent, but may have one that was not read */
 	bool is_contradicted;  /* its caller did not save the register that those above need */
@@ -28,43 +26,45 @@ struct pf_anchor {
 	enum pf_reg base_reg;
 	uint64_t base_value;
 
-	/* The rest is set by model/slots.h. The first three are logarithms. */
-	float prior;	 /* of the calls above it, given its own */
-	float liveness;	 /* the odds that it and all above are live, against all being stale */
-	float peak;	 /* the same, with what its best descendants add */
-	float link;	 /* the prior of its parent's call, given its function */
-	float innermost; /* its liveness next to its peak; 0 unless it may be innermost */
-	float gain;	 /* its peak next to its parent's; 0 once it is ruled out */
-	int best_child;
+	/* Set by model/slots.h: the log odds that it and all above are live, by the dump alone. */
+	float support;
 };
 
 struct pf_anchors {
-	int count; /* by rising slot; the last stands for all that were not read */
-	int best;  /* the likeliest to be innermost */
+	int count;    /* by rising slot; the last stands for all that were not read */
+	int best;     /* the likeliest to be innermost */
+	bool are_all; /* or else the dump was read only until a chain was sure */
 	float most_support;
 	struct pf_anchor items[PF_MAX_ANCHORS + 1];
 };
 
-/* The log weight of the captured stack that starts at this anchor. */
-static inline float pf_anchor_support(const struct pf_anchor *anchor)
-{
-	return anchor->prior + anchor->liveness;
-}
-
 static inline struct pf_anchor pf_anchor_at(uint64_t slot, struct pf_return to)
 {
-	return (struct pf_anchor){ .to = to,
-				   .slot = slot,
-				   .parent = PF_NO_ANCHOR,
-				   .first_child = PF_NO_ANCHOR,
-				   .best_child = PF_NO_ANCHOR };
+	return (struct pf_anchor){ .to = to, .slot = slot, .parent = PF_NO_ANCHOR };
 }
 
-static inline void pf_anchor_adopt(struct pf_anchors *anchors, int parent, int child)
+/* Its support, next to the best one's. */
+static inline float pf_anchor_lead(const struct pf_anchors *anchors, int index)
 {
-	anchors->items[child].parent = parent;
-	anchors->items[child].next_sibling = anchors->items[parent].first_child;
-	anchors->items[parent].first_child = child;
+	return anchors->items[index].support - anchors->items[anchors->best].support;
+}
+
+/* How far below its return address a realigned frame may have its frame pointer. */
+#define PF_MAX_REALIGNMENT 4096
+
+/* A realigned frame pushes its CFA among the registers that it saves. */
+static inline bool pf_is_cfa_under_rbp(const struct pf_capture *capture, uint64_t cfa)
+{
+	const int most_pushes = 6;
+	uint64_t slot = capture->regs.value[PF_RBP];
+	uint64_t word;
+
+	if (cfa - slot > PF_MAX_REALIGNMENT)
+		return false;
+	for (int i = 0; i < most_pushes && pf_capture_read(capture, slot -= PF_WORD, &word); i++)
+		if (word == cfa)
+			return true;
+	return false;
 }
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef PF_MODEL_BRANCHES_H
 #define PF_MODEL_BRANCHES_H
 
+#include "code/flow.h"
 #include "model/model.h"
 
 #define PF_ARRIVALS_KEPT 2
@@ -16,9 +17,8 @@ struct pf_branches {
 	struct pf_key key;
 	const float *reached;		    /* by call: that one run of the function gets there */
 	const struct pf_arrivals *arrivals; /* by block; NULL unless the function is hot */
-	/* These are empty unless the skid is long. */
-	const float *chance;  /* by edge */
-	const uint32_t *rank; /* by block: reverse postorder */
+	const float *chance;		    /* by edge */
+	const uint32_t *rank;		    /* by block: reverse postorder */
 };
 
 bool pf_function_is_hot(const struct pf_model *model, const struct pf_function *function);

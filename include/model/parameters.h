@@ -28,15 +28,19 @@ struct pf_parameters {
 				itself */
 
 	/* Calls */
-	float unseen_call; /* its count, in a hot function */
-	float cold_caller; /* the part of that in a function that was never seen */
-	float cold_block;  /* and in a block that is seldom reached */
+	float unseen_call;     /* its count, in a hot function */
+	float cold_caller;     /* the part of that in a function that was never seen */
+	float cold_block;      /* and in a block that is seldom reached */
+	float usually_reached; /* the chance of getting to a call, where no branch is looked at */
 	float unseen_total;
 	float new_target;	    /* that an indirect call's new target is one given function */
 	float new_target_not_taken; /* the same if nothing takes the function's address */
 	float novelty;
-	float opaque_caller;   /* that the caller is in code that cannot be read */
-	float impossible_call; /* that the code gives a call no way to its callee */
+	float opaque_caller;	    /* that the caller is in code that cannot be read */
+	float impossible_call;	    /* that the code gives a call no way to its callee */
+	float impossible_near_leaf; /* the same next to the leaf, where skid explains most of them
+				     */
+	float unseen_choice; /* the activity of a function that an IFUNC was never seen to choose */
 
 	/* Paths: the relative weights of a branch's edges before any sample */
 	float taken_weight;
@@ -47,6 +51,9 @@ struct pf_parameters {
 	float call_as_hit;
 	/* Paths: code that is not followed */
 	float unknown_callee_length; /* in instructions */
+	float length_per_byte;	     /* the same by its size, where that gives less */
+	float usual_depth;	     /* past which each given depth grows rarer */
+	float frameless_stop;	     /* the odds for the depth at an entry */
 	float unknown_stop;	     /* at one given depth */
 	float roam_stays;	     /* after a computed goto: that the skid stops in the frame */
 	float roam_calls;	     /* makes one given call */
@@ -56,15 +63,16 @@ struct pf_parameters {
 	float missed_call;
 	float missed_return;
 	float missed_tail_call;
+	float through_launch; /* that a skid runs from the C library's start into main */
 	/* Paths: the odds that RBP is as the frame has it, or not */
 	float rbp_match;
 	float rbp_match_variable; /* in a frame of variable size */
-	float rbp_match_alone;	  /* the most, when that frame has stale anchors in its holes */
 	float rbp_mismatch;
 
 	/* Slots */
 	float stale;	   /* that a return address which fits its place is only left over */
 	float stale_chain; /* that a whole chain is: it survives as one in a large frame's hole */
+	float stale_in_holes; /* the most odds that the chains in a frame of variable size are */
 	float stale_new_call;
 	float root_gain;
 	float dead_end;

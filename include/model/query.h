@@ -7,61 +7,61 @@
 
 #include "deduce/leaf.h"
 #include "model/anchors.h"
-#include "model/outlook.h"
+#include "model/frame_paths.h"
 #include "model/recorded.h"
-#include "rewrite/stack.h"
+#include "unwind/stack.h"
 
-enum pf_stop_kind {
-	PF_STOP_BY_REGISTERS, /* RSP and RBP place it in a frame */
-	PF_STOP_AT_INSN,      /* the interrupt's own IP is known */
-	PF_STOP_OUTSIDE,      /* in code that is not followed, under the innermost anchor's call */
-	PF_STOP_UNSEEN,	      /* the registers are the leaf's own, and only the dump is late */
+enum pf_query_kind {
+	PF_QUERY_RETURN,    /* the capture is from just after the sampled ret */
+	PF_QUERY_LATE_DUMP, /* the registers are the leaf's own, and only the dump is late */
+	/* A long skid, by what is known of its stop. */
+	PF_QUERY_SKID,	       /* RSP and RBP place it in a frame */
+	PF_QUERY_SKID_TO_IP,   /* the interrupt's own IP */
+	PF_QUERY_SKID_OUTSIDE, /* in code that is not followed, under the innermost anchor's call */
 };
 
-/* That a skid goes on from an anchor's call to the stop; see model/paths.h. */
-struct pf_onward {
-	bool is_known;
-	pf_lanes weight;
-};
+static inline bool pf_kind_is_skid(enum pf_query_kind kind)
+{
+	return kind >= PF_QUERY_SKID;
+}
 
 struct pf_query {
+	enum pf_query_kind kind;
 	pf_lanes mixture; /* of skid lengths */
 	const struct pf_observation *observation;
 	const struct pf_leaf *leaf;
-	const struct pf_recorded *recorded;
+	struct pf_recorded recorded;
 	uint64_t leaf_cfa;	 /* or 0 */
 	uint64_t return_address; /* the leaf's, or 0 */
 	bool has_returned;	 /* the sampled instruction is a ret, and has surely run */
-	bool reads_traces;	 /* else the registers term is left out, for speed */
-
-	enum pf_stop_kind stop;
-	struct pf_leaf stop_insn; /* PF_STOP_AT_INSN */
-	uint64_t stop_slot;	  /* of the return address of the stop's frame, or 0 */
-	uint64_t stop_flags;	  /* RFLAGS, or 0 */
+	struct pf_position stop; /* PF_QUERY_SKID_TO_IP */
+	uint64_t stop_slot;	 /* of the return address of the stop's frame, or 0 */
+	uint64_t stop_flags;	 /* RFLAGS, or 0 */
 	struct pf_anchors anchors;
-
-	/* Kept from one score to the next; see pf_query_prepare(). */
-	struct pf_outlook leaf_outlook;
+	/* What follows from those; see pf_query_complete(). */
+	uint64_t serial;
+	struct pf_position start;
 	pf_lanes leaf_returns;
-	struct pf_onward onward[2][PF_MAX_ANCHORS + 1]; /* without traces, and with them */
-	struct pf_trace_odds traces;
+	float typical; /* the weight of a stack about which nothing is known */
 };
 
-/* A frame that returned during the skid, after all those below it had. */
-struct pf_returned {
+/* A frame that returned during the skid, after all those below it had. See model/sites.h. */
+struct pf_lost {
 	pf_lanes lasts; /* that the skid got through them all, once it had left the leaf */
 	float prior;	/* of their calls */
 	uint32_t count;
 	struct pf_function *function;
 	const struct pf_call *call; /* to the frame below; NULL in the leaf's */
-	const struct pf_returned *below;
+	const struct pf_lost *below;
 };
 
 /* The leaf, then any lost calls, then an anchor and all above it. */
 struct pf_hypothesis {
-	const struct pf_returned *returned; /* NULL if the leaf did not return, as is `call` */
-	const struct pf_call *call;	    /* the one that the last of those returned to */
+	const struct pf_lost *returned; /* NULL if the leaf did not return, as is `call` */
+	const struct pf_call *call;	/* the one that the last of those returned to */
 	int anchor;
+	/* At the stop: that one, or one below it whose calls the skid has made. */
+	int innermost;
 };
 
 /* The function that the skid went on from, in the anchor's frame. */
@@ -78,7 +78,7 @@ static inline size_t pf_hypothesis_lost(const struct pf_hypothesis *stack,
 	if (!stack->call)
 		return 0;
 	ret[stack->returned->count - 1] = stack->call;
-	for (const struct pf_returned *frame = stack->returned; frame->call; frame = frame->below)
+	for (const struct pf_lost *frame = stack->returned; frame->call; frame = frame->below)
 		ret[frame->count - 2] = frame->call;
 	return stack->returned->count;
 }

@@ -5,6 +5,7 @@
 #ifndef PF_MODEL_REGISTERS_H
 #define PF_MODEL_REGISTERS_H
 
+#include "code/flow.h"
 #include "deduce/observation.h"
 #include "model/model.h"
 
@@ -22,9 +23,12 @@ struct pf_trace_odds {
 void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation,
 			uint64_t flags);
 
-/* That a skid which gets to `position` in the block ends within it, times those odds. */
+/* That a skid which gets there ends within the block, times those odds. */
 pf_lanes pf_trace_odds_ends(const struct pf_model *model, struct pf_trace_odds *odds,
-			    struct pf_function *function, const struct pf_flow_block *block,
-			    uint32_t position);
+			    struct pf_position at);
+
+/* The odds at that very instruction. */
+float pf_trace_odds_at(const struct pf_model *model, const struct pf_trace_odds *odds,
+		       struct pf_position at);
 
 #endif

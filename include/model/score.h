@@ -11,17 +11,26 @@ struct pf_score {
 	uint64_t slot;	/* the anchor's; if that was not read, where it likeliest is */
 };
 
-/* Once its anchors have been weighed, and before any score. */
-void pf_query_prepare(const struct pf_model *model, struct pf_query *query);
+/* Once its anchors have been weighed. The query does not change after this. */
+void pf_query_complete(const struct pf_model *model, struct pf_query *query);
+
+/* About the chance that a skid stops as this one did, if the anchor is the innermost. */
+float pf_typical_stop(const struct pf_model *model, const struct pf_query *query, int index);
 
 /* Returns the sum, which is up to a constant for the query; -INFINITY if the stack cannot be. */
-float pf_score(const struct pf_model *model, struct pf_query *query,
+float pf_score(const struct pf_model *model, const struct pf_query *query,
 	       const struct pf_hypothesis *stack, struct pf_score *ret);
 
-/* The frames that a hypothesis is made of: the leaf's, and the one that made `call` to another. */
-struct pf_returned pf_returned_leaf(struct pf_function *leaf);
-/* `prior` is that of the call, given the function below. */
-struct pf_returned pf_returned_by(const struct pf_model *model, const struct pf_returned *below,
-				  const struct pf_call *call, float prior);
+/* The same in two steps, as the registers term is slow, and seldom changes a clear answer. */
+float pf_score_without_registers(const struct pf_model *model, const struct pf_query *query,
+				 const struct pf_hypothesis *stack, struct pf_score *ret);
+float pf_score_add_registers(const struct pf_model *model, const struct pf_query *query,
+			     const struct pf_hypothesis *stack, struct pf_score *score);
+
+/* Where the stop's instruction is known or plays no part, its registers say nothing more. */
+static inline bool pf_query_reads_registers(const struct pf_query *query)
+{
+	return query->kind == PF_QUERY_SKID || query->kind == PF_QUERY_RETURN;
+}
 
 #endif

@@ -48,6 +48,11 @@ static inline pf_lanes pf_lanes_flush(pf_lanes lanes)
 typedef uint16_t pf_short_lanes __attribute__((vector_size(PF_LANES * sizeof(uint16_t))));
 typedef uint32_t pf_lane_bits __attribute__((vector_size(sizeof(pf_lanes))));
 
+#define PF_SHORT_LANES_OF_ONE                                                                      \
+	{                                                                                          \
+		0x3f80, 0x3f80, 0x3f80, 0x3f80                                                     \
+	}
+
 static inline pf_short_lanes pf_lanes_shorten(pf_lanes lanes)
 {
 	return __builtin_convertvector(((pf_lane_bits)pf_lanes_flush(lanes) + 0x8000) >> 16,

@@ -7,19 +7,17 @@
 
 #include "model/query.h"
 
-/* Once its parent, and every anchor above it, has been weighed. */
-void pf_slots_weigh(const struct pf_model *model, struct pf_anchors *anchors, int index);
+/* Sets an anchor's support, once every anchor above it has one. */
+void pf_slots_weigh(const struct pf_model *model, struct pf_query *query, int index);
 
-/* The same for one that is surely live, if the skid stopped below it. */
-void pf_slots_vouch(const struct pf_model *model, struct pf_anchors *anchors, int index);
+/* The same in a chain, whose entries are all live. `is_skipped` is said of a call that it lacks. */
+void pf_slots_weigh_entry(const struct pf_model *model, struct pf_query *query, int index,
+			  bool is_skipped);
 
-/* Once all have been: finds the best, and what each gains from its descendants. */
+/* Once all have been weighed: allows for chains that are stale as a whole, and finds the best. */
 void pf_slots_settle(const struct pf_model *model, struct pf_query *query);
 
 float pf_slots_term(const struct pf_model *model, const struct pf_query *query,
 		    const struct pf_hypothesis *stack);
-
-/* The size of the caller's frame at a call; one with room for its saved registers if it varies. */
-uint64_t pf_lost_frame_size(const struct pf_call *call);
 
 #endif

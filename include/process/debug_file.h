@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "process/finder.h"
+#include "process/finding.h"
 
 /* Attaches the file at debug_path, if it belongs to the object. */
 bool pf_debug_file_try(struct pf_object *object, const char *debug_path);

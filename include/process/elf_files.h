@@ -7,8 +7,10 @@
 #define PF_PROCESS_ELF_FILES_H
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
 
-#include "process/finder.h"
+#include "process/finding.h"
 
 struct pf_elf_file {
 	struct pf_object *object;

@@ -9,6 +9,7 @@
 #include "process/layout.h"
 
 #define PF_COMM_SIZE 16
+#define PF_MAX_PROCESS_MAPS 262144 /* executable mappings of one process */
 
 struct pf_step {
 	uint64_t time;

@@ -7,7 +7,7 @@
 #define PF_PROCESS_LINK_H
 
 #include "base/memo.h"
-#include "code/flow.h"
+#include "code/summary.h"
 #include "process/space.h"
 
 #define PF_MAX_DESTINATIONS 24
@@ -63,5 +63,17 @@ const struct pf_reach *pf_link_reach(const struct pf_scope *scope, const struct 
 /* The callee's share in the call's reach, or 0. */
 float pf_link_share(const struct pf_scope *scope, const struct pf_call *call,
 		    struct pf_function *callee);
+
+/* Whether the code allows the call to end up in that function, by name or through a pointer. */
+static inline bool pf_link_may_call(const struct pf_scope *scope, const struct pf_call *call,
+				    struct pf_function *callee)
+{
+	return call->target.kind == PF_TARGET_INDIRECT || pf_link_share(scope, call, callee) > 0 ||
+	       pf_link_reach(scope, call)->open_share > 0;
+}
+
+/* Whether `from` is `to`, or may jump on to it by name. */
+bool pf_link_may_become(const struct pf_scope *scope, struct pf_function *from,
+			const struct pf_function *to);
 
 #endif

@@ -2,8 +2,9 @@
  * The executable mappings of one process at one moment.
  *
  * A process may map thousands of files, and few ever run. So only some are listed, and opened
- * unasked: the early ones, and those that a lesson's samples have touched. Calls between objects
- * are followed among these. Any other region is made when an address in it is first looked up.
+ * unasked: the early ones, and those that a training set's samples have touched. Calls between
+ * objects are followed among these. Any other region is made when an address in it is first looked
+ * up.
  */
 #ifndef PF_PROCESS_SPACE_H
 #define PF_PROCESS_SPACE_H

@@ -20,7 +20,6 @@
 
 /* Past either limit the recording is refused, with PF_ERR_LIMIT. */
 #define PF_MAX_MAPS 4000000	   /* changes and mappings held at once, in all processes */
-#define PF_MAX_PROCESS_MAPS 262144 /* executable mappings of one process */
 
 struct pf_spaces;
 struct pf_view;

@@ -10,18 +10,18 @@
 #define PF_REPAIR_AUDIT_H
 
 #include "base/error.h"
-#include "search/lineage.h"
+#include "search/callers.h"
 
-/* From any thread: one sample of a lesson. `shares` holds the counts. */
+/* From any thread: one sample of a training set. `shares` holds the counts. */
 struct pf_error *pf_audit_add(struct pf_memo *shares, uint32_t event,
-			      const struct pf_lineage *captured, const struct pf_lineage *repaired);
+			      const struct pf_callers *captured, const struct pf_callers *repaired);
 
 /*
  * A function that the repair drops or adds, as it does in far too many samples; or NULL.
  * `is_coherent` is said of the recorded stack.
  */
 const struct pf_function *pf_audit_objection(const struct pf_memo *shares, uint32_t event,
-					     const struct pf_lineage *captured,
-					     const struct pf_lineage *repaired, bool is_coherent);
+					     const struct pf_callers *captured,
+					     const struct pf_callers *repaired, bool is_coherent);
 
 #endif

@@ -4,12 +4,12 @@
 
 #include "repair/policy.h"
 
-/* In a lesson's last round: adds the sample to the policy's balance and shares. */
-struct pf_error *pf_review(const struct pf_policy *policy, struct pf_inquiry *inquiry);
+/* In the training's last round: adds the sample to the policy's balance and shares. */
+struct pf_error *pf_review(const struct pf_policy *policy, const struct pf_context *context);
 
-void pf_decide(const struct pf_policy *policy, struct pf_inquiry *inquiry,
+void pf_decide(const struct pf_policy *policy, const struct pf_context *context,
 	       struct pf_judgement *ret);
 
-void pf_list_hypotheses(const struct pf_inquiry *inquiry, struct pf_hypotheses *ret);
+void pf_list_hypotheses(const struct pf_answer *answer, struct pf_hypotheses *ret);
 
 #endif

@@ -3,8 +3,9 @@
 #define PF_REPAIR_DEDUCED_H
 
 #include "repair/judgement.h"
-#include "search/inquiry.h"
+#include "search/answer.h"
 
-void pf_judge_deduced(struct pf_inquiry *inquiry, struct pf_judgement *ret);
+void pf_judge_deduced(const struct pf_late_sample *sample, const struct pf_deduction *deduction,
+		      struct pf_judgement *ret);
 
 #endif

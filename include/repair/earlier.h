@@ -1,6 +1,6 @@
 /*
  * What a run may do after an earlier one. It learns from the stacks that the first one wrote, which
- * is other evidence, so it must not take a small change of odds for a reason to write.
+ * is other counts, so it must not take a small change of odds for a reason to write.
  */
 #ifndef PF_REPAIR_EARLIER_H
 #define PF_REPAIR_EARLIER_H
@@ -8,18 +8,18 @@
 #include "repair/policy.h"
 
 /* True if the earlier run has marked or resolved the sample itself, which is then judged. */
-bool pf_earlier_has_written(const struct pf_inquiry *inquiry, struct pf_judgement *ret);
+bool pf_earlier_has_written(const struct pf_late_sample *sample, struct pf_judgement *ret);
 
 /* True if it has settled the sample by leaving it; else *policy may become warier. After
- * pf_inquiry_begin(). */
-bool pf_earlier_has_settled(const struct pf_inquiry *inquiry, struct pf_policy *policy,
-			    struct pf_judgement *ret);
+ * pf_late_sample_read(). */
+bool pf_earlier_has_settled(const struct pf_scope *scope, const struct pf_late_sample *sample,
+			    struct pf_policy *policy, struct pf_judgement *ret);
 
 /*
  * A later run learns from the repaired stacks, and so cannot weigh a long skid as this one did.
  * What is left unmarked, but not sure, therefore has its chance stated in the file.
  */
-bool pf_later_needs_statement(const struct pf_inquiry *inquiry,
+bool pf_later_needs_statement(const struct pf_late_sample *sample,
 			      const struct pf_judgement *judgement);
 
 /* Puts such a statement in the place of a judgement that leaves the sample as it is. */

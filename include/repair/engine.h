@@ -1,17 +1,11 @@
 /*
  * Judges the precise samples of one recording.
  *
- * The engine first learns, from a lesson: a bounded set of samples that it studies in rounds.
- *
- *	pf_engine_begin_lesson(engine);
- *	do {
- *		for each sample of the lesson, on any worker, in any order:
- *			pf_worker_study(worker, &observation);
- *	} while (pf_engine_end_round(engine));
- *
- * A file has one lesson. A pipe may have more, each with new samples, and they add up. Between
- * lessons a judgement depends on its observation alone, never on the worker or on what was judged
- * before. Workers may run at once, one thread each; no pf_engine_ call may overlap with them.
+ * The engine first trains on a bounded set of samples, in rounds. In each, any worker is shown any
+ * sample, in any order. A file has one training set. A pipe may have more, each with new samples,
+ * and they add up. Between them a judgement depends on its observation alone, never on the worker
+ * or on what was judged before. Workers may run at once, one thread each; no pf_engine_ call may
+ * overlap with them.
  */
 #ifndef PF_REPAIR_ENGINE_H
 #define PF_REPAIR_ENGINE_H
@@ -28,6 +22,7 @@ struct pf_event_findings {
 struct pf_engine;
 struct pf_worker;
 
+/* Destroy *ret if it is set, whether or not this succeeds. */
 struct pf_error *pf_engine_create(const struct pf_engine_options *options, struct pf_engine **ret);
 /* Destroys its workers too. The objects that it has seen must still exist. */
 void pf_engine_destroy(struct pf_engine *engine);
@@ -37,15 +32,19 @@ struct pf_error *pf_engine_add_event(struct pf_engine *engine,
 				     const struct pf_event_traits *traits);
 struct pf_error *pf_engine_add_worker(struct pf_engine *engine, struct pf_worker **ret);
 
-void pf_engine_begin_lesson(struct pf_engine *engine);
-/* True if the lesson's samples are to be studied once more. */
-bool pf_engine_end_round(struct pf_engine *engine);
+struct pf_error *pf_engine_begin_training(struct pf_engine *engine);
+
+/* This round needs only every so many of the samples. */
+unsigned pf_engine_stride(const struct pf_engine *engine);
+
+/* *ret_again says whether another round follows. */
+struct pf_error *pf_engine_end_round(struct pf_engine *engine, bool *ret_again);
 
 struct pf_event_findings pf_engine_findings(const struct pf_engine *engine, uint32_t event);
 /* "none", "one_step", "late_stack", "long_skid", "fixed_ibs" or "late_chain". */
 const char *pf_regime_name(enum pf_regime regime);
 
-struct pf_error *pf_worker_study(struct pf_worker *worker,
+struct pf_error *pf_worker_train(struct pf_worker *worker,
 				 const struct pf_observation *observation);
 
 /* ret_hypotheses may be NULL. */

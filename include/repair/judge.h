@@ -4,6 +4,6 @@
 
 #include "repair/decide.h"
 
-void pf_judge(const struct pf_policy *policy, struct pf_inquiry *inquiry, struct pf_judgement *ret);
+void pf_judge(const struct pf_policy *policy, struct pf_context *context, struct pf_judgement *ret);
 
 #endif

@@ -6,7 +6,8 @@
 #include "deduce/observation.h"
 #include "model/terms.h"
 #include "repair/verdict.h"
-#include "rewrite/stack.h"
+#include "rewrite/rebuild.h"
+#include "unwind/unwind.h"
 
 /*
  * A long skid has a doubtful stack in every third sample, and a wrong repair must be rare among
@@ -28,6 +29,16 @@ struct pf_engine_options {
 	bool realign;
 };
 
+/* What a sample is to hold in place of its own: a chain, or else registers and a dump. */
+struct pf_rewritten {
+	size_t chain_count;
+	struct pf_capture capture;
+	union {
+		uint64_t chain[PF_MAX_FRAMES];
+		uint8_t dump[PF_DUMP_MAX];
+	};
+};
+
 struct pf_judgement {
 	enum pf_reason reason;
 	bool inferred;	   /* weighed against other stacks, rather than deduced */
@@ -44,6 +55,7 @@ struct pf_judgement {
 	/* Unless NONE, the sample is to be marked so, and rewritten if `stack` has frames. */
 	enum pf_mark mark;
 	struct pf_stack stack;
+	const struct pf_rewritten *rewritten; /* or NULL; it lasts until the next judgement */
 	struct pf_binary *missing;	      /* that is missing, or lacks CFI or frame pointers */
 	const struct pf_function *distrusted; /* PF_REASON_DISTRUSTED: whose share would move */
 	uint64_t dump_wanted; /* PF_REASON_DUMP_TOO_SMALL: the size that adds a frame */

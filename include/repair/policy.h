@@ -2,10 +2,9 @@
 #ifndef PF_REPAIR_POLICY_H
 #define PF_REPAIR_POLICY_H
 
-#include "learn/notes.h"
+#include "learn/learner.h"
 #include "repair/balance.h"
 #include "repair/judgement.h"
-#include "search/inquiry.h"
 
 struct pf_policy {
 	double min_confidence;
@@ -15,7 +14,8 @@ struct pf_policy {
 			       */
 	const struct pf_notes *notes;
 	struct pf_balance *balance;
-	struct pf_memo *shares; /* see repair/audit.h */
+	const struct pf_memo *posteriors; /* see search/posterior_cache.h */
+	struct pf_memo *shares;		  /* see repair/audit.h */
 };
 
 #endif

@@ -18,7 +18,7 @@ enum pf_severity {
 
 struct pf_adviser {
 	struct pf_report *report;
-	const struct pf_counts *total;
+	const struct pf_sample_counts *total;
 	bool out_of_memory;
 };
 

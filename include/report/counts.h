@@ -6,7 +6,7 @@
 
 #include "report/sample.h"
 
-struct pf_counts {
+struct pf_sample_counts {
 	uint64_t samples;
 	uint64_t with_dump;
 	uint64_t with_user_chain; /* and no dump */
@@ -31,27 +31,28 @@ struct pf_counts {
 	uint64_t with_inferred_frames; /* of those */
 };
 
-void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_result *sample);
-void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other);
+void pf_sample_counts_add_sample(struct pf_sample_counts *counts,
+				 const struct pf_sample_result *sample);
+void pf_sample_counts_merge(struct pf_sample_counts *counts, const struct pf_sample_counts *other);
 
-uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdict);
+uint64_t pf_sample_counts_verdict(const struct pf_sample_counts *counts, enum pf_verdict verdict);
 
 /* The percentage of precise samples whose stack is expected to be right. */
-double pf_counts_expected_right(const struct pf_counts *counts, enum pf_side side);
+double pf_sample_counts_expected_right(const struct pf_sample_counts *counts, enum pf_side side);
 
 /* The samples that were left for want of --realign; 0 if most have no frame pointers to go by. */
-uint64_t pf_counts_to_realign(const struct pf_counts *counts);
+uint64_t pf_sample_counts_to_realign(const struct pf_sample_counts *counts);
 
 /* The broken samples that hold a guess, this run's or an earlier one's. */
-static inline uint64_t pf_counts_guesses(const struct pf_counts *counts)
+static inline uint64_t pf_sample_counts_guesses(const struct pf_sample_counts *counts)
 {
 	return counts->guessed + counts->guessed_earlier;
 }
 
 /* The percentage of them that is expected to be right. */
-double pf_counts_guesses_right(const struct pf_counts *counts);
+double pf_sample_counts_guesses_right(const struct pf_sample_counts *counts);
 
 /* Of the inferred repairs. */
-double pf_counts_mean_confidence(const struct pf_counts *counts);
+double pf_sample_counts_mean_confidence(const struct pf_sample_counts *counts);
 
 #endif

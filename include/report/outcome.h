@@ -35,7 +35,7 @@ void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FI
 
 /* One line, for a batch; and the same for the batch's total. */
 void pf_outcome_print_line(const struct pf_outcome *outcome, FILE *out);
-void pf_print_total(const char *files, const struct pf_counts *total, FILE *out);
+void pf_print_total(const char *files, const struct pf_sample_counts *total, FILE *out);
 
 /* Why the gate or the verification failed; nothing if neither did. */
 void pf_outcome_print_failures(const struct pf_outcome *outcome, FILE *out);

@@ -22,7 +22,7 @@ struct pf_binary_counts {
 struct pf_tally {
 	struct pf_report *report;
 	struct pf_tally *next;
-	struct pf_counts *events; /* by number */
+	struct pf_sample_counts *events; /* by number */
 	size_t event_count, event_capacity;
 	struct pf_binary_counts *binaries; /* by index */
 	size_t binary_count, binary_capacity;
@@ -66,7 +66,7 @@ struct pf_report {
 	struct pf_profile profile;
 
 	struct pf_tally merged; /* with counts for every event */
-	struct pf_counts total;
+	struct pf_sample_counts total;
 	struct pf_binary_report *used; /* those most missed first, then those most sampled */
 	size_t used_count;
 	struct pf_advice *advice;

@@ -3,8 +3,8 @@
 #define PF_REWRITE_REBUILD_H
 
 #include "process/space.h"
-#include "rewrite/stack.h"
 #include "unwind/capture.h"
+#include "unwind/stack.h"
 
 enum pf_rebuilt {
 	PF_REBUILT_NOT,

@@ -16,7 +16,8 @@ struct pf_batch {
 	uint64_t first_sample;			   /* how many came before it */
 	uint64_t progress;			   /* bytes of input, up to its end */
 
-	/* In a stream: its samples that a lesson could use, and the times of those that must wait.
+	/* In a stream: its samples that a training set could use, and the times of those that must
+	 * wait.
 	 */
 	size_t demand;
 	uint64_t first_time;

@@ -15,7 +15,8 @@
 
 /* Past this, the oldest batch goes out unjudged, unless all so far has been in time order. */
 #define PF_MAX_HOLD_BACK (256 * PF_MIB)
-/* A stream's lesson starts when this much is waiting for it, if it has not enough samples sooner.
+/* A stream's training set starts when this much is waiting for it, if it has not enough samples
+ * sooner.
  */
 #define PF_MAX_WARM_UP (32 * PF_MIB)
 

@@ -15,8 +15,8 @@ struct pf_error *pf_repairer_note_addresses(struct pf_repairer *repairer,
 					    const struct pf_record *record,
 					    const struct pf_sample *sample);
 
-/* Shows a sample to the engine's lesson, if it is one that the engine would judge. */
-struct pf_error *pf_repairer_study(struct pf_repairer *repairer, const struct pf_record *record,
+/* Shows a sample to the engine's training set, if it is one that the engine would judge. */
+struct pf_error *pf_repairer_train(struct pf_repairer *repairer, const struct pf_record *record,
 				   const struct pf_sample *sample);
 
 struct pf_error *pf_repairer_treat(struct pf_repairer *repairer, struct pf_batch *batch);

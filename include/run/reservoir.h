@@ -16,7 +16,7 @@
 #define PF_RESERVOIR_BYTES                                                                         \
 	(80 * PF_MIB) /* past this, events with more than their share lose some */
 
-struct pf_specimen {
+struct pf_kept_sample {
 	uint64_t rank;
 	size_t weight;
 	struct pf_record record; /* its bytes end soon after the last word of stack */
@@ -31,9 +31,9 @@ struct pf_reservoir {
 	struct pf_stratum *strata; /* by event */
 	size_t count;
 	size_t capacity;
-	size_t in_use; /* strata with a specimen */
+	size_t in_use; /* strata with a sample */
 	size_t weight;
-	bool borrows; /* records outlive their specimens, so dumps need not be copied */
+	bool borrows; /* records outlive their samples, so dumps need not be copied */
 };
 
 void pf_reservoir_deinit(struct pf_reservoir *reservoir);
@@ -52,7 +52,7 @@ struct pf_error *pf_reservoir_add(struct pf_reservoir *reservoir, uint64_t rank,
 /* Whether so many samples of this size fit, however much of their dumps is stack. */
 static inline bool pf_reservoir_has_room(size_t count, size_t size)
 {
-	return count * (sizeof(struct pf_specimen) + size) <= PF_RESERVOIR_BYTES;
+	return count * (sizeof(struct pf_kept_sample) + size) <= PF_RESERVOIR_BYTES;
 }
 
 /* Keeps only the head of a sample that it wants, and weighs it as if it were whole. */
@@ -63,11 +63,11 @@ struct pf_error *pf_reservoir_add_unread(struct pf_reservoir *reservoir, uint64_
 /* Whether a sample of the event was turned away for lack of room. */
 bool pf_reservoir_overflowed(const struct pf_reservoir *reservoir, uint32_t event);
 
-/* All specimens, in time order. The caller frees the array. */
+/* All samples, in time order. The caller frees the array. */
 struct pf_error *pf_reservoir_list(const struct pf_reservoir *reservoir,
-				   const struct pf_specimen ***ret, size_t *ret_count);
+				   const struct pf_kept_sample ***ret, size_t *ret_count);
 
-/* Frees the specimens. If the same samples will be offered again, it then wants only the others. */
+/* Frees the samples. If the same samples will be offered again, it then wants only the others. */
 void pf_reservoir_empty(struct pf_reservoir *reservoir, bool same_samples_follow);
 
 #endif

@@ -5,11 +5,11 @@
 #ifndef PF_RUN_SCAN_H
 #define PF_RUN_SCAN_H
 
-#include "run/lesson.h"
+#include "run/training.h"
 
 struct pf_error *pf_scan(struct pf_session *session);
 
-/* The same, but that the lesson is only gathered. */
-struct pf_error *pf_scan_for_lesson(struct pf_lesson *lesson);
+/* The same, but that the training set is only gathered. */
+struct pf_error *pf_scan_for_training(struct pf_training *training);
 
 #endif

@@ -1,59 +1,34 @@
-/* The calls that may have made a function's frame, with their priors. */
+/* The callers of a stack, as a list that can be compared with another. */
 #ifndef PF_SEARCH_CALLERS_H
 #define PF_SEARCH_CALLERS_H
 
-#include "model/model.h"
-#include "search/cutoffs.h"
+#include "model/query.h"
 
-#define PF_MAX_CALLERS 32
+#define PF_MAX_CALLERS (PF_MAX_LOST + PF_MAX_ANCHORS)
 
-struct pf_caller {
-	const struct pf_call *call;
-	float prior;
-};
-
-/* The likeliest first. Only calls that return. */
+/* Innermost first, as far as the anchors go. */
 struct pf_callers {
-	struct pf_key key;
+	size_t lost; /* the first so many returned during the skid */
 	size_t count;
-	struct pf_caller items[PF_MAX_CALLERS];
+	uint64_t last_slot; /* of the outermost return address; 0 if that is a lost one */
+	struct {
+		const struct pf_function *function; /* NULL where there is no call */
+		uint64_t pc;
+	} items[PF_MAX_CALLERS];
 };
 
-#define PF_CALLER_FILTER_BITS 512
+void pf_callers_of(const struct pf_query *query, const struct pf_hypothesis *stack,
+		   struct pf_callers *ret);
 
-/* Tells cheaply, of nearly every function that cannot call a given one by name, that it cannot. */
-struct pf_caller_filter {
-	struct pf_key key;
-	float most_by_name;    /* about the most that the priors of one caller's sites add up to */
-	float most_by_pointer; /* the same for a caller that is not in the filter */
-	uint64_t bits[PF_CALLER_FILTER_BITS / 64];
-};
+/* The likeliest callers at the interrupt. */
+void pf_callers_of_capture(const struct pf_query *query, struct pf_callers *ret);
 
-/* NULL if memory is short. */
-const struct pf_caller_filter *pf_caller_filter_of(const struct pf_model *model,
-						   struct pf_function *callee);
+bool pf_callers_include(const struct pf_callers *callers, const struct pf_function *function);
 
-/* By the function's address in its object, so that every run prunes alike. */
-static inline size_t pf_caller_filter_bit(const struct pf_function *caller)
-{
-	return pf_hash_mix(0, caller->start) % PF_CALLER_FILTER_BITS;
-}
+/* Whether that caller is a known function, and none nearer the leaf is the same. */
+bool pf_caller_is_innermost(const struct pf_callers *callers, size_t index);
 
-static inline float pf_caller_filter_most(const struct pf_caller_filter *filter,
-					  const struct pf_function *caller)
-{
-	size_t bit = pf_caller_filter_bit(caller);
-
-	return filter->bits[bit / 64] >> bit % 64 & 1 ? filter->most_by_name
-						      : filter->most_by_pointer;
-}
-
-/* Those in one function. Never NULL. */
-const struct pf_callers *pf_callers_between(const struct pf_model *model,
-					    struct pf_function *caller, struct pf_function *callee);
-
-/* Those anywhere: all that were seen, and those of the most active static callers. Never NULL. */
-const struct pf_callers *pf_callers_of(const struct pf_model *model, struct pf_function *callee,
-				       const struct pf_cutoffs *cutoffs);
+/* Whether the recorded sample unwinds to the same functions, all the way up. */
+bool pf_callers_are_recorded(const struct pf_query *query, const struct pf_callers *callers);
 
 #endif

@@ -22,7 +22,7 @@ void pf_backtrace_of_chain(const struct pf_observation *observation, struct pf_b
  */
 bool pf_has_frame_pointer(struct pf_frame_state state);
 
-/* Needs the query's recorded backtrace and any stop_insn; sets its stop too. */
+/* The query is of a skid that stopped outside, unless this finds that its stop can be followed. */
 void pf_find_anchors_in_chain(const struct pf_model *model, struct pf_query *query);
 
 #endif

@@ -4,8 +4,7 @@
 
 #include "model/query.h"
 
-/* Reads until `sure_count` anchors have chained up, and no other chain is under way. */
-void pf_find_anchors_in_dump(const struct pf_model *model, unsigned sure_count,
-			     struct pf_query *query);
+/* Unless it reads all, it stops once several have chained up and no other chain is under way. */
+void pf_find_anchors_in_dump(const struct pf_model *model, bool reads_all, struct pf_query *query);
 
 #endif

@@ -2,8 +2,7 @@
 #ifndef PF_SEARCH_PARENTS_H
 #define PF_SEARCH_PARENTS_H
 
-#include "model/anchors.h"
-#include "model/model.h"
+#include "model/query.h"
 
 #define PF_MAX_FRAME_SIZE (UINT64_C(1) << 26)
 
@@ -15,7 +14,6 @@ bool pf_may_call(const struct pf_model *model, const struct pf_anchor *anchor,
 		 struct pf_function *callee);
 
 /* Also has each weighed. The anchor that stands for those unread is just past the count. */
-void pf_find_parents(const struct pf_model *model, const struct pf_capture *capture,
-		     uint64_t scan_end, struct pf_anchors *anchors);
+void pf_find_parents(const struct pf_model *model, struct pf_query *query, uint64_t scan_end);
 
 #endif

@@ -5,29 +5,31 @@
 #include "search/propose.h"
 
 struct pf_class {
-	uint64_t lineage;
+	uint64_t id;
 	float weight;
-	double probability;
+	double share;	    /* of all the weight, and of that of stacks which were not proposed */
+	double probability; /* the same, once it is calibrated; see search/confidence.h */
 	const struct pf_candidate *likeliest;
 };
 
 struct pf_posterior {
-	const struct pf_cutoffs *cutoffs; /* of the last search */
+	enum pf_breadth breadth; /* of its search */
 	struct pf_candidates candidates;
 	size_t count;
 	struct pf_class classes[PF_MAX_CANDIDATES]; /* the likeliest first */
 };
 
-/* Starts with that search, and widens it as needed. */
-void pf_infer(const struct pf_model *model, const struct pf_cutoffs *first, struct pf_query *query,
-	      struct pf_posterior *ret);
-
-/* False if the true stack may well lie beyond the last search. */
-static inline bool pf_posterior_explains(const struct pf_posterior *posterior)
+/* False if the true stack may well lie beyond the search. */
+static inline bool pf_candidates_explain(const struct pf_query *query,
+					 const struct pf_posterior *posterior)
 {
 	return !(posterior->candidates.total <
-		 posterior->cutoffs->well_explained * posterior->candidates.typical);
+		 pf_cutoffs[posterior->breadth].well_explained * query->typical);
 }
+
+/* Makes the classes from the candidates. */
+void pf_posterior_sum_up(const struct pf_model *model, const struct pf_query *query,
+			 struct pf_posterior *posterior);
 
 /* The likelihood of the sample for each length of skid, up to a factor. */
 pf_lanes pf_posterior_lanes(const struct pf_query *query, const struct pf_posterior *posterior);

@@ -1,5 +1,4 @@
-/* Proposes the stacks that may matter, and has them scored. The recorded one is always among them.
- */
+/* Proposes the stacks that may matter, and scores them. The recorded one is always among them. */
 #ifndef PF_SEARCH_PROPOSE_H
 #define PF_SEARCH_PROPOSE_H
 
@@ -15,17 +14,20 @@ struct pf_candidate {
 };
 
 struct pf_candidates {
-	float typical; /* see search/bounds.h */
 	float total;
 	size_t count;
 	struct pf_candidate items[PF_MAX_CANDIDATES];
 };
 
-void pf_find_anchors(const struct pf_model *model, const struct pf_cutoffs *cutoffs,
-		     struct pf_query *query);
+/* Their scores are without the registers term. */
+void pf_propose(const struct pf_model *model, const struct pf_query *query, enum pf_breadth breadth,
+		struct pf_candidates *ret);
 
-/* Finds the query's anchors first. */
-void pf_propose(const struct pf_model *model, const struct pf_cutoffs *cutoffs,
-		struct pf_query *query, struct pf_candidates *ret);
+static inline bool pf_is_as_recorded(const struct pf_query *query,
+				     const struct pf_hypothesis *stack)
+{
+	return !stack->call &&
+	       query->anchors.items[stack->anchor].slot == pf_recorded_slot(&query->recorded, 0);
+}
 
 #endif

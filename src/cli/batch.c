@@ -21,7 +21,7 @@ struct batch {
 	char **cache_dirs;
 	struct pf_finder *finder;
 	struct pf_symbols *symbols;
-	struct pf_counts total;
+	struct pf_sample_counts total;
 	bool lacks_json;		 /* for some input */
 	size_t ended[PF_EXIT_ERROR + 1]; /* inputs, by their status */
 };
@@ -202,7 +202,7 @@ static enum pf_exit conclude(struct batch *batch, const struct job *job)
 				      outcome->output);
 		return PF_EXIT_ERROR;
 	}
-	pf_counts_merge(&batch->total, &job->report->total);
+	pf_sample_counts_merge(&batch->total, &job->report->total);
 	print_outcome(batch, job);
 	pf_outcome_print_failures(outcome, stderr);
 	return pf_outcome_fails_gate(outcome) || pf_outcome_fails_verify(outcome)

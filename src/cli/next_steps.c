@@ -30,10 +30,10 @@ void pf_print_next_steps(const struct pf_options *options, const struct pf_outco
 {
 	const char *picture = options->report_files[PF_EXPORT_FLAMEGRAPH];
 	const char *output = outcome->output;
-	const struct pf_counts *total = &outcome->report->total;
+	const struct pf_sample_counts *total = &outcome->report->total;
 	unsigned max_stack = pf_report_max_stack(outcome->report);
 	bool is_changed =
-		pf_counts_verdict(total, PF_REPAIRED) || total->guessed || total->resolved;
+		pf_sample_counts_verdict(total, PF_REPAIRED) || total->guessed || total->resolved;
 	bool is_unwritten = is_changed && !output;
 	char more[32] = "";
 

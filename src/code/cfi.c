@@ -4,8 +4,11 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/bytes.h"
 #include "code/go.h"
 #include "code/object_private.h"
+
+#define DIRECT_CALL_LEN 5
 
 /* A row while it is read: its expressions are not yet kept. The last one is the CFA's. */
 struct draft {
@@ -283,13 +286,28 @@ static const struct pf_row *load_row(const struct pf_function *function, uint64_
 	return function->is_stub ? &stub_row : NULL;
 }
 
+static uint64_t direct_callee_at(const struct pf_object *object, uint64_t last_byte)
+{
+	const uint8_t call_opcode = 0xe8;
+	size_t len;
+	const uint8_t *code =
+		pf_object_bytes(object, last_byte - sizeof(int32_t), DIRECT_CALL_LEN, &len);
+
+	return len == DIRECT_CALL_LEN && code[0] == call_opcode
+		       ? last_byte + 1 + (uint64_t)(int32_t)pf_load_u32(code + 1)
+		       : 0;
+}
+
 struct pf_point *pf_point_keep(struct pf_function *function, uint64_t vaddr,
 			       const struct pf_row *row)
 {
-	return pf_memo_add(
-		&function->object->points,
-		&(struct pf_point){ .key = PF_KEY(vaddr, 0), .function = function, .row = row },
-		sizeof(struct pf_point));
+	const struct pf_point point = { .key = PF_KEY(vaddr, 0),
+					.function = function,
+					.row = row,
+					.direct_callee =
+						direct_callee_at(function->object, vaddr) };
+
+	return pf_memo_add(&function->object->points, &point, sizeof(point));
 }
 
 const struct pf_row *pf_stated_row(struct pf_function *function, uint64_t vaddr)

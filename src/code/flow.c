@@ -2,199 +2,247 @@
 
 #include <stdlib.h>
 
-#include "base/array.h"
-#include "base/fault.h"
-#include "code/flow_draft.h"
+#include "code/listing.h"
 #include "code/object_private.h"
-#include "code/shapes.h"
 
-static const struct pf_flow empty_flow;
-static const struct pf_call no_call;
+struct draft {
+	struct pf_listing listing;
+	struct pf_flow flow;
+	struct pf_flow_block *blocks;
+	uint32_t *block_of_call;
+	uint32_t *edges;
+	size_t edge_capacity;
+	uint32_t next_departure;
+};
 
-/* Compilers put no data among x86-64 code, so one sweep finds every instruction. */
-static bool decode(struct pf_flow_draft *draft)
+static uint32_t number_blocks(struct pf_listing *listing)
 {
-	const struct pf_function *function = draft->function;
-	size_t capacity = 0;
-	size_t len;
-	const uint8_t *code =
-		pf_object_bytes(function->object, function->start, function->size, &len);
-	uint32_t offset = 0;
+	uint32_t count = 0;
+	uint32_t length = 0;
 
-	draft->starts = calloc(len / 8 + 1, 1);
-	draft->insn_of_offset = reallocarray(NULL, len + 1, sizeof(*draft->insn_of_offset));
-	if (!draft->starts || !draft->insn_of_offset ||
-	    !PF_RESERVE(draft->insns, capacity, len / 3))
+	for (struct pf_listed *at = listing->insns; at < listing->insns + listing->count; at++) {
+		if (length++ == PF_MAX_BLOCK_INSNS || pf_listed_starts_block(at)) {
+			count++;
+			length = 1;
+		}
+		at->block = count - 1;
+	}
+	return count;
+}
+
+static void fill_blocks(struct draft *draft)
+{
+	const struct pf_listing *listing = &draft->listing;
+	const struct pf_summary *summary = draft->flow.summary;
+	uint32_t change = 0;
+	uint32_t call = 0;
+
+	for (const struct pf_listed *at = listing->insns; at < listing->insns + listing->count;
+	     at++) {
+		struct pf_flow_block *block = &draft->blocks[at->block];
+
+		if (block->insn_count++ == 0) {
+			while (change + 1 < summary->change_count &&
+			       summary->changes[change + 1].offset <= at->offset)
+				change++;
+			block->offset = at->offset;
+			block->call = call;
+			block->state = summary->changes[change].state;
+		}
+		block->transfer = (uint8_t)at->insn.transfer;
+		if (at->insn.transfer == PF_TRANSFER_CALL && call < summary->call_count)
+			draft->block_of_call[call++] = at->block;
+	}
+}
+
+static bool add_edge(struct draft *draft, uint32_t from, uint32_t to)
+{
+	if (draft->blocks[from].edge_count == UINT16_MAX)
+		return true;
+	if (!PF_RESERVE(draft->edges, draft->edge_capacity, draft->flow.edge_count + 1))
 		return false;
-	while (offset < len) {
-		if (!PF_RESERVE(draft->insns, capacity, draft->insn_count + 1))
+	draft->edges[draft->flow.edge_count++] = to;
+	draft->blocks[from].edge_count++;
+	return true;
+}
+
+/* One hub for each table, and a last one for all of them. */
+static uint32_t hub_of_table(const struct draft *draft, size_t table)
+{
+	return draft->flow.code_block_count + (uint32_t)table;
+}
+
+static bool add_edges(struct draft *draft, const struct pf_listed *last)
+{
+	const struct pf_listing *listing = &draft->listing;
+	const struct pf_summary *summary = draft->flow.summary;
+	const struct pf_listed *target = pf_local_target(listing, &last->insn);
+	uint32_t from = last->block;
+	bool goes_on = last->insn.transfer == PF_TRANSFER_CALL
+			       ? summary->calls[draft->blocks[from].call].returns
+			       : pf_insn_falls_through(&last->insn);
+
+	if (goes_on && from + 1 < draft->flow.code_block_count && !add_edge(draft, from, from + 1))
+		return false;
+	if (pf_insn_is_indirect_jump(&last->insn) && listing->tables.count &&
+	    !add_edge(draft, from, hub_of_table(draft, pf_listing_table_of(listing, last))))
+		return false;
+	for (; draft->next_departure < summary->departure_count &&
+	       summary->departures[draft->next_departure].offset == last->offset;
+	     draft->next_departure++)
+		if (!add_edge(draft, from, draft->flow.block_count + draft->next_departure))
 			return false;
+	return !target || add_edge(draft, from, target->block);
+}
 
-		struct pf_draft_insn *next = &draft->insns[draft->insn_count];
+static bool add_hub_edges(struct draft *draft, uint32_t hub)
+{
+	const struct pf_jump_tables *tables = &draft->listing.tables;
+	size_t table = hub - draft->flow.code_block_count;
+	bool is_for_all = table == tables->count;
+	size_t count = is_for_all ? tables->count : tables->items[table].target_count;
+	const uint32_t *targets =
+		tables->targets + (is_for_all ? 0 : tables->items[table].first_target);
 
-		if (!pf_shapes_decode(function->object->shapes, code + offset, len - offset,
-				      function->start + offset, &next->insn))
-			break;
-		next->offset = offset;
-		next->is_jumped_to = false;
-		draft->starts[offset / 8] |= (uint8_t)(1U << (offset % 8));
-		draft->insn_of_offset[offset] = (uint32_t)draft->insn_count++;
-		offset += next->insn.len;
+	for (size_t i = 0; i < count; i++)
+		if (!add_edge(draft, hub,
+			      is_for_all ? hub_of_table(draft, i)
+					 : draft->listing.insns[targets[i]].block))
+			return false;
+	draft->blocks[hub].state = draft->blocks[draft->listing.insns[targets[0]].block].state;
+	return true;
+}
+
+/* Padding that nothing jumps to, after a jump or a return, is never run. */
+static bool is_dead_padding(const struct draft *draft, uint32_t index)
+{
+	const struct pf_listing *listing = &draft->listing;
+
+	if (index == 0 || index >= draft->flow.code_block_count)
+		return false;
+
+	const struct pf_flow_block *block = &draft->blocks[index];
+	const struct pf_listed *first = &listing->insns[listing->insn_of_offset[block->offset]];
+
+	return first->insn.is_padding && first[block->insn_count - 1].insn.is_padding &&
+	       !first->is_jumped_to && !pf_insn_falls_through(&first[-1].insn);
+}
+
+static void find_only_predecessors(struct draft *draft)
+{
+	const int16_t several = INT16_MIN;
+	const struct pf_flow *flow = &draft->flow;
+
+	draft->blocks[0].to_only_predecessor = several;
+	for (uint32_t from = 0; from < flow->block_count; from++) {
+		const struct pf_flow_block *block = &draft->blocks[from];
+
+		for (uint32_t i = 0; i < block->edge_count && !is_dead_padding(draft, from); i++) {
+			uint32_t to = draft->edges[block->first_edge + i];
+			int32_t distance = (int32_t)from - (int32_t)to;
+
+			if (to >= flow->block_count)
+				continue;
+			if (draft->blocks[to].to_only_predecessor ||
+			    from >= flow->code_block_count || distance == 0 ||
+			    abs(distance) > INT16_MAX)
+				distance = several;
+			draft->blocks[to].to_only_predecessor = (int16_t)distance;
+		}
 	}
-	draft->flow.decoded_size = offset;
-	return offset > 0;
+	for (uint32_t i = 0; i < flow->block_count; i++)
+		if (draft->blocks[i].to_only_predecessor == several)
+			draft->blocks[i].to_only_predecessor = 0;
 }
 
-static bool is_local_call(const struct pf_function *function, const struct pf_insn *insn)
+static bool build(struct draft *draft)
 {
-	return insn->transfer == PF_TRANSFER_CALL && insn->target.kind == PF_TARGET_DIRECT &&
-	       insn->target.vaddr != function->start &&
-	       pf_function_covers(function, insn->target.vaddr);
-}
+	struct pf_listing *listing = &draft->listing;
+	struct pf_flow *flow = &draft->flow;
+	const struct pf_listed *next = listing->insns;
 
-static void see_through_thunks(struct pf_flow_draft *draft)
-{
-	for (size_t i = 0; i < draft->insn_count; i++) {
-		struct pf_insn *call = &draft->insns[i].insn;
-		uint64_t ret_vaddr;
-
-		if (!is_local_call(draft->function, call))
-			continue;
-
-		enum pf_thunk thunk =
-			pf_thunk_ending_at(draft->function->object, call->target.vaddr, &ret_vaddr);
-		struct pf_draft_insn *ret = thunk ? pf_draft_insn_at(draft, ret_vaddr) : NULL;
-
-		if (!ret)
-			continue;
-		pf_thunk_as_jump(call);
-		if (thunk == PF_THUNK_INDIRECT && ret->insn.transfer == PF_TRANSFER_RETURN)
-			pf_thunk_as_jump(&ret->insn);
-		if (i == 0 && ret == &draft->insns[draft->insn_count - 1])
-			draft->flow.thunk = thunk;
+	flow->code_block_count = number_blocks(listing);
+	flow->block_count = listing->tables.count ? hub_of_table(draft, listing->tables.count) + 1
+						  : flow->code_block_count;
+	draft->blocks = calloc(flow->block_count + 1, sizeof(*draft->blocks));
+	draft->block_of_call = calloc(flow->summary->call_count + 1, sizeof(*draft->block_of_call));
+	if (!draft->blocks || !draft->block_of_call)
+		return false;
+	fill_blocks(draft);
+	for (uint32_t i = 0; i < flow->block_count; i++) {
+		draft->blocks[i].first_edge = flow->edge_count;
+		next += draft->blocks[i].insn_count;
+		if (!(i < flow->code_block_count ? add_edges(draft, next - 1)
+						 : add_hub_edges(draft, i)))
+			return false;
 	}
+	find_only_predecessors(draft);
+	return true;
 }
 
-static const struct pf_flow *keep(struct pf_flow_draft *draft)
+static const struct pf_flow *keep(struct draft *draft)
 {
-	struct pf_memo *memo = &draft->function->object->points;
+	struct pf_memo *memo = &draft->listing.function->object->points;
 	struct pf_flow *flow = &draft->flow;
 
 	flow->blocks = pf_memo_keep(memo, draft->blocks, flow->block_count * sizeof(*flow->blocks));
 	flow->edges = pf_memo_keep(memo, draft->edges, flow->edge_count * sizeof(*flow->edges));
-	flow->calls = pf_memo_keep(memo, draft->calls, flow->call_count * sizeof(*flow->calls));
-	flow->departures = pf_memo_keep(memo, draft->departures,
-					flow->departure_count * sizeof(*flow->departures));
-	flow->starts = pf_memo_keep(memo, draft->starts, flow->decoded_size / 8 + 1);
-	if (!flow->blocks || !flow->edges || !flow->calls || !flow->departures || !flow->starts)
+	flow->block_of_call = pf_memo_keep(memo, draft->block_of_call,
+					   flow->summary->call_count * sizeof(uint32_t));
+	if (!flow->blocks || !flow->edges || !flow->block_of_call)
 		return NULL;
 	return pf_memo_keep(memo, flow, sizeof(*flow));
 }
 
-static const struct pf_flow *analyse(struct pf_function *function)
-{
-	struct pf_flow_draft draft = { .function = function };
-	const struct pf_flow *flow = NULL;
-
-	if (function->size <= PF_MAX_FUNCTION_SIZE && !pf_fault_is_noted() && decode(&draft)) {
-		see_through_thunks(&draft);
-		if (pf_draft_find_tables(&draft) && pf_draft_build_graph(&draft) &&
-		    pf_draft_track_frame(&draft))
-			flow = keep(&draft);
-	}
-	free(draft.insns);
-	free(draft.tables.items);
-	free(draft.tables.targets);
-	free(draft.blocks);
-	free(draft.first_insns);
-	free(draft.edges);
-	free(draft.calls);
-	free(draft.departures);
-	free(draft.starts);
-	free(draft.insn_of_offset);
-	return flow ? flow : &empty_flow;
-}
-
-/* The first analysis to finish is the one for all: blocks and calls are known by address. */
+/* The first to be finished is the one for all threads, as blocks are known by their addresses. */
 const struct pf_flow *pf_function_flow(struct pf_function *function)
 {
+	static const struct pf_summary no_summary;
+	static const struct pf_flow no_flow = { .summary = &no_summary };
 	const struct pf_flow *known = atomic_load_explicit(&function->flow, memory_order_acquire);
+	const struct pf_flow *flow = NULL;
 
 	if (known)
 		return known;
 
-	const struct pf_flow *flow = analyse(function);
+	struct draft draft = { .flow.summary = pf_function_summary(function) };
 
+	/* They differ only if the file has changed under its mapping. */
+	if (pf_listing_init(function, &draft.listing) &&
+	    draft.listing.decoded_size == draft.flow.summary->decoded_size && build(&draft))
+		flow = keep(&draft);
+	pf_listing_deinit(&draft.listing);
+	free(draft.blocks);
+	free(draft.block_of_call);
+	free(draft.edges);
+	flow = flow ? flow : &no_flow;
 	return atomic_compare_exchange_strong(&function->flow, &known, flow) ? flow : known;
 }
 
-const struct pf_flow_block *pf_block_at(struct pf_function *function, uint64_t vaddr)
+struct pf_position pf_position_at(struct pf_function *function, uint64_t vaddr)
 {
 	const struct pf_flow *flow = pf_function_flow(function);
-	const struct pf_flow_block *first = flow->blocks;
 	uint64_t offset = vaddr - function->start;
 
-	if (offset >= flow->decoded_size)
-		return NULL;
-	for (size_t count = flow->code_block_count; count > 1; count -= count / 2)
-		first += first[count / 2].offset <= offset ? count / 2 : 0;
-	return first;
+	if (offset >= flow->summary->decoded_size)
+		return (struct pf_position){ .function = function };
+
+	const struct pf_flow_block *block = flow->blocks;
+
+	if (offset)
+		block += PF_COUNT_UP_TO(flow->blocks, flow->code_block_count, offset, offset) - 1;
+	return (struct pf_position){
+		function, block, pf_insns_between(flow->summary, block->offset + 1, offset + 1)
+	};
 }
 
-uint32_t pf_block_position(struct pf_function *function, const struct pf_flow_block *block,
-			   uint64_t vaddr)
+struct pf_position pf_position_after(const struct pf_call *call)
 {
-	const struct pf_flow *flow = pf_function_flow(function);
-	uint32_t position = 0;
+	const struct pf_flow *flow = pf_function_flow(call->function);
 
-	for (uint64_t offset = block->offset + 1; offset <= vaddr - function->start; offset++)
-		position += pf_flow_starts_at(flow, offset);
-	return position;
-}
-
-bool pf_function_insn_at(struct pf_function *function, uint64_t vaddr, struct pf_insn *ret)
-{
-	if (!pf_insn_at(function->object, vaddr, ret))
-		return false;
-	if (ret->transfer == PF_TRANSFER_RETURN || is_local_call(function, ret)) {
-		const struct pf_flow_block *block = pf_block_at(function, vaddr);
-
-		if (block && block->transfer == PF_TRANSFER_JUMP)
-			pf_thunk_as_jump(ret);
-	}
-	return true;
-}
-
-static const struct pf_call *find_call(const struct pf_point *point)
-{
-	const struct pf_flow_block *block = pf_block_at(point->function, pf_point_vaddr(point));
-
-	if (!block || block->transfer != PF_TRANSFER_CALL)
-		return &no_call;
-
-	const struct pf_call *call = &pf_function_flow(point->function)->calls[block->call];
-
-	return pf_call_return_vaddr(call) == pf_point_vaddr(point) + 1 ? call : &no_call;
-}
-
-const struct pf_call *pf_point_call(struct pf_point *point)
-{
-	const struct pf_call *call = atomic_load_explicit(&point->call, memory_order_acquire);
-
-	if (!call) {
-		call = find_call(point);
-		atomic_store_explicit(&point->call, call, memory_order_release);
-	}
-	return call == &no_call ? NULL : call;
-}
-
-enum pf_boundary pf_object_boundary(struct pf_object *object, uint64_t vaddr)
-{
-	struct pf_function *function = pf_function_at(object, vaddr);
-
-	if (!function || !pf_block_at(function, vaddr))
-		return PF_BOUNDARY_UNKNOWN;
-	return pf_flow_starts_at(pf_function_flow(function), vaddr - function->start)
-		       ? PF_BOUNDARY_START
-		       : PF_BOUNDARY_INSIDE;
+	return (struct pf_position){ call->function,
+				     call->returns && flow->block_count
+					     ? &flow->blocks[flow->block_of_call[call->index] + 1]
+					     : NULL,
+				     0 };
 }

@@ -1,28 +1,32 @@
 /*
- * Follows RSP and RBP through a function's blocks.
+ * Follows RSP and RBP through a function's instructions.
  *
- * Two kinds of edge may not exist: the one after a call that never returns, and those through a
- * jump table. They are followed only when no sure edge is left, only into blocks that have no state
+ * Two kinds of step may not exist: the one after a call that never returns, and those through a
+ * jump table. They are taken only when no sure one is left, only to instructions that have no state
  * yet, and only if the CFI there does not contradict them. But a frame that may have grown by a
  * variable size is variable wherever it may lead.
  */
 #include <stdlib.h>
 
-#include "code/flow_draft.h"
+#include "code/listing.h"
 #include "code/references.h"
 
 #define MAX_DEPTH (1 << 29)
+/* Many jumps may share many tables, so the cases that are looked at are limited. */
+#define CASES_PER_INSN 16
+
+struct pending {
+	uint32_t *insns;
+	size_t count;
+};
 
 struct tracker {
-	struct pf_flow_draft *draft;
-	bool is_variable; /* some instruction moves RSP by an unknown amount */
-	bool is_guessing; /* at blocks that neither an edge nor CFI says anything of */
-	bool *reached;
-	bool *queued;
-	uint32_t *queue;
-	size_t queue_len;
-	uint32_t *doubtful; /* blocks whose edges wait; each is put here once */
-	size_t doubtful_len;
+	struct pf_listing *listing;
+	struct pending sure; /* jumps */
+	struct pending doubtful;
+	size_t cases_left;
+	bool is_guessing;	    /* at code that neither a jump nor CFI says anything of */
+	struct pf_frame_state body; /* of the first call with a frame pointer */
 };
 
 static int32_t deepen(int32_t depth, int32_t by)
@@ -40,8 +44,11 @@ static int32_t move_rsp(int32_t depth, int32_t by)
 	return depth == 0 && by > 0 ? by : deepen(depth, by);
 }
 
-static struct pf_frame_state apply(struct pf_frame_state state, const struct pf_insn *insn)
+struct pf_frame_state pf_state_after(const struct pf_listed *at)
 {
+	const struct pf_insn *insn = &at->insn;
+	struct pf_frame_state state = at->state;
+
 	switch (insn->effect) {
 	case PF_EFFECT_NONE:
 		return state;
@@ -68,27 +75,15 @@ static struct pf_frame_state apply(struct pf_frame_state state, const struct pf_
 	return (struct pf_frame_state){ state.depth, PF_RBP_OTHER };
 }
 
-static struct pf_frame_state state_after(const struct tracker *t, uint32_t block)
+static struct pf_frame_state state_from_cfi(const struct tracker *t, const struct pf_listed *at)
 {
-	struct pf_frame_state state = t->draft->blocks[block].state;
-
-	if (block >= t->draft->flow.code_block_count)
-		return state;
-	return apply(state, &pf_draft_last_insn(t->draft, block)->insn);
-}
-
-static struct pf_frame_state state_from_cfi(const struct tracker *t, uint32_t block)
-{
-	struct pf_function *function = t->draft->function;
+	struct pf_function *function = t->listing->function;
 	struct pf_frame_state state = { PF_DEPTH_UNKNOWN, PF_RBP_OTHER };
 
-	if (block >= t->draft->flow.code_block_count)
-		return state;
-	if (function->is_bare_thunk || (function->source == PF_FROM_INSTRUCTIONS && block == 0))
+	if (function->is_bare_thunk || (function->source == PF_FROM_INSTRUCTIONS && !at->offset))
 		return (struct pf_frame_state){ PF_ENTRY_DEPTH, PF_RBP_CALLERS };
 
-	const struct pf_row *row =
-		pf_stated_row(function, function->start + t->draft->blocks[block].offset);
+	const struct pf_row *row = pf_stated_row(function, function->start + at->offset);
 
 	if (!row)
 		return state;
@@ -98,304 +93,230 @@ static struct pf_frame_state state_from_cfi(const struct tracker *t, uint32_t bl
 		state.rbp = row->cfa_offset;
 	else if (pf_row_is_based_on(row, PF_RSP) && row->cfa_offset > 0)
 		state.depth = row->cfa_offset;
-	else if (function->is_stub && block == 0)
+	else if (function->is_stub && !at->offset)
 		state.depth = PF_ENTRY_DEPTH;
 	return state;
 }
 
-static void enqueue(struct tracker *t, uint32_t block)
+static void enqueue(const struct tracker *t, struct pending *pending, struct pf_listed *at)
 {
-	if (!t->queued[block])
-		t->queue[t->queue_len++] = block;
-	t->queued[block] = true;
+	if (!at->is_queued)
+		pending->insns[pending->count++] = (uint32_t)(at - t->listing->insns);
+	at->is_queued = true;
 }
 
-static bool has_doubtful_edges(const struct tracker *t, uint32_t index)
+static struct pf_listed *dequeue(const struct tracker *t, struct pending *pending)
 {
-	const struct pf_flow_draft *draft = t->draft;
-	const struct pf_flow_block *block = &draft->blocks[index];
+	struct pf_listed *at = &t->listing->insns[pending->insns[--pending->count]];
 
-	if (index >= draft->flow.code_block_count)
-		return true;
-	if (block->transfer == PF_TRANSFER_JUMP)
-		return pf_draft_last_insn(draft, index)->insn.target.kind == PF_TARGET_INDIRECT;
-	if (block->transfer != PF_TRANSFER_CALL || block->edge_count == 0)
+	at->is_queued = false;
+	return at;
+}
+
+/* False if nothing changes. At a join, each part changes at most to the CFI's, and to unknown. */
+static bool arrive(struct tracker *t, struct pf_listed *at, struct pf_frame_state state)
+{
+	struct pf_frame_state known = at->is_reached ? at->state : state;
+
+	if (at->is_reached && t->is_guessing)
 		return false;
-
-	const struct pf_draft_insn *next = &draft->insns[draft->first_insns[index + 1]];
-
-	return next->is_jumped_to || next->insn.is_padding;
-}
-
-static void reach(struct tracker *t, uint32_t block, struct pf_frame_state state)
-{
-	if (state.depth == PF_DEPTH_UNKNOWN && state.rbp <= 0)
-		state.depth = state_from_cfi(t, block).depth;
-	t->draft->blocks[block].state = state;
-	t->reached[block] = true;
-	if (has_doubtful_edges(t, block))
-		t->doubtful[t->doubtful_len++] = block;
-	enqueue(t, block);
-}
-
-/* Each part of a state changes at most twice: to what the CFI says, and to unknown. */
-static void merge(struct tracker *t, uint32_t block, struct pf_frame_state state)
-{
-	struct pf_frame_state *known = &t->draft->blocks[block].state;
-	struct pf_frame_state merged = *known;
-
-	if (t->is_guessing || (state.depth == known->depth && state.rbp == known->rbp))
-		return;
-	if (state.depth != known->depth && known->depth != PF_DEPTH_UNKNOWN)
-		merged.depth = state_from_cfi(t, block).depth;
-	if (state.rbp != known->rbp)
-		merged.rbp = PF_RBP_OTHER;
-	if (merged.depth != known->depth || merged.rbp != known->rbp) {
-		*known = merged;
-		enqueue(t, block);
+	if (at->is_reached && at->is_jumped_to) {
+		if (state.depth != known.depth)
+			state.depth = known.depth == PF_DEPTH_UNKNOWN ? known.depth
+								      : state_from_cfi(t, at).depth;
+		state.rbp = state.rbp == known.rbp ? state.rbp : PF_RBP_OTHER;
+	} else if (state.depth == PF_DEPTH_UNKNOWN && state.rbp <= 0 &&
+		   pf_listed_starts_block(at)) {
+		state.depth = state_from_cfi(t, at).depth;
 	}
-}
-
-static bool is_padding(const struct pf_flow_draft *draft, uint32_t block)
-{
-	if (block >= draft->flow.code_block_count)
+	if (at->is_reached && state.depth == known.depth && state.rbp == known.rbp)
 		return false;
-	for (uint32_t i = 0; i < draft->blocks[block].insn_count; i++)
-		if (!draft->insns[draft->first_insns[block] + i].insn.is_padding)
-			return false;
+	at->state = state;
+	at->is_reached = true;
 	return true;
 }
 
-static void spread_variable_size(struct tracker *t, uint32_t block, struct pf_frame_state state)
+static bool makes_variable(const struct pf_listed *at, struct pf_frame_state state)
 {
-	if (state.depth == PF_DEPTH_UNKNOWN && state.rbp > 0 &&
-	    t->draft->blocks[block].state.rbp == state.rbp)
-		merge(t, block, state);
+	return state.depth == PF_DEPTH_UNKNOWN && state.rbp > 0 && at->state.rbp == state.rbp;
 }
 
-static void follow_sure_edges(struct tracker *t)
+/* Goes straight on from there, and notes the jumps on the way. */
+static void run(struct tracker *t, struct pf_listed *at, struct pf_frame_state state)
 {
-	struct pf_flow_draft *draft = t->draft;
+	const struct pf_listed *last = &t->listing->insns[t->listing->count - 1];
 
-	while (t->queue_len) {
-		uint32_t from = t->queue[--t->queue_len];
-		const struct pf_flow_block *block = &draft->blocks[from];
-		struct pf_frame_state state = state_after(t, from);
-		bool is_doubtful = has_doubtful_edges(t, from);
+	for (; arrive(t, at, state); at++) {
+		const struct pf_insn *insn = &at->insn;
 
-		t->queued[from] = false;
-		for (uint32_t i = 0; i < block->edge_count; i++) {
-			uint32_t to = draft->edges[block->first_edge + i];
-
-			if (to >= draft->flow.block_count)
-				continue;
-			if (is_doubtful || (t->reached[to] && is_padding(draft, from)))
-				spread_variable_size(t, to, state);
-			else if (t->reached[to])
-				merge(t, to, state);
-			else
-				reach(t, to, state);
+		state = insn->effect == PF_EFFECT_NONE ? at->state : pf_state_after(at);
+		if (pf_local_target(t->listing, insn))
+			enqueue(t, &t->sure, at);
+		else if (pf_insn_is_indirect_jump(insn))
+			enqueue(t, &t->doubtful, at);
+		if (at == last || !pf_insn_falls_through(insn))
+			return;
+		if (insn->transfer == PF_TRANSFER_CALL &&
+		    (at[1].is_jumped_to || at[1].insn.is_padding)) {
+			enqueue(t, &t->doubtful, at);
+			return;
 		}
+		if (insn->is_padding && at[1].is_jumped_to && at[1].is_reached &&
+		    !makes_variable(at + 1, state))
+			return;
 	}
 }
 
-static bool contradicts(struct pf_frame_state cfi, struct pf_frame_state state)
+static bool cfi_contradicts(const struct tracker *t, const struct pf_listed *at,
+			    struct pf_frame_state state)
 {
+	while (at->insn.is_padding && at + 1 < t->listing->insns + t->listing->count)
+		at++;
+
+	struct pf_frame_state cfi = state_from_cfi(t, at);
+
 	if (cfi.depth != PF_DEPTH_UNKNOWN)
 		return state.depth != PF_DEPTH_UNKNOWN && state.depth != cfi.depth;
 	return cfi.rbp > 0 && state.rbp != cfi.rbp;
 }
 
-static void follow_doubtful_edges(struct tracker *t, uint32_t from)
+/* Returns whether the CFI has agreed: the cases of one table share a frame. */
+static bool try_step(struct tracker *t, struct pf_listed *to, struct pf_frame_state state,
+		     bool has_agreed)
 {
-	struct pf_flow_draft *draft = t->draft;
-	const struct pf_flow_block *block = &draft->blocks[from];
-	struct pf_frame_state state = state_after(t, from);
-	bool is_checked = false;
+	bool is_new = !to->is_reached;
 
-	for (uint32_t i = 0; i < block->edge_count; i++) {
-		uint32_t to = draft->edges[block->first_edge + i];
+	if (is_new ? !has_agreed && cfi_contradicts(t, to, state) : !makes_variable(to, state))
+		return has_agreed;
+	run(t, to, state);
+	return has_agreed || is_new;
+}
 
-		if (to >= draft->flow.block_count)
-			continue;
-		if (t->reached[to]) {
-			spread_variable_size(t, to, state);
-			continue;
-		}
+static void try_tables(struct tracker *t, const struct pf_listed *jump)
+{
+	const struct pf_jump_tables *tables = &t->listing->tables;
+	struct pf_frame_state state = pf_state_after(jump);
+	size_t own = pf_listing_table_of(t->listing, jump);
+	bool is_any = own == tables->count;
 
-		uint32_t real =
-			to + (is_padding(draft, to) && to + 1 < draft->flow.code_block_count);
+	for (size_t i = is_any ? 0 : own; i < own + !is_any && t->cases_left; i++) {
+		const struct pf_jump_table *table = &tables->items[i];
+		bool has_agreed = false;
 
-		/* The cases of one table share a frame, so one look at the CFI does for all. */
-		if (!is_checked && contradicts(state_from_cfi(t, real), state))
-			continue;
-		is_checked = true;
-		reach(t, to, state);
+		for (size_t at = 0; at < table->target_count && t->cases_left;
+		     at++, t->cases_left--)
+			has_agreed = try_step(
+				t, &t->listing->insns[tables->targets[table->first_target + at]],
+				state, has_agreed);
 	}
 }
 
-static void propagate(struct tracker *t)
+static void run_pending(struct tracker *t)
 {
-	follow_sure_edges(t);
-	while (t->doubtful_len) {
-		follow_doubtful_edges(t, t->doubtful[--t->doubtful_len]);
-		follow_sure_edges(t);
-	}
-}
+	while (t->sure.count || t->doubtful.count) {
+		struct pf_listed *from = dequeue(t, t->sure.count ? &t->sure : &t->doubtful);
 
-static bool has_variable_size(const struct pf_flow_draft *draft)
-{
-	for (size_t i = 0; i < draft->insn_count; i++)
-		if (draft->insns[i].insn.effect == PF_EFFECT_RSP_OTHER)
-			return true;
-	return false;
+		if (from->insn.transfer == PF_TRANSFER_CALL)
+			try_step(t, from + 1, from->state, false);
+		else if (pf_insn_is_indirect_jump(&from->insn))
+			try_tables(t, from);
+		else
+			run(t, pf_local_target(t->listing, &from->insn), pf_state_after(from));
+	}
 }
 
 /* Landing pads, and where a cold part comes back, are in the function's body like its calls. */
-static int32_t body_depth(const struct tracker *t, int32_t rbp)
+static int32_t body_depth(struct tracker *t, int32_t rbp)
 {
-	for (uint32_t i = 0; i < t->draft->flow.call_count; i++) {
-		uint32_t block = t->draft->calls[i].block;
+	for (size_t i = 0; t->body.rbp != rbp && i < t->listing->count; i++) {
+		const struct pf_listed *at = &t->listing->insns[i];
 
-		if (t->reached[block] && t->draft->blocks[block].state.rbp == rbp)
-			return t->draft->blocks[block].state.depth;
+		if (at->insn.transfer == PF_TRANSFER_CALL && at->is_reached && at->state.rbp == rbp)
+			t->body = at->state;
 	}
-	return PF_DEPTH_UNKNOWN;
+	if (t->body.rbp != rbp)
+		t->body = (struct pf_frame_state){ PF_DEPTH_UNKNOWN, rbp };
+	return t->body.depth;
 }
 
 /* Without CFI: the cases of a table that was not found, or else landing pads. */
-static struct pf_frame_state guess_state(const struct tracker *t)
+static struct pf_frame_state guess_state(const struct pf_listing *listing)
 {
-	const struct pf_flow_draft *draft = t->draft;
-	struct pf_frame_state deepest = draft->blocks[0].state;
+	struct pf_frame_state deepest = listing->insns[0].state;
 
-	for (uint32_t i = 0; i < draft->flow.code_block_count; i++) {
-		const struct pf_flow_block *block = &draft->blocks[i];
-
-		if (t->reached[i] &&
-		    (block->transfer == PF_TRANSFER_CALL || block->transfer == PF_TRANSFER_JUMP) &&
-		    (uint32_t)block->state.depth > (uint32_t)deepest.depth)
-			deepest = block->state;
-	}
+	for (const struct pf_listed *at = listing->insns; at < listing->insns + listing->count;
+	     at++)
+		if (at->is_reached &&
+		    (at->insn.transfer == PF_TRANSFER_CALL ||
+		     at->insn.transfer == PF_TRANSFER_JUMP) &&
+		    (uint32_t)at->state.depth > (uint32_t)deepest.depth)
+			deepest = at->state;
 	return deepest;
+}
+
+/* Only a cold part starts deeper than a call leaves it, but __morestack's CFI skips its caller. */
+static bool skips_caller(const struct pf_listing *listing, struct pf_frame_state entry)
+{
+	return entry.depth == 2 * PF_ENTRY_DEPTH && listing->has_return &&
+	       !listing->function->is_stub &&
+	       pf_function_referrers(listing->function, PF_BY_CALL).count;
 }
 
 static void track(struct tracker *t)
 {
-	struct pf_flow_draft *draft = t->draft;
+	struct pf_listing *listing = t->listing;
 	struct pf_frame_state guess = { 0 };
 
-	for (uint32_t i = 0; i < draft->flow.block_count; i++) {
-		if (t->reached[i])
+	for (struct pf_listed *at = listing->insns; at < listing->insns + listing->count; at++) {
+		if (at->is_reached || (at->insn.is_padding && at->offset && !at->is_jumped_to))
 			continue;
-		if (is_padding(draft, i) && i > 0) {
-			draft->blocks[i].state =
-				(struct pf_frame_state){ PF_DEPTH_UNKNOWN, PF_RBP_OTHER };
-			continue;
-		}
-
-		if (i > 0 && draft->function->source == PF_FROM_INSTRUCTIONS && !t->is_guessing) {
+		if (at->offset && listing->function->source == PF_FROM_INSTRUCTIONS &&
+		    !t->is_guessing) {
 			t->is_guessing = true;
-			guess = guess_state(t);
+			guess = guess_state(listing);
 		}
 
-		struct pf_frame_state state = t->is_guessing ? guess : state_from_cfi(t, i);
+		struct pf_frame_state state = t->is_guessing ? guess : state_from_cfi(t, at);
 
-		/* Only a cold part starts deeper; __morestack's CFI skips its caller. */
-		if (i == 0 && state.depth > PF_ENTRY_DEPTH && !draft->function->is_stub &&
-		    pf_function_referrers(draft->function, PF_BY_CALL).count)
+		if (!at->offset && skips_caller(listing, state))
 			state.depth = PF_ENTRY_DEPTH;
-		if (state.rbp > 0 && !t->is_variable)
+		if (state.rbp > 0 && !listing->is_variable)
 			state.depth = body_depth(t, state.rbp);
-		reach(t, i, state);
-		propagate(t);
+		run(t, at, state);
+		run_pending(t);
 	}
 }
 
-static void mark_realigned(struct pf_flow_draft *draft)
+static void mark_realigned(struct pf_listing *listing)
 {
-	for (uint32_t i = 0; i < draft->flow.code_block_count; i++) {
-		struct pf_frame_state *state = &draft->blocks[i].state;
+	struct pf_function *function = listing->function;
+	const struct pf_row *row = NULL;
 
-		if (state->depth != PF_DEPTH_UNKNOWN || state->rbp != PF_RBP_OTHER)
+	for (struct pf_listed *at = listing->insns; at < listing->insns + listing->count; at++) {
+		if (!at->is_reached || at->state.depth != PF_DEPTH_UNKNOWN ||
+		    at->state.rbp != PF_RBP_OTHER)
 			continue;
-
-		const struct pf_row *row = pf_stated_row(
-			draft->function, draft->function->start + draft->blocks[i].offset);
-
+		if (pf_listed_starts_block(at) || !at[-1].is_reached)
+			row = pf_stated_row(function, function->start + at->offset);
 		if (row && row->cfa_kind == PF_CFA_LOADED && row->cfa_reg == PF_RBP)
-			state->rbp = PF_RBP_REALIGNED;
+			at->state.rbp = PF_RBP_REALIGNED;
 	}
 }
 
-/* As in swapcontext(): the same rule then holds for another stack. */
-static void find_switch(struct pf_flow_draft *draft)
+bool pf_listing_track_frame(struct pf_listing *listing)
 {
-	struct pf_function *function = draft->function;
+	uint32_t *room = reallocarray(NULL, 2 * listing->count, sizeof(*room));
 
-	for (size_t i = 0; i < draft->insn_count; i++) {
-		const struct pf_draft_insn *at = &draft->insns[i];
-		uint64_t vaddr = function->start + at->offset;
-		const struct pf_row *row = at->insn.effect == PF_EFFECT_RSP_OTHER
-						   ? pf_stated_row(function, vaddr)
-						   : NULL;
-
-		if (row && pf_row_is_based_on(row, PF_RSP) && !pf_row_is_root(row) &&
-		    row == pf_stated_row(function, vaddr + at->insn.len)) {
-			draft->flow.switch_end = at->offset + at->insn.len;
-			return;
-		}
-	}
-}
-
-static void finish(const struct tracker *t)
-{
-	struct pf_flow_draft *draft = t->draft;
-
-	for (uint32_t i = 0; i < draft->flow.departure_count; i++)
-		draft->departures[i].depth = state_after(t, draft->departures[i].block).depth;
-	for (uint32_t i = 0; i < draft->flow.code_block_count; i++) {
-		struct pf_flow_block *block = &draft->blocks[i];
-		enum pf_effect effect = pf_draft_last_insn(draft, i)->insn.effect;
-		int32_t depth = block->state.depth;
-
-		if ((effect == PF_EFFECT_PUSH_RBP || effect == PF_EFFECT_ENTER) && depth > 0 &&
-		    block->state.rbp == PF_RBP_CALLERS && !draft->flow.rbp_slot)
-			draft->flow.rbp_slot = depth + 8;
-		if (block->transfer != PF_TRANSFER_CALL || block->edge_count == 0)
-			continue;
-		/* A call that would return into another frame, or into a trap, does not return. */
-		if (!t->reached[i + 1] ||
-		    (depth > 0 && block[1].state.depth > 0 && block[1].state.depth != depth) ||
-		    draft->insns[draft->first_insns[i + 1]].insn.transfer == PF_TRANSFER_TRAP)
-			block->edge_count = 0;
-	}
-}
-
-bool pf_draft_track_frame(struct pf_flow_draft *draft)
-{
-	size_t count = draft->flow.block_count;
-	struct tracker t = {
-		.draft = draft,
-		.is_variable = has_variable_size(draft),
-		.reached = calloc(count, sizeof(*t.reached)),
-		.queued = calloc(count, sizeof(*t.queued)),
-		.queue = calloc(count, sizeof(*t.queue)),
-		.doubtful = calloc(count, sizeof(*t.doubtful)),
-	};
-	bool ok = t.reached && t.queued && t.queue && t.doubtful;
-
-	if (ok) {
-		track(&t);
-		if (t.is_variable) {
-			mark_realigned(draft);
-			find_switch(draft);
-		}
-		finish(&t);
-	}
-	free(t.reached);
-	free(t.queued);
-	free(t.queue);
-	free(t.doubtful);
-	return ok;
+	if (!room)
+		return false;
+	track(&(struct tracker){
+		.listing = listing,
+		.sure.insns = room,
+		.doubtful.insns = room + listing->count,
+		.cases_left = CASES_PER_INSN * (listing->count + listing->tables.target_count),
+	});
+	if (listing->is_variable)
+		mark_realigned(listing);
+	free(room);
+	return true;
 }

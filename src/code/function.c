@@ -186,10 +186,29 @@ static bool has_frame_index(const struct pf_object *object)
 	       header[table_encoding_at] == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
 }
 
+/*
+ * libdw overlooks the search table if its section follows .eh_frame, and then reads and keeps every
+ * FDE. It finds the table through the program headers if it sees no section of that name.
+ */
+static Dwarf_CFI *open_eh_frame(const struct pf_object *object, Elf_Scn *scn, GElf_Shdr *header)
+{
+	GElf_Shdr nameless = *header;
+
+	nameless.sh_name = 0;
+	if (!scn || !object->has_frame_index || eh_frame_by_header(object) != header->sh_addr ||
+	    !gelf_update_shdr(scn, &nameless))
+		return dwarf_getcfi_elf(object->elf);
+
+	Dwarf_CFI *cfi = dwarf_getcfi_elf(object->elf);
+
+	gelf_update_shdr(scn, header);
+	return cfi ? cfi : dwarf_getcfi_elf(object->elf);
+}
+
 static void collect_eh_frame(struct collection *all)
 {
 	struct pf_object *object = all->object;
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 	Elf_Scn *scn = pf_section_find(object->elf, ".eh_frame", &header);
 	uint64_t vaddr = scn ? header.sh_addr : eh_frame_by_header(object);
 	Elf_Data in_segment = { .d_type = ELF_T_BYTE };
@@ -197,7 +216,7 @@ static void collect_eh_frame(struct collection *all)
 	if (!scn && !vaddr)
 		return;
 	in_segment.d_buf = (void *)pf_object_bytes(object, vaddr, SIZE_MAX, &in_segment.d_size);
-	object->eh_frame = dwarf_getcfi_elf(object->elf);
+	object->eh_frame = open_eh_frame(object, scn, &header);
 	collect_fdes(all, &(struct cfi_section){ object->image,
 						 scn ? elf_rawdata(scn, NULL) : &in_segment, vaddr,
 						 true, scn });
@@ -362,6 +381,28 @@ static void collect_bare_functions(struct collection *all)
 	free(found.items);
 }
 
+/* Granules are so large that there are about as many as functions. */
+static bool index_functions(struct pf_object *object, const struct collection *all)
+{
+	const struct pf_function *last = &all->items[all->count - 1];
+	uint64_t low = all->items[0].start;
+	uint32_t next = 0;
+
+	object->code_span = last->start + last->size - low;
+	while (object->code_span >> object->granule_bits > 2 * all->count)
+		object->granule_bits++;
+	object->granules =
+		calloc((object->code_span >> object->granule_bits) + 2, sizeof(*object->granules));
+	for (uint64_t i = 0;
+	     object->granules && i <= (object->code_span >> object->granule_bits) + 1; i++) {
+		while (next + 1 < all->count &&
+		       all->items[next + 1].start <= low + (i << object->granule_bits))
+			next++;
+		object->granules[i] = next;
+	}
+	return object->granules;
+}
+
 static void build_functions(void *owner)
 {
 	static const char *const stub_sections[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
@@ -390,7 +431,7 @@ static void build_functions(void *owner)
 	if (object->reads_bare_code)
 		collect_bare_functions(&all);
 	object->functions = all.items;
-	object->function_count = all.count;
+	object->function_count = all.count && index_functions(object, &all) ? all.count : 0;
 	pf_pages_release(object->pages);
 }
 
@@ -406,9 +447,15 @@ struct pf_function *pf_function_at(struct pf_object *object, uint64_t vaddr)
 	size_t count;
 	struct pf_function *functions = pf_object_functions(object, &count);
 
-	count = PF_COUNT_UP_TO(functions, count, start, vaddr);
-	return count && pf_function_covers(&functions[count - 1], vaddr) ? &functions[count - 1]
-									 : NULL;
+	if (!count || vaddr - functions->start >= object->code_span)
+		return NULL;
+
+	const uint32_t *granule =
+		&object->granules[(vaddr - functions->start) >> object->granule_bits];
+	struct pf_function *found = functions + granule[0];
+
+	found += PF_COUNT_UP_TO(found + 1, granule[1] - granule[0], start, vaddr);
+	return pf_function_covers(found, vaddr) ? found : NULL;
 }
 
 int pf_function_compare(const struct pf_function *a, const struct pf_function *b)

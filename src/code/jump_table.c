@@ -7,13 +7,15 @@
 
 #include "base/array.h"
 #include "base/bytes.h"
-#include "code/flow_draft.h"
+#include "code/listing.h"
 #include "code/object_private.h"
 
 #define MAX_ENTRIES 4096
 #define MAX_TABLES 4096
 #define MAX_ENTRIES_IN_ALL (1 << 18)
 #define MAX_FOREIGN_RUN 64
+/* How far before an indirect jump a reference to a table is taken to be that jump's. */
+#define TABLE_REACH 8
 
 static bool is_code(const struct pf_object *object, uint64_t vaddr)
 {
@@ -36,10 +38,10 @@ static int by_value(const void *left, const void *right)
 }
 
 /* Entries are 8-byte addresses, or 4-byte offsets from the table. */
-static bool read_entries(struct pf_flow_draft *draft, uint64_t vaddr, size_t room, size_t width)
+static bool read_entries(struct pf_listing *listing, uint64_t vaddr, size_t room, size_t width)
 {
-	struct pf_jump_tables *tables = &draft->tables;
-	const struct pf_object *object = draft->function->object;
+	struct pf_jump_tables *tables = &listing->tables;
+	const struct pf_object *object = listing->function->object;
 	size_t len;
 	const uint8_t *bytes =
 		pf_object_bytes(object, vaddr, PF_MIN(room, MAX_ENTRIES * width), &len);
@@ -50,10 +52,11 @@ static bool read_entries(struct pf_flow_draft *draft, uint64_t vaddr, size_t roo
 	     at += width) {
 		uint64_t target = width == 8 ? pf_load_u64(bytes + at)
 					     : vaddr + (uint64_t)(int32_t)pf_load_u32(bytes + at);
-		const struct pf_draft_insn *insn = pf_draft_insn_at(draft, target);
+		const struct pf_listed *insn = pf_listed_at(listing, target);
 
 		if (!insn) {
-			if (pf_function_covers(draft->function, target) || !is_code(object, target))
+			if (pf_function_covers(listing->function, target) ||
+			    !is_code(object, target))
 				break;
 			foreign_run++;
 			continue;
@@ -63,21 +66,21 @@ static bool read_entries(struct pf_flow_draft *draft, uint64_t vaddr, size_t roo
 			break;
 		if (!PF_RESERVE(tables->targets, tables->target_capacity, tables->target_count + 1))
 			return false;
-		tables->targets[tables->target_count++] = (uint32_t)(insn - draft->insns);
+		tables->targets[tables->target_count++] = (uint32_t)(insn - listing->insns);
 		foreign_run = 0;
 	}
 	return true;
 }
 
-static bool read_table(struct pf_flow_draft *draft, struct pf_jump_table *table, size_t room)
+static bool read_table(struct pf_listing *listing, struct pf_jump_table *table, size_t room)
 {
-	struct pf_jump_tables *tables = &draft->tables;
+	struct pf_jump_tables *tables = &listing->tables;
 	size_t first = tables->target_count;
 
 	table->first_target = first;
 	table->target_count = 0;
-	if (!read_entries(draft, table->vaddr, room, 8) ||
-	    (tables->target_count == first && !read_entries(draft, table->vaddr, room, 4)))
+	if (!read_entries(listing, table->vaddr, room, 8) ||
+	    (tables->target_count == first && !read_entries(listing, table->vaddr, room, 4)))
 		return false;
 	if (tables->target_count == first)
 		return true;
@@ -86,7 +89,7 @@ static bool read_table(struct pf_flow_draft *draft, struct pf_jump_table *table,
 
 	pf_array_sort(targets, tables->target_count - first, sizeof(*targets), by_value);
 	for (size_t i = 0; i < tables->target_count - first; i++) {
-		draft->insns[targets[i]].is_jumped_to = true;
+		listing->insns[targets[i]].is_jumped_to = true;
 		if (i == 0 || targets[i] != targets[table->target_count - 1])
 			targets[table->target_count++] = targets[i];
 	}
@@ -94,29 +97,18 @@ static bool read_table(struct pf_flow_draft *draft, struct pf_jump_table *table,
 	return true;
 }
 
-static bool has_indirect_jump(const struct pf_flow_draft *draft)
+bool pf_listing_find_tables(struct pf_listing *listing)
 {
-	for (size_t i = 0; i < draft->insn_count; i++)
-		if (draft->insns[i].insn.transfer == PF_TRANSFER_JUMP &&
-		    draft->insns[i].insn.target.kind == PF_TARGET_INDIRECT)
-			return true;
-	return false;
-}
-
-bool pf_draft_find_tables(struct pf_flow_draft *draft)
-{
-	struct pf_jump_tables *tables = &draft->tables;
+	struct pf_jump_tables *tables = &listing->tables;
 	size_t capacity = 0;
 	size_t count = 0;
 
-	if (!has_indirect_jump(draft))
-		return true;
-	for (size_t i = 0; i < draft->insn_count && count < MAX_TABLES; i++) {
-		if (!draft->insns[i].insn.reference)
+	for (size_t i = 0; i < listing->count && count < MAX_TABLES; i++) {
+		if (!listing->insns[i].insn.reference)
 			continue;
 		if (!PF_RESERVE(tables->items, capacity, count + 1))
 			return false;
-		tables->items[count++].vaddr = draft->insns[i].insn.reference;
+		tables->items[count++].vaddr = listing->insns[i].insn.reference;
 	}
 	pf_array_sort(tables->items, count, sizeof(*tables->items), by_vaddr);
 	for (size_t i = 0; i < count; i++) {
@@ -124,10 +116,28 @@ bool pf_draft_find_tables(struct pf_flow_draft *draft)
 		/* A table ends where the next thing that the function refers to begins. */
 		size_t room = i + 1 < count ? tables->items[i + 1].vaddr - table.vaddr : SIZE_MAX;
 
-		if (!read_table(draft, &table, room))
+		if (!read_table(listing, &table, room))
 			return false;
 		if (table.target_count)
 			tables->items[tables->count++] = table;
 	}
 	return true;
+}
+
+size_t pf_listing_table_of(const struct pf_listing *listing, const struct pf_listed *jump)
+{
+	const struct pf_jump_tables *tables = &listing->tables;
+	size_t reach = PF_MIN(TABLE_REACH, (size_t)(jump - listing->insns));
+
+	for (size_t back = 0; back <= reach; back++) {
+		const struct pf_insn *insn = &(jump - back)->insn;
+		size_t count = PF_COUNT_UP_TO(tables->items, tables->count, vaddr, insn->reference);
+
+		if (back > 0 && insn->transfer != PF_TRANSFER_NONE &&
+		    insn->transfer != PF_TRANSFER_BRANCH)
+			break;
+		if (count && tables->items[count - 1].vaddr == insn->reference)
+			return count - 1;
+	}
+	return tables->count;
 }

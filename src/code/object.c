@@ -191,6 +191,7 @@ void pf_object_destroy(struct pf_object *object)
 	free(object->pages);
 	free(object->shapes);
 	free(object->functions);
+	free(object->granules);
 	free(object->segments);
 	free(object->own_image);
 	if (object->mapping)

@@ -9,7 +9,7 @@
 #define MAX_SAVED_CONTEXT 4096
 
 /* The ABI marks a thread's first frame by clearing RBP, which any other would have to save. */
-static bool has_cleared_rbp(const struct pf_function *function, const struct pf_flow *flow,
+static bool has_cleared_rbp(const struct pf_function *function, const struct pf_summary *summary,
 			    uint64_t vaddr)
 {
 	static const uint8_t clear[] = { 0x31, 0xed };
@@ -17,7 +17,7 @@ static bool has_cleared_rbp(const struct pf_function *function, const struct pf_
 	const uint8_t *code =
 		pf_object_bytes(function->object, function->start, vaddr - function->start, &len);
 
-	return !flow->rbp_slot && !function->object->has_go && code &&
+	return !summary->rbp_slot && !function->object->has_go && code &&
 	       memmem(code, len, clear, sizeof(clear));
 }
 
@@ -61,24 +61,26 @@ static int32_t depth_by_exit(const struct pf_function *function, uint64_t vaddr,
 /* False where the instructions do not tell. */
 static bool measure_frame(struct pf_function *function, uint64_t vaddr, struct pf_plain_frame *ret)
 {
-	const struct pf_flow *flow = pf_function_flow(function);
-	const struct pf_flow_block *block = pf_block_at(function, vaddr);
+	const struct pf_summary *summary = pf_function_summary(function);
+	const struct pf_frame_state *found = pf_state_at(function, vaddr);
 
-	if (!block)
+	if (!found)
 		return false;
 
-	struct pf_frame_state state = block->state;
+	struct pf_frame_state state = *found;
 	/* Go saves RBP with a mov, and then points it at the copy. */
-	int32_t rbp_slot = flow->rbp_slot || state.rbp != FRAME_POINTER_DEPTH ? flow->rbp_slot
-									      : FRAME_POINTER_DEPTH;
+	int32_t rbp_slot = summary->rbp_slot || state.rbp != FRAME_POINTER_DEPTH
+				   ? summary->rbp_slot
+				   : FRAME_POINTER_DEPTH;
 	int32_t rbp_offset = state.rbp == PF_RBP_CALLERS ? 0 : -rbp_slot;
 
-	if (state.depth <= 0 && state.rbp <= 0 && pf_flow_starts_at(flow, vaddr - function->start))
+	if (state.depth <= 0 && state.rbp <= 0 &&
+	    pf_insn_starts_at(summary, vaddr - function->start))
 		state.depth = depth_by_exit(function, vaddr, &rbp_offset);
 	*ret = state.depth > 0 ? pf_usual_frame(PF_RSP, state.depth, rbp_offset)
 			       : pf_usual_frame(PF_RBP, state.rbp, rbp_offset);
 	ret->is_root = pf_function_covers(function, function->object->entry) ||
-		       (state.rbp == PF_RBP_OTHER && has_cleared_rbp(function, flow, vaddr));
+		       (state.rbp == PF_RBP_OTHER && has_cleared_rbp(function, summary, vaddr));
 	return ret->is_root || ret->cfa.offset > 0;
 }
 

@@ -8,10 +8,6 @@
 #include "code/bindings.h"
 #include "code/object_private.h"
 
-/* Functions are looked up through a table with an entry for each granule of code. */
-#define GRANULE 128
-#define MAX_CODE_SPAN (UINT64_C(1) << 32)
-
 #define SHORT_REACH 130
 #define FUNCTIONS_PER_PIECE 1024
 
@@ -48,9 +44,6 @@ struct scan {
 	struct pf_function *functions;
 	size_t count;
 	struct pf_pairs slots;
-	uint64_t low;
-	uint64_t span;
-	uint32_t *granules; /* the first function that ends after each one's start */
 	atomic_bool *is_address_taken;
 	struct reference *found;
 	size_t found_count;
@@ -58,19 +51,6 @@ struct scan {
 };
 
 typedef uint8_t chunk __attribute__((vector_size(16)));
-
-static const struct pf_function *covering(const struct scan *scan, uint64_t vaddr)
-{
-	if (vaddr - scan->low >= scan->span)
-		return NULL;
-
-	const struct pf_function *function =
-		&scan->functions[scan->granules[(vaddr - scan->low) / GRANULE]];
-
-	while (function->start + function->size <= vaddr)
-		function++;
-	return function->start <= vaddr ? function : NULL;
-}
 
 static void note(struct scan *scan, size_t index, enum pf_reference_kind kind, uint32_t from)
 {
@@ -82,7 +62,7 @@ static void note(struct scan *scan, size_t index, enum pf_reference_kind kind, u
 static void note_entry(struct scan *scan, uint64_t vaddr, enum pf_reference_kind kind,
 		       uint32_t from)
 {
-	const struct pf_function *function = covering(scan, vaddr);
+	const struct pf_function *function = pf_function_at(scan->object, vaddr);
 
 	if (function && function->start == vaddr)
 		note(scan, (size_t)(function - scan->functions), kind, from);
@@ -90,8 +70,9 @@ static void note_entry(struct scan *scan, uint64_t vaddr, enum pf_reference_kind
 
 static void note_jump(struct scan *scan, uint64_t vaddr, uint32_t from)
 {
-	const struct pf_function *function =
-		pf_function_covers(&scan->functions[from], vaddr) ? NULL : covering(scan, vaddr);
+	const struct pf_function *function = pf_function_covers(&scan->functions[from], vaddr)
+						     ? NULL
+						     : pf_function_at(scan->object, vaddr);
 
 	if (function)
 		note(scan, (size_t)(function - scan->functions), PF_BY_JUMP, from);
@@ -107,7 +88,7 @@ static void note_slot(struct scan *scan, uint64_t vaddr, enum pf_reference_kind 
 
 static void note_pointer(struct scan *scan, uint64_t vaddr)
 {
-	const struct pf_function *function = covering(scan, vaddr);
+	const struct pf_function *function = pf_function_at(scan->object, vaddr);
 
 	if (function && function->start == vaddr)
 		atomic_store_explicit(&scan->is_address_taken[function - scan->functions], true,
@@ -258,14 +239,7 @@ static void scan_object(struct scan *scan, struct scan *pieces, size_t piece_cou
 {
 	static const char *const sections[] = { ".data",       ".data.rel.ro", ".got",
 						".init_array", ".fini_array",  ".rela.dyn" };
-	uint32_t next = 0;
 
-	for (uint64_t i = 0; i * GRANULE < scan->span; i++) {
-		while (scan->functions[next].start + scan->functions[next].size <=
-		       scan->low + i * GRANULE)
-			next++;
-		scan->granules[i] = next;
-	}
 	for (size_t i = 0; i < piece_count; i++)
 		pieces[i] = *scan;
 	pf_lazy_share(&scan->object->lazy_references, piece_count, scan_piece, pieces);
@@ -335,25 +309,18 @@ static void build_references(void *owner)
 	scan.functions = pf_object_functions(object, &scan.count);
 	if (scan.count == 0)
 		return;
-	scan.low = scan.functions[0].start;
-	scan.span = scan.functions[scan.count - 1].start + scan.functions[scan.count - 1].size -
-		    scan.low;
-	if (scan.span > MAX_CODE_SPAN)
-		return;
 
 	size_t piece_count = scan.count / FUNCTIONS_PER_PIECE + 1;
 	struct scan *pieces = calloc(piece_count, sizeof(*pieces));
 
-	scan.granules = calloc(scan.span / GRANULE + 1, sizeof(*scan.granules));
 	scan.is_address_taken = calloc(scan.count, sizeof(*scan.is_address_taken));
-	if (pieces && scan.granules && scan.is_address_taken) {
+	if (pieces && scan.is_address_taken) {
 		scan_object(&scan, pieces, piece_count);
 		object->references = keep(pieces, piece_count);
 		for (size_t i = 0; i < piece_count; i++)
 			free(pieces[i].found);
 	}
 	free(pieces);
-	free(scan.granules);
 	free(scan.is_address_taken);
 }
 

@@ -7,7 +7,7 @@
 #include "base/array.h"
 #include "code/bindings.h"
 #include "code/elf_symbols.h"
-#include "code/flow.h"
+#include "code/summary.h"
 
 static void add_entry(struct pf_symbol_table *table, struct pf_symbol_entry entry)
 {
@@ -57,12 +57,12 @@ static void sort_and_drop_aliases(struct pf_symbol_table *table)
 /* After the symbol that its slot is bound to, or the resolver that fills it. */
 static const char *name_of_stub(const struct pf_symbol_table *table, struct pf_function *stub)
 {
-	const struct pf_flow *flow = pf_function_flow(stub);
+	const struct pf_summary *summary = pf_function_summary(stub);
 
-	if (!flow->departure_count || flow->departures[0].target.kind != PF_TARGET_SLOT)
+	if (!summary->departure_count || summary->departures[0].target.kind != PF_TARGET_SLOT)
 		return NULL;
 
-	uint64_t slot = flow->departures[0].target.vaddr;
+	uint64_t slot = summary->departures[0].target.vaddr;
 	struct pf_pairs resolvers =
 		pf_pairs_find(pf_object_bindings(stub->object)->resolver_of_slot, slot);
 	const struct pf_symbol_entry *resolver =

@@ -15,22 +15,22 @@ struct climb {
 
 void pf_completer_init(struct pf_completer *completer)
 {
-	pf_atlas_init(&completer->atlas);
+	pf_slot_index_init(&completer->slots);
 	pf_memo_init(&completer->cache);
 	pf_memo_init(&completer->links);
 }
 
 void pf_completer_deinit(struct pf_completer *completer)
 {
-	pf_atlas_deinit(&completer->atlas);
+	pf_slot_index_deinit(&completer->slots);
 	pf_memo_deinit(&completer->cache);
 	pf_memo_deinit(&completer->links);
 }
 
-void pf_completer_begin_lesson(struct pf_completer *completer)
+void pf_completer_begin_training(struct pf_completer *completer)
 {
 	pf_memo_clear(&completer->cache);
-	pf_atlas_age(&completer->atlas);
+	pf_slot_index_age(&completer->slots);
 }
 
 const struct pf_scope *pf_completer_scope(struct pf_completer *completer,
@@ -106,7 +106,7 @@ static bool add_span(struct climb *c, const struct pf_span *span)
 static void place_frame(struct climb *c, const struct pf_function *function)
 {
 	uint64_t usual =
-		pf_atlas_only_place(&c->completer->atlas, c->moment->life, function, c->slot);
+		pf_slot_index_only_place(&c->completer->slots, c->moment->life, function, c->slot);
 
 	c->is_exact = usual;
 	c->slot = usual ? usual : c->slot;
@@ -136,8 +136,8 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 			place_frame(&c, function);
 
 		const struct pf_junction *junction =
-			c.is_exact ? pf_atlas_junction(&completer->atlas, moment->life, c.slot,
-						       pf_owner_of(last->point, last->pc))
+			c.is_exact ? pf_slot_index_junction(&completer->slots, moment->life, c.slot,
+							    pf_owner_of(last->point, last->pc))
 				   : NULL;
 		float chance = 0;
 		const struct pf_way *way =
@@ -151,7 +151,7 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 			scratch->search = pf_span_search_create();
 
 		const struct pf_span_start start = {
-			&completer->atlas,
+			&completer->slots,
 			&completer->cache,
 			pf_completer_scope(completer, scratch, moment->space),
 			moment->life,

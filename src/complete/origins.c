@@ -1,8 +1,8 @@
 #include "complete/origins.h"
 
 #include "base/array.h"
+#include "process/callers.h"
 #include "process/launch.h"
-#include "process/link_entrances.h"
 
 /* Next to a call that was seen at one junction. */
 #define IN_SEEN_CALLER 0.3F
@@ -15,7 +15,7 @@
 #define MAX_CALLERS_READ 2048
 
 struct finder {
-	const struct pf_atlas *atlas;
+	const struct pf_slot_index *slots;
 	const struct pf_scope *scope;
 	struct pf_function *callee;
 	struct pf_origins origins;
@@ -36,7 +36,7 @@ static void add(struct pf_origins *origins, const struct pf_call *call, float pr
 
 static void add_seen(struct finder *f)
 {
-	const struct pf_junction *seen = pf_atlas_callers(f->atlas, f->callee);
+	const struct pf_junction *seen = pf_slot_index_callers(f->slots, f->callee);
 
 	for (size_t i = 0; seen && i < seen->way_count; i++) {
 		const struct pf_call *call = pf_point_call(seen->ways[i].point);
@@ -46,31 +46,26 @@ static void add_seen(struct finder *f)
 	}
 }
 
-static void add_callers_of(struct finder *f, const struct pf_entrance *entrance)
+static void add_from_code(struct finder *f, const struct pf_entrances *entrances)
 {
-	struct pf_referrers referrers = pf_entrance_callers(entrance);
+	struct pf_caller_cursor cursor = { 0 };
+	struct pf_function *caller;
+	struct pf_calls calls;
 
-	for (size_t i = 0; i < PF_MIN(referrers.count, MAX_CALLERS_READ); i++) {
-		struct pf_function *caller = &referrers.functions[referrers.indexes[i]];
-		bool is_seen = pf_atlas_callers(f->atlas, caller);
+	for (size_t i = 0; i < MAX_CALLERS_READ && (caller = pf_next_caller(entrances, &cursor));
+	     i++) {
+		bool is_seen = pf_slot_index_callers(f->slots, caller);
 
-		if (!is_seen && referrers.count > FEW_CALLERS) {
+		calls.count = 0;
+		if (is_seen || entrances->caller_count <= FEW_CALLERS)
+			pf_add_calls_to(entrances, caller, &calls);
+		else
 			f->origins.elsewhere += IN_UNSEEN_CALLER;
-			continue;
-		}
-
-		struct pf_pairs calls =
-			pf_pairs_find(pf_link_calls_by_target(f->scope, caller), entrance->vaddr);
-
-		for (size_t at = 0; at < calls.count; at++) {
-			const struct pf_call *call =
-				&pf_function_flow(caller)->calls[calls.items[at].value];
-
-			add(&f->origins, call,
-			    pf_link_share(f->scope, call, f->callee) *
+		for (size_t at = 0; at < calls.count; at++)
+			add(&f->origins, calls.items[at],
+			    pf_link_share(f->scope, calls.items[at], f->callee) *
 				    (is_seen ? IN_SEEN_CALLER : IN_UNSEEN_CALLER) *
 				    (caller == f->callee ? BY_ITSELF : 1));
-		}
 	}
 }
 
@@ -86,7 +81,7 @@ static void normalise(struct pf_origins *origins)
 	origins->elsewhere = origins->count ? origins->elsewhere / sum : 1;
 }
 
-const struct pf_origins *pf_origins_of(struct pf_memo *cache, const struct pf_atlas *atlas,
+const struct pf_origins *pf_origins_of(struct pf_memo *cache, const struct pf_slot_index *slots,
 				       const struct pf_scope *scope, struct pf_function *callee)
 {
 	const struct pf_origins *known = pf_memo_find(cache, PF_KEY(scope, callee));
@@ -94,17 +89,16 @@ const struct pf_origins *pf_origins_of(struct pf_memo *cache, const struct pf_at
 	if (known)
 		return known;
 
-	struct finder f = { atlas, scope, callee, { .key = PF_KEY(scope, callee) } };
+	struct finder f = { slots, scope, callee, { .key = PF_KEY(scope, callee) } };
 	const struct pf_call *launch = pf_launch_of(scope, callee);
 
 	if (launch) {
 		add(&f.origins, launch, 1);
 	} else {
-		const struct pf_entrances *entrances = pf_link_entrances(scope, callee);
+		const struct pf_entrances *entrances = pf_entrances_of(scope, callee);
 
 		add_seen(&f);
-		for (size_t i = 0; i < entrances->count; i++)
-			add_callers_of(&f, &entrances->items[i]);
+		add_from_code(&f, entrances);
 		f.origins.by_pointer = entrances->is_address_taken ? BY_POINTER : 0;
 		f.origins.elsewhere += f.origins.by_pointer;
 	}

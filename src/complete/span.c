@@ -95,7 +95,7 @@ static void lead_on(struct pf_span_search *s, const struct place *from, const st
 {
 	const struct pf_span_start *start = s->start;
 	struct pf_function *caller = step->call->function;
-	int32_t depth = pf_call_state(step->call).depth;
+	int32_t depth = step->call->state.depth;
 	struct place to = { caller,
 			    from->slot + (uint64_t)PF_MAX(depth, 2 * PF_WORD * (depth <= 0)),
 			    from->is_exact && depth > 0, .mass = 0 };
@@ -104,12 +104,13 @@ static void lead_on(struct pf_span_search *s, const struct place *from, const st
 		to = (struct place){ caller, seen->next_slot, true, .mass = 0 };
 
 	uint64_t usual =
-		to.is_exact ? 0 : pf_atlas_only_place(start->atlas, start->life, caller, to.slot);
+		to.is_exact ? 0
+			    : pf_slot_index_only_place(start->slots, start->life, caller, to.slot);
 
 	step->next_slot = to.is_exact ? to.slot : usual;
 	step->is_confirmed =
-		step->next_slot &&
-		pf_atlas_junction(start->atlas, start->life, step->next_slot, (uintptr_t)caller);
+		step->next_slot && pf_slot_index_junction(start->slots, start->life,
+							  step->next_slot, (uintptr_t)caller);
 	if (s->root_slot && to.slot > s->root_slot + ROOTS_APART) {
 		step->weight = 0;
 	} else if (step->is_confirmed) {
@@ -146,11 +147,11 @@ static double follow(struct pf_span_search *s, struct place *from, const struct 
 {
 	const struct pf_span_start *start = s->start;
 	const struct pf_junction *in_slot =
-		from->is_exact ? pf_atlas_slot(start->atlas, start->life, from->slot) : NULL;
+		from->is_exact ? pf_slot_index_ways(start->slots, start->life, from->slot) : NULL;
 	const struct pf_call *calls[PF_MAX_WAYS];
 	size_t count = in_slot ? in_slot->way_count : 0;
 	bool is_stranger = origins->by_pointer > 0 &&
-			   !pf_atlas_has_seen(start->atlas, start->life, from->function);
+			   !pf_slot_index_has_seen(start->slots, start->life, from->function);
 
 	for (size_t i = 0; i < count; i++)
 		calls[i] = in_slot->ways[i].point ? pf_point_call(in_slot->ways[i].point) : NULL;
@@ -207,7 +208,7 @@ static bool explore(struct pf_span_search *s)
 			continue;
 
 		const struct pf_origins *origins =
-			pf_origins_of(start->cache, start->atlas, start->scope, place->function);
+			pf_origins_of(start->cache, start->slots, start->scope, place->function);
 
 		if (!origins)
 			return false;
@@ -260,7 +261,8 @@ const struct pf_span *pf_span_from(struct pf_span_search *s, const struct pf_spa
 	if (known)
 		return known;
 	s->start = start;
-	s->root_slot = pf_atlas_root_slot(start->atlas, start->life, start->slot - ROOTS_APART);
+	s->root_slot =
+		pf_slot_index_root_slot(start->slots, start->life, start->slot - ROOTS_APART);
 	s->confirmed = 0;
 	s->place_count = s->step_count = s->waiting_count = s->followed_count = 0;
 

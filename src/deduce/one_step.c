@@ -48,7 +48,7 @@ static bool correct_row(struct pf_function *function, const struct pf_row *row,
 	    row->rules[PF_RIP].kind != PF_RULE_SAVED)
 		return false;
 
-	int32_t rbp_slot = pf_function_flow(function)->rbp_slot;
+	int32_t rbp_slot = pf_function_summary(function)->rbp_slot;
 
 	*ret = *row;
 	ret->cfa_reg = PF_RSP;
@@ -95,9 +95,9 @@ static void deduce_at(const struct pf_scope *scope, const struct pf_observation 
 	if (!is_stale && ret->fit == PF_FIT_CERTAIN && pf_row_is_based_on(row, PF_RSP))
 		return;
 
-	const struct pf_flow_block *block = pf_block_at(leaf->function, vaddr);
+	const struct pf_frame_state *state = pf_state_at(leaf->function, vaddr);
 
-	if (!block || !correct_row(leaf->function, row, block->state, &corrected))
+	if (!state || !correct_row(leaf->function, row, *state, &corrected))
 		return;
 
 	struct pf_deduction by_code = { .caller = regs, .is_stale = true };

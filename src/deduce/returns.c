@@ -1,10 +1,7 @@
 #include "deduce/returns.h"
 
 #include "code/point.h"
-#include "code/shapes.h"
 #include "unwind/roots.h"
-
-#define DIRECT_CALL_LEN 5
 
 /* A return address that the kernel, makecontext() or Go's runtime has put there. */
 static bool is_start(const struct pf_region *region, const struct pf_point *point, uint64_t word)
@@ -31,7 +28,7 @@ bool pf_return_from_word(const struct pf_space *space, uint64_t word, struct pf_
 		kind = PF_RETURN_TO_CALL;
 	else if (is_start(region, point, word))
 		kind = PF_RETURN_TO_START;
-	else if (point ? !pf_block_at(point->function, pf_point_vaddr(point))
+	else if (point ? !pf_state_at(point->function, pf_point_vaddr(point))
 		       : !region->object || !pf_function_at(region->object, word - region->bias))
 		kind = PF_RETURN_TO_OPAQUE;
 	else
@@ -49,32 +46,23 @@ uint64_t pf_return_address_of(const struct pf_space *space, const struct pf_call
 }
 
 /* The common case, which can be told without decoding the caller. */
-static bool follows_direct_call(const struct pf_space *space, uint64_t address,
-				const struct pf_function *callee)
+static bool is_direct_call(const struct pf_point *point, const struct pf_function *callee)
 {
-	const struct pf_region *region = pf_space_find(space, address);
-
-	if (!region || region->object != callee->object)
-		return false;
-
-	uint64_t vaddr = address - region->bias;
-	struct pf_insn call;
-
-	return pf_insn_at(region->object, vaddr - DIRECT_CALL_LEN, &call) &&
-	       call.len == DIRECT_CALL_LEN && call.transfer == PF_TRANSFER_CALL &&
-	       call.target.kind == PF_TARGET_DIRECT && call.target.vaddr == callee->start &&
-	       pf_point_at(region->object, vaddr - 1);
+	return point && point->direct_callee == callee->start &&
+	       point->function->object == callee->object;
 }
 
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
 			     uint64_t address, struct pf_function *callee)
 {
+	const struct pf_region *region = pf_space_find(space, address);
 	struct pf_return found;
 
-	if (follows_direct_call(space, address, callee))
+	if (region && region->object &&
+	    is_direct_call(pf_point_at(region->object, address - 1 - region->bias), callee))
 		return PF_FIT_CERTAIN;
 	if (!pf_return_from_word(space, address, &found))
-		return pf_space_find(space, address) ? PF_FIT_NOT_CALL : PF_FIT_NOT_CODE;
+		return region ? PF_FIT_NOT_CALL : PF_FIT_NOT_CODE;
 	if (!found.call)
 		return PF_FIT_UNTESTED;
 	if (pf_link_share(scope, found.call, callee) > 0)
@@ -93,7 +81,8 @@ size_t pf_disagreeing_calls(const struct pf_scope *scope, const struct pf_space 
 	for (size_t i = 1; i < backtrace->count && count < most; i++) {
 		enum pf_fit fit = PF_FIT_CERTAIN;
 
-		if (frames[i - 1].point && frames[i].is_return)
+		if (frames[i - 1].point && frames[i].is_return &&
+		    !is_direct_call(frames[i].point, frames[i - 1].point->function))
 			fit = pf_fit_of_return(scope, space, frames[i].pc,
 					       frames[i - 1].point->function);
 		if (fit < PF_FIT_UNTESTED)

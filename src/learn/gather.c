@@ -3,52 +3,28 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/fault.h"
 
-#define MAX_CARRIED 200000
-
-static void for_each_memo(struct pf_evidence *evidence, void (*action)(struct pf_memo *memo))
-{
-	action(&evidence->edges);
-	action(&evidence->hits);
-	action(&evidence->lists);
-	action(&evidence->activity);
-}
-
-void pf_evidence_init(struct pf_evidence *evidence)
-{
-	for_each_memo(evidence, pf_memo_init);
-}
-
-void pf_evidence_deinit(struct pf_evidence *evidence)
-{
-	for_each_memo(evidence, pf_memo_deinit);
-}
-
-void pf_evidence_clear(struct pf_evidence *evidence)
-{
-	for_each_memo(evidence, pf_memo_clear);
-}
-
-static void add_hits(struct pf_evidence *evidence, struct pf_key key, struct pf_function *function,
+static void add_hits(struct pf_counts *counts, struct pf_function *function, uint64_t vaddr,
 		     uint64_t count)
 {
-	struct pf_hits *hit =
-		pf_memo_need(&evidence->hits, &(struct pf_hits){ .key = key, .function = function },
-			     sizeof(*hit));
+	struct pf_hits *hits = pf_memo_need(&counts->hits,
+					    &(struct pf_hits){ .key = PF_KEY(function, vaddr),
+							       .function = function,
+							       .vaddr = vaddr },
+					    sizeof(*hits));
 
-	if (hit)
-		hit->count += count;
+	if (hits)
+		hits->count += count;
 }
 
-static void add_edge(struct pf_evidence *evidence, const struct pf_call *call,
+static void add_edge(struct pf_counts *counts, const struct pf_call *call,
 		     struct pf_function *callee, uint64_t seen, uint64_t inferred, uint64_t largest)
 {
-	struct pf_edge *edge = pf_memo_need(&evidence->edges,
-					    &(struct pf_edge){ .key = PF_KEY(call, callee),
-							       .call = call,
-							       .caller = call->function,
-							       .callee = callee },
-					    sizeof(*edge));
+	struct pf_edge *edge = pf_memo_need(
+		&counts->edges,
+		&(struct pf_edge){ .key = PF_KEY(call, callee), .call = call, .callee = callee },
+		sizeof(*edge));
 
 	if (!edge)
 		return;
@@ -64,47 +40,64 @@ static void add_edge(struct pf_evidence *evidence, const struct pf_call *call,
 		;
 }
 
-void pf_evidence_merge(struct pf_evidence *evidence, const struct pf_evidence *from)
+struct pf_counts *pf_counts_create(const struct pf_counts *from)
 {
+	struct pf_counts *counts = calloc(1, sizeof(*counts));
 	const struct pf_edge *edge;
-	const struct pf_hits *hit;
+	const struct pf_hits *hits;
 
-	if (from->edges.count + from->hits.count > MAX_CARRIED)
-		return;
-	for (size_t at = 0; (edge = pf_memo_next(&from->edges, &at));)
-		add_edge(evidence, edge->call, edge->callee, edge->seen, edge->inferred,
+	if (!counts)
+		return NULL;
+	pf_memo_init(&counts->edges);
+	pf_memo_init(&counts->hits);
+	pf_memo_init(&counts->totals);
+	for (size_t at = 0; from && (edge = pf_memo_next(&from->edges, &at));)
+		add_edge(counts, edge->call, edge->callee, edge->seen, edge->inferred,
 			 edge->largest_inferred);
-	for (size_t at = 0; (hit = pf_memo_next(&from->hits, &at));)
-		add_hits(evidence, hit->key, hit->function, hit->count);
+	for (size_t at = 0; from && (hits = pf_memo_next(&from->hits, &at));)
+		add_hits(counts, hits->function, hits->vaddr, hits->count);
+	return counts;
 }
 
-void pf_evidence_add_hit(struct pf_evidence *evidence, struct pf_function *function,
-			 const struct pf_flow_block *block)
+void pf_counts_destroy(struct pf_counts *counts)
 {
-	add_hits(evidence, PF_KEY(block, 0), function, 1);
+	if (!counts)
+		return;
+	pf_memo_deinit(&counts->edges);
+	pf_memo_deinit(&counts->hits);
+	pf_memo_deinit(&counts->totals);
+	free(counts);
 }
 
-void pf_evidence_add_seen(struct pf_evidence *evidence, const struct pf_parameters *parameters,
-			  const struct pf_call *call, struct pf_function *callee, size_t distance)
+void pf_counts_add_hit(struct pf_counts *counts, struct pf_function *function, uint64_t vaddr)
+{
+	add_hits(counts, function, vaddr, 1);
+}
+
+void pf_counts_add_seen(struct pf_counts *counts, const struct pf_parameters *parameters,
+			const struct pf_call *call, struct pf_function *callee, size_t distance)
 {
 	float weight = 1;
 
 	while (distance-- > 0 && weight > parameters->edge_floor)
 		weight *= parameters->edge_decay;
-	add_edge(evidence, call, callee,
-		 (uint64_t)(PF_EVIDENCE_UNIT * PF_MAX(weight, parameters->edge_floor)), 0, 0);
+	add_edge(counts, call, callee,
+		 (uint64_t)(PF_COUNT_UNIT * PF_MAX(weight, parameters->edge_floor)), 0, 0);
 }
 
-void pf_evidence_add_inferred(struct pf_evidence *evidence, const struct pf_call *call,
-			      struct pf_function *callee, double probability)
+void pf_counts_add_inferred(struct pf_counts *counts, const struct pf_call *call,
+			    struct pf_function *callee, double probability)
 {
-	uint64_t units = (uint64_t)(PF_EVIDENCE_UNIT * probability);
+	uint64_t units = (uint64_t)(PF_COUNT_UNIT * probability);
 
-	add_edge(evidence, call, callee, 0, units, units);
+	add_edge(counts, call, callee, 0, units, units);
 }
 
-static int by_frequency(const struct pf_edge *a, const struct pf_edge *b)
+static int by_frequency(const void *left, const void *right)
 {
+	const struct pf_edge *a = *(const struct pf_edge *const *)left;
+	const struct pf_edge *b = *(const struct pf_edge *const *)right;
+
 	if (a->count != b->count)
 		return PF_COMPARE(b->count, a->count);
 	if (a->call->function != b->call->function)
@@ -113,74 +106,75 @@ static int by_frequency(const struct pf_edge *a, const struct pf_edge *b)
 				  : pf_function_compare(a->callee, b->callee);
 }
 
-static const void *owner_of(const struct pf_edge *edge, bool is_callee)
+/* Out of memory, what is added goes to `spare`. */
+static struct pf_totals *totals_of(struct pf_counts *counts, const void *owner,
+				   struct pf_totals *spare)
 {
-	return is_callee ? (const void *)edge->callee : (const void *)edge->call;
+	*spare = (struct pf_totals){ .key = PF_KEY(owner, 0) };
+
+	struct pf_totals *totals = pf_memo_need(&counts->totals, spare, sizeof(*spare));
+
+	return totals ? totals : spare;
 }
 
-static int by_owner(const void *left, const void *right, void *is_callee)
+static void count_edge(struct pf_counts *counts, const struct pf_edge *edge)
 {
-	const struct pf_edge *a = *(const struct pf_edge *const *)left;
-	const struct pf_edge *b = *(const struct pf_edge *const *)right;
-	uintptr_t a_owner = (uintptr_t)owner_of(a, *(bool *)is_callee);
-	uintptr_t b_owner = (uintptr_t)owner_of(b, *(bool *)is_callee);
+	uint64_t units = (uint64_t)(PF_COUNT_UNIT * edge->count);
+	struct pf_totals spare;
 
-	return a_owner != b_owner ? PF_COMPARE(a_owner, b_owner) : by_frequency(a, b);
+	totals_of(counts, edge->call->function, &spare)->activity += units;
+	totals_of(counts, edge->callee, &spare)->activity += units;
+	totals_of(counts, edge->callee, &spare)->edges.count++;
+	totals_of(counts, edge->call, &spare)->edges.count++;
 }
 
-static void make_lists(struct pf_evidence *evidence, const struct pf_edge **edges, size_t count,
-		       bool is_callee)
+static void list_edge(struct pf_counts *counts, const void *owner, const struct pf_edge *edge)
 {
-	qsort_r(edges, count, sizeof(*edges), by_owner, &is_callee);
+	struct pf_totals spare;
+	struct pf_edges *edges = &totals_of(counts, owner, &spare)->edges;
 
-	const struct pf_edge *const *kept =
-		pf_memo_keep(&evidence->lists, edges, count * sizeof(*edges));
-
-	for (size_t i = 0; kept && i < count;) {
-		const void *owner = owner_of(kept[i], is_callee);
-		struct pf_edges list = { .key = PF_KEY(owner, 0), .items = kept + i };
-
-		for (; i < count && owner_of(kept[i], is_callee) == owner; i++, list.count++)
-			list.total += kept[i]->count;
-		pf_memo_add(&evidence->lists, &list, sizeof(list));
+	if (!edges->items) {
+		edges->items =
+			pf_memo_allocate(&counts->totals, edges->count * sizeof(*edges->items));
+		edges->count = 0;
 	}
+	if (edges->items && !pf_fault_is_noted())
+		edges->items[edges->count++] = edge;
 }
 
-static void add_activity(struct pf_evidence *evidence, const struct pf_function *function,
-			 float count)
+void pf_counts_seal(struct pf_counts *counts, const struct pf_parameters *parameters)
 {
-	struct pf_activity *activity =
-		pf_memo_need(&evidence->activity, &(struct pf_activity){ PF_KEY(function, 0), 0 },
-			     sizeof(*activity));
-
-	if (activity)
-		activity->units += (uint64_t)(PF_EVIDENCE_UNIT * count);
-}
-
-void pf_evidence_seal(struct pf_evidence *evidence, const struct pf_parameters *parameters)
-{
-	const struct pf_edge **edges = calloc(evidence->edges.count + 1, sizeof(*edges));
+	struct pf_totals *totals;
+	struct pf_totals spare;
 	struct pf_edge *edge;
-	const struct pf_hits *hit;
-	uint64_t hits = 0;
-	size_t count = 0;
+	struct pf_hits *hits;
+	uint64_t total_hits = 0;
 
-	if (!edges)
-		return;
-	for (size_t at = 0; (edge = pf_memo_next(&evidence->edges, &at));) {
+	for (size_t at = 0; (edge = pf_memo_next(&counts->edges, &at));) {
 		edge->count = ((float)(edge->seen + edge->inferred) -
 			       parameters->self_discount * (float)edge->largest_inferred) /
-			      PF_EVIDENCE_UNIT;
-		add_activity(evidence, edge->call->function, edge->count);
-		add_activity(evidence, edge->callee, edge->count);
-		edges[count++] = edge;
+			      PF_COUNT_UNIT;
+		count_edge(counts, edge);
 	}
-	for (size_t at = 0; (hit = pf_memo_next(&evidence->hits, &at));) {
-		add_activity(evidence, hit->function, (float)hit->count);
-		hits += hit->count;
+	for (size_t at = 0; (edge = pf_memo_next(&counts->edges, &at));) {
+		list_edge(counts, edge->callee, edge);
+		list_edge(counts, edge->call, edge);
 	}
-	evidence->total_hits = (float)hits;
-	make_lists(evidence, edges, count, true);
-	make_lists(evidence, edges, count, false);
-	free(edges);
+	for (size_t at = 0; (totals = pf_memo_next(&counts->totals, &at));) {
+		struct pf_edges *edges = &totals->edges;
+
+		if (edges->count > 1)
+			pf_array_sort(edges->items, edges->count, sizeof(*edges->items),
+				      by_frequency);
+		for (uint32_t i = 0; i < edges->count; i++)
+			edges->total += edges->items[i]->count;
+	}
+	for (size_t at = 0; (hits = pf_memo_next(&counts->hits, &at));) {
+		totals = totals_of(counts, hits->function, &spare);
+		totals->activity += (uint64_t)PF_COUNT_UNIT * hits->count;
+		hits->next = totals->hits;
+		totals->hits = hits;
+		total_hits += hits->count;
+	}
+	counts->total_hits = (float)total_hits;
 }

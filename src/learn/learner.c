@@ -4,26 +4,34 @@
 
 #include "base/array.h"
 #include "learn/gather.h"
+#include "model/workspace.h"
 
-#define TIGHT_SAMPLES_PER_BLOCK 50
-#define SPARSE_SAMPLES_PER_BLOCK 2
+#define MAX_CARRIED 200000
+#define MOST_INFERRED 4096
+#define FEWEST_INFERRED 128
+#define GROWTH 4
+#define SKID_ROUNDS 3
 
-void pf_learner_init(struct pf_learner *learner, const struct pf_parameters *parameters,
-		     bool realigns)
+/* Points one of the learner's counts elsewhere, and frees what none then points to. */
+static void replace(struct pf_learner *learner, struct pf_counts **which, struct pf_counts *counts)
 {
-	*learner = (struct pf_learner){
-		.parameters = parameters,
-		.realigns = realigns,
-		.earlier = &learner->stores[0],
-		.sealed = &learner->stores[1],
-		.open = &learner->stores[2],
-	};
+	struct pf_counts *old = *which;
+
+	*which = counts;
+	if (old != learner->counts && old != learner->shown && old != learner->open)
+		pf_counts_destroy(old);
+}
+
+struct pf_error *pf_learner_init(struct pf_learner *learner, const struct pf_parameters *parameters,
+				 bool realigns)
+{
+	*learner = (struct pf_learner){ .parameters = parameters, .realigns = realigns };
 	pf_memo_init(&learner->notes.remarks);
 	pf_memo_init(&learner->notes.precedents);
 	pf_memo_init(&learner->links);
 	pf_derived_init(&learner->derived);
-	for (size_t i = 0; i < PF_ARRAY_SIZE(learner->stores); i++)
-		pf_evidence_init(&learner->stores[i]);
+	learner->counts = learner->shown = pf_counts_create(NULL);
+	return learner->counts ? NULL : pf_error_no_memory();
 }
 
 void pf_learner_deinit(struct pf_learner *learner)
@@ -32,8 +40,9 @@ void pf_learner_deinit(struct pf_learner *learner)
 		pf_regime_deinit(learner->events[i]);
 		free(learner->events[i]);
 	}
-	for (size_t i = 0; i < PF_ARRAY_SIZE(learner->stores); i++)
-		pf_evidence_deinit(&learner->stores[i]);
+	replace(learner, &learner->counts, NULL);
+	replace(learner, &learner->shown, NULL);
+	replace(learner, &learner->open, NULL);
 	pf_derived_deinit(&learner->derived);
 	pf_memo_deinit(&learner->links);
 	pf_memo_deinit(&learner->notes.precedents);
@@ -56,83 +65,126 @@ struct pf_error *pf_learner_add_event(struct pf_learner *learner,
 	return NULL;
 }
 
+struct pf_context *pf_context_create(void)
+{
+	struct pf_context *context = calloc(1, sizeof(*context));
+
+	if (context && (context->model.workspace = pf_workspace_create()))
+		return context;
+	free(context);
+	return NULL;
+}
+
+void pf_context_destroy(struct pf_context *context)
+{
+	if (context)
+		pf_workspace_destroy(context->model.workspace);
+	free(context);
+}
+
 bool pf_learner_open(struct pf_learner *learner, const struct pf_observation *observation,
-		     struct pf_inquiry *inquiry)
+		     struct pf_context *context)
 {
 	const struct pf_space *space = observation->space;
 	size_t at = pf_hash_mix(0, space->stamp) % PF_SCOPES_REMEMBERED;
+	struct pf_model *model = &context->model;
 
-	if (inquiry->scopes[at].stamp != space->stamp || !inquiry->scopes[at].scope) {
-		inquiry->scopes[at].stamp = space->stamp;
-		inquiry->scopes[at].scope = pf_scope_of(&learner->links, space);
+	if (context->scopes[at].stamp != space->stamp || !context->scopes[at].scope) {
+		context->scopes[at].stamp = space->stamp;
+		context->scopes[at].scope = pf_scope_of(&learner->links, space);
 	}
-	inquiry->model.parameters = learner->parameters;
-	inquiry->model.evidence = learner->sealed;
-	inquiry->model.scope = inquiry->scopes[at].scope;
-	inquiry->model.derived = &learner->derived;
-	inquiry->lateness = &learner->events[observation->event]->lateness;
-	inquiry->observation = observation;
-	inquiry->has_posterior = false;
-	return inquiry->model.scope;
+	model->parameters = learner->parameters;
+	model->counts = learner->counts;
+	model->shown = learner->shown;
+	model->scope = context->scopes[at].scope;
+	model->derived = &learner->derived;
+	context->sample.lateness = &learner->events[observation->event]->lateness;
+	context->sample.observation = observation;
+	context->answer.has_posterior = false;
+	return model->scope;
 }
 
-void pf_learner_begin_lesson(struct pf_learner *learner)
+static struct pf_error *begin_round(struct pf_learner *learner, const struct pf_counts *from)
 {
+	replace(learner, &learner->open, pf_counts_create(from));
+	return learner->open ? NULL : pf_error_no_memory();
+}
+
+struct pf_error *pf_learner_begin_training(struct pf_learner *learner)
+{
+	const struct pf_counts *earlier = learner->counts;
+
 	learner->round = 0;
-	learner->lesson_size = 0;
-	pf_evidence_clear(learner->earlier);
-	pf_evidence_merge(learner->earlier, learner->sealed);
+	learner->stride = 1;
+	learner->set_size = 0;
+	return begin_round(learner, earlier->edges.count + earlier->hits.count <= MAX_CARRIED
+					    ? earlier
+					    : NULL);
 }
 
-struct pf_error *pf_learner_study(struct pf_learner *learner, struct pf_inquiry *inquiry)
+struct pf_error *pf_learner_train(struct pf_learner *learner, struct pf_context *context)
 {
-	if (learner->round == 0)
-		learner->lesson_size++;
-
-	const struct pf_study study = {
-		.is_first_round = learner->round == 0,
-		.has_time = learner->lesson_size <= PF_SMALL_LESSON,
-		.evidence = learner->open,
-		.event = learner->events[inquiry->observation->event],
+	const struct pf_trainee trainee = {
+		.counts = learner->open,
+		.event = learner->events[context->sample.observation->event],
 		.notes = &learner->notes,
 	};
 
-	return pf_study_sample(&study, inquiry);
+	if (learner->round == 0) {
+		learner->set_size++;
+		return pf_count_shown(&trainee, &context->model, &context->sample,
+				      &context->answer.query);
+	}
+	if (pf_infer_sample(&(struct pf_asker){ &context->model, NULL }, &context->sample,
+			    &context->answer))
+		pf_count_inferred(&trainee, &context->answer);
+	return NULL;
 }
 
-/* Beyond the first. */
-static unsigned rounds_for(const struct pf_learner *learner, const struct pf_lateness *lateness)
+/* After the first. */
+static unsigned rounds_for(const struct pf_lateness *lateness)
 {
 	if (lateness->regime == PF_REGIME_NONE ||
 	    (pf_regime_needs_realigning(lateness->regime) && !lateness->realigns))
 		return 0;
-	if (lateness->regime == PF_REGIME_ONE_STEP)
-		return 1;
-
-	/* In a tight program, each guess leans on the others, and a round costs little. In a large
-	 * one that is sampled sparsely, neither holds. */
-	size_t per_block = learner->lesson_size / PF_MAX(learner->sealed->hits.count, 1);
-
-	if (per_block >= TIGHT_SAMPLES_PER_BLOCK)
-		return learner->lesson_size <= PF_SMALL_LESSON ? 4 : 3;
-	return learner->lesson_size <= PF_SMALL_LESSON || per_block >= SPARSE_SAMPLES_PER_BLOCK ? 2
-												: 1;
+	return lateness->regime == PF_REGIME_ONE_STEP ? 1 : SKID_ROUNDS;
 }
 
-bool pf_learner_end_round(struct pf_learner *learner)
+/* A round before the last has only to bring the model near, for which a few samples will do. */
+static unsigned stride_for(size_t set_size, unsigned rounds_after)
 {
-	struct pf_evidence *studied = learner->open;
+	size_t stride = (set_size + MOST_INFERRED - 1) / MOST_INFERRED;
+
+	while (rounds_after-- > 0 && set_size / (stride * GROWTH) >= FEWEST_INFERRED)
+		stride *= GROWTH;
+	return (unsigned)PF_MAX(stride, 1);
+}
+
+struct pf_error *pf_learner_end_round(struct pf_learner *learner, bool *ret_again)
+{
+	bool is_first = learner->round == 0;
+	bool has_proved_long = false;
 	unsigned rounds = 0;
 
-	pf_evidence_merge(studied, learner->earlier);
-	pf_evidence_seal(studied, learner->parameters);
-	pf_derived_clear(&learner->derived);
-	pf_evidence_clear(learner->sealed);
-	learner->open = learner->sealed;
-	learner->sealed = studied;
 	for (size_t i = 0; i < learner->event_count; i++) {
+		struct pf_lateness *lateness = &learner->events[i]->lateness;
+		bool was_short = lateness->regime < PF_REGIME_LONG_SKID;
+
 		pf_regime_settle(learner->events[i]);
-		rounds = PF_MAX(rounds, rounds_for(learner, &learner->events[i]->lateness));
+		has_proved_long |= was_short && lateness->regime == PF_REGIME_LONG_SKID;
 	}
-	return learner->round++ < rounds;
+	*ret_again = true;
+	/* What was counted rests on deductions that do not hold. */
+	if (is_first && has_proved_long)
+		return pf_learner_begin_training(learner);
+	pf_counts_seal(learner->open, learner->parameters);
+	replace(learner, &learner->counts, learner->open);
+	if (is_first)
+		replace(learner, &learner->shown, learner->counts);
+	pf_derived_clear(&learner->derived, is_first);
+	for (size_t i = 0; i < learner->event_count; i++)
+		rounds = PF_MAX(rounds, rounds_for(&learner->events[i]->lateness));
+	*ret_again = learner->round++ < rounds;
+	learner->stride = *ret_again ? stride_for(learner->set_size, rounds - learner->round) : 1;
+	return *ret_again ? begin_round(learner, learner->shown) : NULL;
 }

@@ -20,6 +20,8 @@
 #define LONG_SKID_MOVER_MISFITS 0.3
 #define LONG_SKID_FRAME_MISFITS 0.05
 #define FEWEST_MOVERS 6
+/* So many bytes of code with one state of the frame are a stretch. */
+#define STRETCH 64
 /* With the interrupt's own IP, the two are equal only by chance, in a short loop. */
 #define FIXED_IBS_MISFITS 0.2
 
@@ -67,11 +69,11 @@ void pf_regime_deinit(struct pf_event_regime *event)
 }
 
 static struct outcomes *outcomes_at(struct pf_memo *outcomes, const struct pf_leaf *leaf,
-				    uint64_t vaddr, uint64_t kind)
+				    uint64_t place, uint64_t kind)
 {
 	return pf_memo_need(
 		outcomes,
-		&(struct outcomes){ .key = PF_KEY(leaf->block, pf_hash_mix(kind, vaddr)) },
+		&(struct outcomes){ .key = PF_KEY(pf_leaf_state(leaf), pf_hash_mix(kind, place)) },
 		sizeof(struct outcomes));
 }
 
@@ -80,16 +82,17 @@ struct pf_error *pf_regime_add_trial(struct pf_event_regime *event, const struct
 {
 	struct pf_trials *trials = kind == PF_TRIAL_FRAME ? &event->framed : &event->all;
 	uint64_t function = UINT64_C(1) << pf_hash_mix(0, leaf->function->start) % 64;
-	struct outcomes *block = outcomes_at(&event->outcomes, leaf, UINT64_MAX, kind);
+	struct outcomes *stretch =
+		outcomes_at(&event->outcomes, leaf, ~(leaf->vaddr / STRETCH), kind);
 	struct outcomes *insn = outcomes_at(&event->outcomes, leaf, leaf->vaddr, kind);
 
-	if (!block || !insn)
+	if (!stretch || !insn)
 		return pf_error_no_memory();
 	pf_trials_add(trials, fits);
-	block->has_had[fits] = true;
+	stretch->has_had[fits] = true;
 	if (!atomic_exchange(&insn->has_had[fits], true) && !fits)
 		trials->misfit_insns++;
-	trials->wavering_blocks |= block->has_had[!fits] ? function : 0;
+	trials->wavering_stretches |= stretch->has_had[!fits] ? function : 0;
 	trials->wavering_insns |= insn->has_had[!fits] ? function : 0;
 	return NULL;
 }
@@ -130,12 +133,12 @@ static bool exceeds(const struct pf_trials *trials, double share)
 
 static bool shows_skid(const struct pf_trials *trials, double share)
 {
-	/* In a large program no instruction is sampled twice, and its block must stand for it. */
+	/* In a large program no instruction is sampled twice, and its stretch must stand for it. */
 	bool is_sparse = 2 * trials->misfit_insns > trials->misfits;
 
 	return trials->misfits >= FEWEST_MISFITS && exceeds(trials, share) &&
-	       __builtin_popcountll(is_sparse ? trials->wavering_blocks : trials->wavering_insns) >=
-		       FEWEST_PLACES;
+	       __builtin_popcountll(is_sparse ? trials->wavering_stretches
+					      : trials->wavering_insns) >= FEWEST_PLACES;
 }
 
 static enum pf_regime regime_of(const struct pf_event_regime *event)

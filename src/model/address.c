@@ -1,7 +1,5 @@
 #include "model/address.h"
 
-#include "model/slots.h"
-
 #define MAX_STACK_DISTANCE (UINT64_C(1) << 20)
 #define LEAST_FRAME_SIZE (2 * (uint64_t)PF_WORD)
 
@@ -16,7 +14,8 @@ uint64_t pf_cfa_by_address(const struct pf_observation *observation, const struc
 				  &offset))
 		return 0;
 
-	int32_t below_cfa = base == PF_RSP ? leaf->block->state.depth : leaf->block->state.rbp;
+	const struct pf_frame_state *state = pf_leaf_state(leaf);
+	int32_t below_cfa = base == PF_RSP ? state->depth : state->rbp;
 
 	return below_cfa > 0 ? observation->data_address - (uint64_t)offset + (uint64_t)below_cfa
 			     : 0;
@@ -31,8 +30,8 @@ static float odds_of_frames(const struct pf_model *model, const struct pf_query 
 	bool is_measured = true;
 
 	for (size_t i = 0; i < count; i++) {
-		is_measured = is_measured && pf_call_state(calls[i]).depth != PF_DEPTH_UNKNOWN;
-		at += is_measured ? pf_lost_frame_size(calls[i]) : LEAST_FRAME_SIZE;
+		is_measured = is_measured && calls[i]->state.depth != PF_DEPTH_UNKNOWN;
+		at += is_measured ? (uint64_t)calls[i]->state.depth : LEAST_FRAME_SIZE;
 	}
 	if (!is_measured && is_unread)
 		return 1;
@@ -61,6 +60,6 @@ float pf_address_odds(const struct pf_model *model, const struct pf_query *query
 			   : anchor->to.address))
 		odds = 0;
 	/* A late dump's frame is placed by its registers, which leave no doubt. */
-	return odds > 0 || query->stop == PF_STOP_UNSEEN ? odds
-							 : model->parameters->against_address;
+	return odds > 0 || query->kind == PF_QUERY_LATE_DUMP ? odds
+							     : model->parameters->against_address;
 }

@@ -11,7 +11,7 @@
 #include "base/array.h"
 #include "base/fault.h"
 
-#define FITTING_ROUNDS 3
+#define FITTING_ROUNDS 2
 #define UNRANKED UINT32_MAX
 /* Keeps the ratios defined in blocks that nothing is known to reach. */
 #define LEAST_FLOW 1e-20F
@@ -87,7 +87,8 @@ static bool is_forward(const struct fit *fit, uint32_t from, uint32_t to)
 static bool leads_to_doom(const struct fit *fit, uint32_t from, uint32_t to)
 {
 	if (to >= fit->flow->block_count)
-		return fit->flow->departures[to - fit->flow->block_count].depth != PF_ENTRY_DEPTH;
+		return fit->flow->summary->departures[to - fit->flow->block_count].state.depth !=
+		       PF_ENTRY_DEPTH;
 	return is_forward(fit, from, to) && fit->blocks[to].is_doomed;
 }
 
@@ -239,22 +240,26 @@ static void keep_branches_open(struct fit *fit)
 	}
 }
 
-static float count_hits(const struct pf_evidence *evidence, struct fit *fit)
+static float count_hits(const struct pf_counts *counts, struct pf_function *function,
+			struct fit *fit)
 {
+	const struct pf_flow *flow = fit->flow;
 	float total = 0;
 
-	for (uint32_t i = 0; i < fit->flow->code_block_count; i++) {
-		const struct pf_flow_block *block = &fit->flow->blocks[i];
-		float hits = pf_evidence_hits(evidence, block);
+	for (const struct pf_hits *hits = pf_counts_totals(counts, function)->hits; hits;
+	     hits = hits->next) {
+		const struct pf_flow_block *block = pf_position_at(function, hits->vaddr).block;
 
-		/* Time spent in a callee says that the call is made, but little of how often. */
-		if (block->transfer == PF_TRANSFER_CALL)
-			hits += fit->parameters->call_as_hit *
-				sqrtf(pf_evidence_callees(evidence, &fit->flow->calls[block->call])
-					      ->total);
-		fit->blocks[i].hits = hits;
-		total += hits;
+		if (block)
+			fit->blocks[block - flow->blocks].hits += (float)hits->count;
 	}
+	/* Time spent in a callee says that the call is made, but little of how often. */
+	for (uint32_t i = 0; i < flow->summary->call_count; i++)
+		fit->blocks[flow->block_of_call[i]].hits +=
+			fit->parameters->call_as_hit *
+			sqrtf(pf_counts_callees(counts, &flow->summary->calls[i])->total);
+	for (uint32_t i = 0; i < flow->code_block_count; i++)
+		total += fit->blocks[i].hits;
 	return total;
 }
 
@@ -320,29 +325,25 @@ static const struct pf_arrivals *keep_arrivals(struct pf_memo *memo, const struc
 
 bool pf_function_is_hot(const struct pf_model *model, const struct pf_function *function)
 {
-	return pf_evidence_activity(model->evidence, function) >
-	       HOT_SHARE * model->evidence->total_hits;
+	return pf_counts_activity(model->shown, function) > HOT_SHARE * model->shown->total_hits;
 }
 
 static const struct pf_branches *keep(const struct pf_model *model, struct pf_key key,
 				      struct fit *fit, bool is_hot)
 {
 	const struct pf_flow *flow = fit->flow;
-	struct pf_memo *memo = &model->derived->small;
-	size_t if_long = !model->is_instant;
+	struct pf_memo *memo = &model->derived->functions;
 	struct pf_branches branches = {
 		.key = key,
 		.arrivals = is_hot ? keep_arrivals(memo, fit) : NULL,
-		.chance =
-			pf_memo_keep(memo, fit->chance, if_long * flow->edge_count * sizeof(float)),
-		.rank = pf_memo_keep(memo, fit->rank,
-				     if_long * flow->block_count * sizeof(uint32_t)),
+		.chance = pf_memo_keep(memo, fit->chance, flow->edge_count * sizeof(float)),
+		.rank = pf_memo_keep(memo, fit->rank, flow->block_count * sizeof(uint32_t)),
 	};
+	float *reached = pf_memo_allocate(memo, flow->summary->call_count * sizeof(*reached));
 
-	/* There is room: every call but one that ends the function is given an edge at first. */
-	for (uint32_t i = 0; i < flow->call_count; i++)
-		fit->chance[i] = fit->blocks[flow->calls[i].block].flow;
-	branches.reached = pf_memo_keep(memo, fit->chance, flow->call_count * sizeof(float));
+	for (uint32_t i = 0; reached && i < flow->summary->call_count; i++)
+		reached[i] = fit->blocks[flow->block_of_call[i]].flow;
+	branches.reached = reached;
 	if (!branches.chance || !branches.rank || !branches.reached)
 		return NULL;
 	return pf_memo_add(memo, &branches, sizeof(branches));
@@ -350,8 +351,8 @@ static const struct pf_branches *keep(const struct pf_model *model, struct pf_ke
 
 const struct pf_branches *pf_branches_of(const struct pf_model *model, struct pf_function *function)
 {
-	struct pf_key key = PF_KEY(function, PF_DERIVED_BRANCHES << 8 | model->is_instant);
-	const struct pf_branches *branches = pf_memo_find(&model->derived->small, key);
+	struct pf_key key = PF_KEY(function, PF_DERIVED_BRANCHES);
+	const struct pf_branches *branches = pf_memo_find(&model->derived->functions, key);
 
 	if (branches || pf_fault_is_noted())
 		return branches;
@@ -371,8 +372,8 @@ const struct pf_branches *pf_branches_of(const struct pf_model *model, struct pf
 	};
 
 	if (fit.chance && fit.rank && fit.order && fit.blocks) {
-		bool is_active = pf_evidence_activity(model->evidence, function) > 0;
-		float total_hits = is_active ? count_hits(model->evidence, &fit) : 0;
+		bool is_active = pf_counts_activity(model->shown, function) > 0;
+		float total_hits = is_active ? count_hits(model->shown, function, &fit) : 0;
 
 		rank_blocks(&fit);
 		guess_chances(&fit);

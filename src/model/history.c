@@ -4,7 +4,7 @@
 
 /* A hot function's traces are used often enough to repay a longer look. */
 #define MAX_INSNS_IF_HOT 128
-#define MAX_INSNS 48
+#define MAX_INSNS 24
 #define LEAST_CHANCE 0.25F
 #define NOTHING_LEFT 0.004F
 

@@ -1,24 +1,29 @@
 #include "model/model.h"
 
-#define MAX_TABLE_BYTES ((size_t)54 << 20)
+#define MAX_TABLE_BYTES ((size_t)48 << 20)
 
 void pf_derived_init(struct pf_derived *derived)
 {
 	*derived = (struct pf_derived){ .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP };
-	pf_memo_init(&derived->small);
-	pf_memo_init(&derived->bulk);
+	pf_memo_init(&derived->functions);
+	pf_memo_init(&derived->blocks);
+	pf_memo_init(&derived->priors);
 }
 
 void pf_derived_deinit(struct pf_derived *derived)
 {
-	pf_memo_deinit(&derived->small);
-	pf_memo_deinit(&derived->bulk);
+	pf_memo_deinit(&derived->functions);
+	pf_memo_deinit(&derived->blocks);
+	pf_memo_deinit(&derived->priors);
 }
 
-void pf_derived_clear(struct pf_derived *derived)
+void pf_derived_clear(struct pf_derived *derived, bool with_paths)
 {
-	pf_memo_clear(&derived->small);
-	pf_memo_clear(&derived->bulk);
+	pf_memo_clear(&derived->priors);
+	if (!with_paths)
+		return;
+	pf_memo_clear(&derived->functions);
+	pf_memo_clear(&derived->blocks);
 }
 
 static void clear_if_full(struct pf_derived *derived, struct pf_memo *table)
@@ -35,8 +40,9 @@ void pf_model_hold(struct pf_model *model)
 {
 	if (model->holds_derived)
 		return;
-	clear_if_full(model->derived, &model->derived->small);
-	clear_if_full(model->derived, &model->derived->bulk);
+	clear_if_full(model->derived, &model->derived->functions);
+	clear_if_full(model->derived, &model->derived->blocks);
+	clear_if_full(model->derived, &model->derived->priors);
 	pthread_rwlock_rdlock(&model->derived->lock);
 	model->holds_derived = true;
 }

@@ -1,101 +1,95 @@
 #include "model/paths.h"
 
-#include <math.h>
-
 #include "base/array.h"
+#include "model/callees.h"
 #include "model/calls.h"
-#include "model/forecast.h"
+#include "model/workspace.h"
 #include "process/launch.h"
-#include "process/link_entrances.h"
 #include "unwind/step.h"
 
-#define THROUGH_LAUNCH 0.01F
 #define LEAST_WEIGHT 1e-12F
 #define MAX_ESCAPE_TARGETS 8
-#define MAX_PUSHES 6
-/* Not worth following: traces in a frame, a callee, and a jump that the code does not name. */
-#define LEAST_TRACED 0.01F
+/* Not worth following: a callee, and a jump that the code does not name. */
 #define LEAST_CALLEE 0.01F
 #define LEAST_ESCAPE 0.1F
 
+/* The way down to one innermost anchor. */
 struct route {
 	const struct pf_model *model;
-	struct pf_query *query;
+	const struct pf_query *query;
+	int innermost;
 	bool with_traces;
 };
 
-/* A realigned frame pushes it among the registers that it saves. */
-static bool is_under_rbp(const struct pf_capture *capture, uint64_t cfa)
+static const struct pf_anchor *anchor_of(const struct route *r, int index)
 {
-	uint64_t slot = capture->regs.value[PF_RBP];
-	uint64_t word;
-
-	for (int i = 0; i < MAX_PUSHES && pf_capture_read(capture, slot -= PF_WORD, &word); i++)
-		if (word == cfa)
-			return true;
-	return false;
+	return &r->query->anchors.items[index];
 }
 
-struct pf_stop pf_stop_under(const struct pf_model *model, const struct pf_query *query,
-			     const struct pf_anchor *anchor)
+/* The next anchor on the way down from one above the innermost. */
+static int child_of(const struct route *r, int index)
 {
-	const struct pf_capture *capture = &query->observation->capture;
-	const struct pf_leaf *insn = &query->stop_insn;
+	int child = r->innermost;
+
+	while (anchor_of(r, child)->parent != index)
+		child = anchor_of(r, child)->parent;
+	return child;
+}
+
+static struct pf_trace_odds *traces_of(const struct route *r)
+{
+	struct pf_workspace *workspace = pf_workspace_for(r->model, r->query->serial);
+
+	if (!workspace->has_traces)
+		pf_trace_odds_init(&workspace->traces, r->query->observation, r->query->stop_flags);
+	workspace->has_traces = true;
+	return &workspace->traces;
+}
+
+static struct pf_stop stop_of(const struct route *r)
+{
+	const struct pf_capture *capture = &r->query->observation->capture;
+	const struct pf_anchor *anchor = anchor_of(r, r->innermost);
 	uint64_t cfa = anchor->slot + PF_WORD;
 
-	if (query->stop == PF_STOP_AT_INSN)
-		return (struct pf_stop){ .block = insn->block,
-					 .position = pf_block_position(insn->function, insn->block,
-								       insn->vaddr) };
+	if (r->query->kind == PF_QUERY_SKID_TO_IP)
+		return (struct pf_stop){ .at = r->query->stop };
 	return (struct pf_stop){
 		.depth = (int64_t)(cfa - capture->regs.value[PF_RSP]),
 		.rbp = (int64_t)(cfa - capture->regs.value[PF_RBP]),
-		/* Such a frame has holes, in which whole chains of stale anchors survive. */
-		.variable_fit = PF_MIN(model->parameters->rbp_match_variable / anchor->innermost,
-				       model->parameters->rbp_match_alone),
 		.has_rbp = pf_has_reg(&capture->regs, PF_RBP),
-		.is_cfa_under_rbp = is_under_rbp(capture, cfa),
+		.is_cfa_under_rbp = pf_is_cfa_under_rbp(capture, cfa),
 		.is_at_least = anchor->to.kind == PF_RETURN_UNREAD,
+		.traces = r->with_traces ? traces_of(r) : NULL,
 	};
 }
 
-bool pf_may_become(const struct pf_model *model, const struct pf_function *from,
-		   struct pf_function *to)
+static struct pf_start entry_of(const struct pf_model *model, struct pf_function *function)
 {
-	const struct pf_entrances *entrances =
-		from == to ? NULL : pf_link_entrances(model->scope, to);
-
-	for (size_t i = 0; entrances && i < entrances->count; i++)
-		if (entrances->items[i].function == from)
-			return true;
-	return from == to;
+	return pf_start_at(model, pf_position_at(function, function->start));
 }
 
 static pf_lanes calls_from_entry(const struct pf_model *model, const struct pf_call *call)
 {
-	struct pf_outlook outlook;
+	struct pf_start start = entry_of(model, call->function);
 
-	pf_outlook_at(model, call->function, call->function->start, &outlook);
-	return pf_outlook_calls(model, &outlook, call);
+	return pf_start_calls(model, &start, call);
 }
 
 static pf_lanes ends_from_entry(const struct pf_model *model, struct pf_function *function,
 				const struct pf_stop *stop)
 {
-	struct pf_outlook outlook;
+	struct pf_start start = entry_of(model, function);
 	int64_t depth;
 
-	pf_outlook_at(model, function, function->start, &outlook);
-	return pf_outlook_ends(model, &outlook, stop, &depth);
+	return pf_start_ends(model, &start, stop, &depth);
 }
 
-/* The weight of getting to a function by a jump that the forecast does not follow. */
+/* That the skid gets to another function by a jump which the path sums do not follow. */
 static pf_lanes strays_to(const struct pf_model *model, const struct pf_anchor *anchor,
-			  const struct pf_outlook *outlook, struct pf_function *function)
+			  const struct pf_start *start, struct pf_function *function)
 {
-	if (model->is_instant || function == outlook->function)
-		return pf_lanes_of(0);
-	return (pf_outlook_escapes(outlook) +
+	return (pf_start_escapes(start) +
 		model->parameters->missed_call * model->parameters->missed_tail_call) *
 	       (anchor->to.call ? pf_prior_of_callee(model, anchor->to.call, function)
 				: model->parameters->new_target);
@@ -103,20 +97,20 @@ static pf_lanes strays_to(const struct pf_model *model, const struct pf_anchor *
 
 /* That the skid stops in a function which has been seen in this frame, once it is jumped to. */
 static pf_lanes ends_after_escape(const struct pf_model *model, const struct pf_call *call,
-				  const struct pf_outlook *outlook, const struct pf_stop *stop)
+				  const struct pf_start *start, const struct pf_stop *stop)
 {
-	pf_lanes escapes = pf_outlook_escapes(outlook);
+	pf_lanes escapes = pf_start_escapes(start);
 	pf_lanes ends = pf_lanes_of(0);
 
 	if (!call || pf_lanes_gauge(escapes) < LEAST_ESCAPE)
 		return ends;
 
-	const struct pf_edges *seen = pf_evidence_callees(model->evidence, call);
+	const struct pf_edges *seen = pf_counts_callees(model->counts, call);
 
 	for (size_t i = 0; i < PF_MIN(seen->count, MAX_ESCAPE_TARGETS); i++) {
 		struct pf_function *target = seen->items[i]->callee;
 
-		if (target != outlook->function && pf_scope_holds(model->scope, target->object) &&
+		if (target != start->at.function && pf_scope_holds(model->scope, target->object) &&
 		    pf_link_share(model->scope, call, target) == 0)
 			ends += pf_prior_of_callee(model, call, target) *
 				ends_from_entry(model, target, stop);
@@ -124,61 +118,41 @@ static pf_lanes ends_after_escape(const struct pf_model *model, const struct pf_
 	return escapes * ends;
 }
 
-static pf_lanes ends_in_frame(const struct route *r, const struct pf_anchor *anchor,
-			      const struct pf_outlook *outlook, uint64_t *slot)
+/* From a start in the innermost anchor's frame. */
+static pf_lanes ends_in_frame(const struct route *r, const struct pf_start *start,
+			      const struct pf_stop *stop, uint64_t *slot)
 {
 	const struct pf_model *model = r->model;
-	struct pf_query *query = r->query;
+	const struct pf_anchor *anchor = anchor_of(r, r->innermost);
+	struct pf_function *stopped = stop->at.function;
+	int64_t depth = stop->depth;
 
-	if (query->stop == PF_STOP_OUTSIDE)
-		return pf_outlook_escapes(outlook) + model->parameters->missed_tail_call;
+	if (r->query->kind == PF_QUERY_SKID_OUTSIDE)
+		return pf_start_escapes(start) + model->parameters->missed_tail_call;
 
-	struct pf_stop stop = pf_stop_under(model, query, anchor);
-	int64_t depth = stop.depth;
+	pf_lanes ends = pf_start_ends(model, start, stop, &depth);
 
-	if (r->with_traces && anchor->innermost >= LEAST_TRACED)
-		stop.traces = &query->traces;
-
-	pf_lanes ends = pf_outlook_ends(model, outlook, &stop, &depth);
-
-	if (query->stop == PF_STOP_AT_INSN) {
-		*slot = query->stop_slot ? query->stop_slot : *slot;
-		return ends + strays_to(model, anchor, outlook, query->stop_insn.function) *
-				      ends_from_entry(model, query->stop_insn.function, &stop);
+	if (!stopped) {
+		*slot += (uint64_t)(stop->is_at_least ? depth - stop->depth : 0);
+		return ends + ends_after_escape(model, anchor->to.call, start, stop);
 	}
-	*slot += (uint64_t)(stop.is_at_least ? depth - stop.depth : 0);
-	return ends + ends_after_escape(model, anchor->to.call, outlook, &stop);
+	*slot = r->query->stop_slot ? r->query->stop_slot : *slot;
+	if (stopped != start->at.function)
+		ends += strays_to(model, anchor, start, stopped) *
+			ends_from_entry(model, stopped, stop);
+	return ends;
 }
 
-static pf_lanes onward_of(const struct route *r, int child);
-
-static pf_lanes from_outlook(const struct route *r, int index, const struct pf_outlook *outlook,
-			     uint64_t *ret_slot)
+/* That a start in the frame of an anchor leads to the call of its child. */
+static pf_lanes makes_call(const struct pf_model *model, const struct pf_anchor *anchor,
+			   const struct pf_start *start, const struct pf_call *call)
 {
-	const struct pf_anchor *items = r->query->anchors.items;
-	const struct pf_anchor *anchor = &items[index];
-	pf_lanes sum = pf_lanes_of(0);
+	pf_lanes calls = pf_start_calls(model, start, call);
 
-	*ret_slot = anchor->slot;
-	if (anchor->innermost > 0)
-		sum = anchor->innermost * ends_in_frame(r, anchor, outlook, ret_slot);
-	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling) {
-		const struct pf_call *call = items[c].to.call;
-
-		if (items[c].gain == 0 || r->model->is_instant)
-			continue;
-
-		pf_lanes calls = pf_outlook_calls(r->model, outlook, call);
-
-		if (call->function != outlook->function)
-			calls += strays_to(r->model, anchor, outlook, call->function) *
-				 calls_from_entry(r->model, call);
-		calls *= onward_of(r, c);
-		if (pf_lanes_gauge(calls) > pf_lanes_gauge(sum))
-			*ret_slot = items[c].parent_slot;
-		sum += calls;
-	}
-	return sum;
+	if (call->function != start->at.function)
+		calls += strays_to(model, anchor, start, call->function) *
+			 calls_from_entry(model, call);
+	return calls;
 }
 
 /* The chance of a function that the sample shows in the frame, beyond what `callees` give it. */
@@ -192,108 +166,146 @@ static float chance_as_other(const struct pf_model *model, const struct pf_call 
 	       (callees->unknown > 0 ? 1 : model->parameters->missed_tail_call);
 }
 
-static pf_lanes in_other_callees(const struct route *r, const struct pf_anchor *anchor,
-				 const struct pf_callees *callees)
+static struct pf_start start_in(const struct pf_model *model, const struct pf_callee *callee)
+{
+	return pf_start_at(model, pf_position_at(callee->entry.function, callee->entry.vaddr));
+}
+
+static pf_lanes from_call_to_stop(const struct route *r)
 {
 	const struct pf_model *model = r->model;
-	const struct pf_anchor *items = r->query->anchors.items;
-	pf_lanes sum = pf_lanes_of(0);
+	const struct pf_call *call = anchor_of(r, r->innermost)->to.call;
+	struct pf_callees callees;
+	uint64_t slot = 0;
 
-	if (anchor->innermost > 0) {
-		struct pf_stop stop = pf_stop_under(model, r->query, anchor);
-		struct pf_function *stopped = r->query->stop_insn.function;
+	if (r->query->kind == PF_QUERY_SKID_OUTSIDE)
+		return 1 - pf_unknown_returns(model);
 
-		sum = anchor->innermost *
-		      (stop.block ? chance_as_other(model, anchor->to.call, callees, stopped) *
-					    ends_from_entry(model, stopped, &stop)
-				  : callees->unknown * pf_unknown_ends(model, &stop));
+	struct pf_stop stop = stop_of(r);
+	struct pf_function *stopped = stop.at.function;
+
+	pf_callees_of_call(model, call, &callees);
+
+	pf_lanes sum = stopped ? chance_as_other(model, call, &callees, stopped) *
+					 ends_from_entry(model, stopped, &stop)
+			       : pf_lanes_of(callees.unknown * pf_unknown_ends(model, stop.depth));
+
+	for (const struct pf_callee *callee = callees.items; callee < callees.items + callees.count;
+	     callee++) {
+		if (callee->chance < LEAST_CALLEE && callee->entry.function != stopped)
+			continue;
+
+		struct pf_start start = start_in(model, callee);
+
+		sum += callee->chance * ends_in_frame(r, &start, &stop, &slot);
 	}
-	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
-		if (items[c].gain > 0)
-			sum += chance_as_other(model, anchor->to.call, callees,
-					       items[c].to.call->function) *
-			       calls_from_entry(model, items[c].to.call) * onward_of(r, c);
 	return sum;
 }
 
-static bool leads_to_child(const struct route *r, const struct pf_anchor *anchor,
-			   const struct pf_function *function)
+static pf_lanes from_call_to_call(const struct route *r, const struct pf_anchor *anchor,
+				  const struct pf_call *next)
 {
-	const struct pf_anchor *items = r->query->anchors.items;
+	const struct pf_model *model = r->model;
+	const struct pf_call *call = anchor->to.call;
+	struct pf_callees callees;
 
-	for (int c = anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
-		if (items[c].gain > 0 &&
-		    pf_may_become(r->model, function, items[c].to.call->function))
-			return true;
-	return false;
-}
+	pf_callees_of_call(model, call, &callees);
 
-static pf_lanes from_call(const struct route *r, int index)
-{
-	const struct pf_anchor *anchor = &r->query->anchors.items[index];
+	float as_other = chance_as_other(model, call, &callees, next->function);
+	pf_lanes sum = as_other > 0 ? as_other * calls_from_entry(model, next) : pf_lanes_of(0);
 
-	if (r->query->stop == PF_STOP_OUTSIDE && anchor->innermost > 0)
-		return 1 - pf_unknown_returns(r->model);
-
-	const struct pf_callees *callees = pf_prior_callees(r->model, anchor->to.call);
-	pf_lanes sum = in_other_callees(r, anchor, callees);
-
-	for (size_t i = 0; i < callees->count; i++) {
-		const struct pf_callee *callee = &callees->items[i];
-		struct pf_outlook outlook;
-		uint64_t slot;
-
-		if (callee->chance * anchor->innermost < LEAST_CALLEE &&
-		    !(anchor->innermost > 0 &&
-		      callee->entry.function == r->query->stop_insn.function) &&
-		    !leads_to_child(r, anchor, callee->entry.function))
+	for (const struct pf_callee *callee = callees.items; callee < callees.items + callees.count;
+	     callee++) {
+		if (!pf_link_may_become(model->scope, callee->entry.function, next->function))
 			continue;
-		pf_outlook_at(r->model, callee->entry.function, callee->entry.vaddr, &outlook);
-		sum += callee->chance * from_outlook(r, index, &outlook, &slot);
+
+		struct pf_start start = start_in(model, callee);
+
+		sum += callee->chance * makes_call(model, anchor, &start, next);
 	}
-	return pf_lanes_gauge(sum) < LEAST_WEIGHT ? pf_lanes_of(0) : sum;
+	/* The way from the C library's start into main is short, but a process takes it only once.
+	 */
+	if (pf_call_is_launch(call) && pf_launch_of(model->scope, next->function) == call)
+		sum *= model->parameters->through_launch;
+	return sum;
 }
 
-/* The way from the C library's start into main is short, but a process takes it only once. */
-static float rarity_of(const struct route *r, int index)
+static pf_lanes onward_from(const struct route *r, int index)
 {
-	const struct pf_anchor *anchor = &r->query->anchors.items[index];
+	struct pf_workspace *workspace = pf_workspace_for(r->model, r->query->serial);
+	uint32_t id = (uint32_t)((r->innermost << 8 | index) << 1 | r->with_traces) + 1;
+	size_t at = pf_hash_mix(0, id) % PF_ONWARD_REMEMBERED;
+	pf_lanes weight;
 
-	if (!anchor->to.call || !pf_call_is_launch(anchor->to.call))
-		return 1;
-	for (int c = anchor->first_child; c != PF_NO_ANCHOR;
-	     c = r->query->anchors.items[c].next_sibling)
-		if (pf_launch_of(r->model->scope, r->query->anchors.items[c].to.call->function) ==
-		    anchor->to.call)
-			return THROUGH_LAUNCH;
-	return 1;
+	if (workspace->onward_ids[at] == id)
+		return workspace->onward[at];
+	if (index == r->innermost) {
+		weight = from_call_to_stop(r);
+	} else {
+		int child = child_of(r, index);
+
+		weight = onward_from(r, child);
+		weight *= from_call_to_call(r, anchor_of(r, index), anchor_of(r, child)->to.call);
+	}
+	workspace->onward_ids[at] = id;
+	workspace->onward[at] =
+		pf_lanes_gauge(weight) < LEAST_WEIGHT ? pf_lanes_of(0) : pf_lanes_flush(weight);
+	return workspace->onward[at];
 }
 
-static pf_lanes onward_of(const struct route *r, int child)
+pf_lanes pf_paths_onward(const struct pf_model *model, const struct pf_query *query, int anchor,
+			 int innermost)
 {
-	struct pf_onward *onward = &r->query->onward[r->with_traces][child];
-
-	if (!onward->is_known)
-		*onward = (struct pf_onward){ true, from_call(r, child) * rarity_of(r, child) };
-	return onward->weight * r->query->anchors.items[child].gain;
+	return onward_from(&(struct route){ model, query, innermost, false }, anchor);
 }
 
-pf_lanes pf_paths_onward(const struct pf_model *model, struct pf_query *query, int child)
+/* Nothing has run after the ret, so the capture must be just as the lost call leaves it. */
+static float fit_after_return(const struct route *r, const struct pf_hypothesis *stack,
+			      uint64_t *slot)
 {
-	return onward_of(&(struct route){ model, query, false }, child);
+	struct pf_stop stop = stop_of(r);
+
+	if (!stack->call || stack->returned->call || stack->anchor != stack->innermost)
+		return 0;
+
+	struct pf_frame_state state = stack->call->state;
+	float fit = pf_stop_fit(r->model, state, &stop);
+
+	if (fit > 0 && stop.is_at_least && state.depth != PF_DEPTH_UNKNOWN)
+		*slot += (uint64_t)(state.depth - stop.depth);
+	if (fit > 0 && stop.traces) {
+		struct pf_position after = pf_position_after(stack->call);
+
+		fit *= after.block ? pf_trace_odds_at(r->model, stop.traces, after) : 1;
+	}
+	return fit;
 }
 
-pf_lanes pf_paths_weight(const struct pf_model *model, struct pf_query *query,
+pf_lanes pf_paths_weight(const struct pf_model *model, const struct pf_query *query,
 			 const struct pf_hypothesis *stack, bool with_traces, uint64_t *slot)
 {
+	const struct route r = { model, query, stack->innermost, with_traces };
 	pf_lanes returns = stack->call ? query->leaf_returns * stack->returned->lasts
 				       : pf_lanes_of(query->has_returned ? 0 : 1);
-	struct pf_outlook outlook = query->leaf_outlook;
 
-	if (query->stop == PF_STOP_UNSEEN)
+	if (query->kind == PF_QUERY_RETURN)
+		return pf_lanes_of(fit_after_return(&r, stack, slot));
+	if (query->kind == PF_QUERY_LATE_DUMP)
 		return returns;
-	if (stack->call)
-		pf_outlook_after(model, stack->call, &outlook);
-	return returns * from_outlook(&(struct route){ model, query, with_traces }, stack->anchor,
-				      &outlook, slot);
+
+	struct pf_start start =
+		pf_start_at(model, stack->call ? pf_position_after(stack->call) : query->start);
+
+	if (stack->anchor == stack->innermost) {
+		struct pf_stop stop = stop_of(&r);
+
+		return returns * ends_in_frame(&r, &start, &stop, slot);
+	}
+
+	int child = child_of(&r, stack->anchor);
+
+	*slot = anchor_of(&r, child)->parent_slot;
+	return returns * onward_from(&r, child) *
+	       makes_call(model, anchor_of(&r, stack->anchor), &start,
+			  anchor_of(&r, child)->to.call);
 }

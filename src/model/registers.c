@@ -156,7 +156,7 @@ static const struct block_traces *traces_of(const struct pf_model *model,
 {
 	static const struct block_traces none = { .history_count = 1, .chances = { UINT8_MAX } };
 	struct pf_key key = PF_KEY(block, PF_DERIVED_TRACES);
-	const struct block_traces *known = pf_memo_find(&model->derived->bulk, key);
+	const struct block_traces *known = pf_memo_find(&model->derived->blocks, key);
 
 	if (known)
 		return known;
@@ -173,7 +173,7 @@ static const struct block_traces *traces_of(const struct pf_model *model,
 		for (size_t at = 0; at < found.count; at++)
 			add_trace(&all, &found.items[at], i);
 	}
-	known = pf_memo_add(&model->derived->bulk, &all,
+	known = pf_memo_add(&model->derived->blocks, &all,
 			    offsetof(struct block_traces, items) +
 				    all.count * sizeof(all.items[0]));
 	return known ? known : &none;
@@ -207,26 +207,42 @@ static void add_odds(const struct reading *r, const struct block_traces *traces,
 		mixed[i] += (float)traces->chances[history] / UINT8_MAX * odds[i];
 }
 
-static pf_lanes weigh_block(const struct pf_model *model, const struct pf_trace_odds *sample,
-			    struct pf_function *function, const struct pf_flow_block *block,
-			    uint32_t from)
+static void odds_in_block(const struct pf_model *model, const struct pf_trace_odds *sample,
+			  struct pf_position at, float ret[PF_MAX_BLOCK_INSNS])
 {
-	const struct block_traces *traces = traces_of(model, function, block);
+	const struct block_traces *traces = traces_of(model, at.function, at.block);
 	struct reading reading = { model->parameters, sample->observation, sample->flags,
-				   function };
-	pf_lanes goes_on = model->is_instant ? pf_lanes_of(0) : pf_skid_lasts(1);
-	pf_lanes gets_here = pf_lanes_of(1);
-	pf_lanes ends = pf_lanes_of(0);
+				   at.function };
 	float factors[MAX_BLOCK_TRACES];
-	float odds[PF_MAX_BLOCK_INSNS] = { 0 };
 
+	memset(ret, 0, PF_MAX_BLOCK_INSNS * sizeof(*ret));
 	for (size_t i = 0; i < traces->count; i++)
 		factors[i] = odds_of(&reading, &traces->items[i]);
 	for (size_t i = 0; i < traces->history_count; i++)
-		add_odds(&reading, traces, factors, i, block->insn_count, odds);
-	for (uint32_t i = from; i < block->insn_count; i++, gets_here *= goes_on)
+		add_odds(&reading, traces, factors, i, at.block->insn_count, ret);
+}
+
+static pf_lanes weigh_block(const struct pf_model *model, const struct pf_trace_odds *sample,
+			    struct pf_position at)
+{
+	pf_lanes goes_on = pf_skid_lasts(1);
+	pf_lanes gets_here = pf_lanes_of(1);
+	pf_lanes ends = pf_lanes_of(0);
+	float odds[PF_MAX_BLOCK_INSNS];
+
+	odds_in_block(model, sample, at, odds);
+	for (uint32_t i = at.index; i < at.block->insn_count; i++, gets_here *= goes_on)
 		ends += gets_here * (1 - goes_on) * odds[i];
 	return ends;
+}
+
+float pf_trace_odds_at(const struct pf_model *model, const struct pf_trace_odds *odds,
+		       struct pf_position at)
+{
+	float in_block[PF_MAX_BLOCK_INSNS];
+
+	odds_in_block(model, odds, at, in_block);
+	return in_block[at.index];
 }
 
 void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation *observation,
@@ -238,16 +254,15 @@ void pf_trace_odds_init(struct pf_trace_odds *odds, const struct pf_observation 
 }
 
 pf_lanes pf_trace_odds_ends(const struct pf_model *model, struct pf_trace_odds *odds,
-			    struct pf_function *function, const struct pf_flow_block *block,
-			    uint32_t position)
+			    struct pf_position at)
 {
-	size_t at = (uintptr_t)block / sizeof(*block) % PF_REMEMBERED_BLOCKS;
+	size_t slot = (uintptr_t)at.block / sizeof(*at.block) % PF_REMEMBERED_BLOCKS;
 
-	if (position > 0)
-		return weigh_block(model, odds, function, block, position);
-	if (odds->blocks[at] != block) {
-		odds->blocks[at] = block;
-		odds->ends[at] = weigh_block(model, odds, function, block, 0);
+	if (at.index > 0)
+		return weigh_block(model, odds, at);
+	if (odds->blocks[slot] != at.block) {
+		odds->blocks[slot] = at.block;
+		odds->ends[slot] = weigh_block(model, odds, at);
 	}
-	return odds->ends[at];
+	return odds->ends[slot];
 }

@@ -1,63 +1,102 @@
 #include "model/score.h"
 
+#include "base/array.h"
 #include "base/maths.h"
 #include "model/address.h"
 #include "model/calls.h"
 #include "model/paths.h"
 #include "model/slots.h"
+#include "model/workspace.h"
 
-void pf_query_prepare(const struct pf_model *model, struct pf_query *query)
+/* An anchor whose support is further from the best one's adds nothing to a typical weight. */
+#define MOST_LEAD 12.0F
+
+float pf_typical_stop(const struct pf_model *model, const struct pf_query *query, int index)
 {
-	pf_slots_settle(model, query);
-	pf_outlook_at(model, query->leaf->function, query->leaf->vaddr, &query->leaf_outlook);
-	query->leaf_returns = query->has_returned ? pf_lanes_of(1)
-						  : pf_outlook_returns(model, &query->leaf_outlook);
-	for (int i = 0; i < query->anchors.count; i++)
-		query->onward[false][i].is_known = query->onward[true][i].is_known = false;
-	pf_trace_odds_init(&query->traces, query->observation, query->stop_flags);
+	float unknown = model->parameters->unknown_stop;
+	uint64_t cfa = query->anchors.items[index].slot + PF_WORD;
+
+	if (!pf_query_reads_registers(query))
+		return query->kind == PF_QUERY_SKID_TO_IP ? unknown * unknown : 1;
+	return pf_unknown_ends(model,
+			       (int64_t)(cfa - query->observation->capture.regs.value[PF_RSP]));
 }
 
-float pf_score(const struct pf_model *model, struct pf_query *query,
-	       const struct pf_hypothesis *stack, struct pf_score *ret)
+static float typical_weight(const struct pf_model *model, const struct pf_query *query)
 {
-	float *terms = ret->terms;
+	const struct pf_anchors *anchors = &query->anchors;
 	float sum = 0;
 
-	ret->slot = query->anchors.items[stack->anchor].slot;
-	ret->paths = pf_paths_weight(model, query, stack, false, &ret->slot);
-	terms[PF_TERM_CALLS] = pf_calls_term(model, query, stack);
-	terms[PF_TERM_PATHS] = pf_log(pf_lanes_sum(ret->paths * query->mixture));
-	terms[PF_TERM_SLOTS] = pf_slots_term(model, query, stack);
-	terms[PF_TERM_REGISTERS] = 0;
-	/* Traces weigh each place where a path stops, so their term is what they make of the sum.
-	 */
-	if (query->reads_traces && isfinite(terms[PF_TERM_PATHS]))
-		terms[PF_TERM_REGISTERS] =
-			pf_log(pf_lanes_sum(pf_paths_weight(model, query, stack, true, &ret->slot) *
-					    query->mixture)) -
-			terms[PF_TERM_PATHS];
-	terms[PF_TERM_ADDRESS] = pf_log(pf_address_odds(model, query, stack, &ret->slot));
+	for (int i = 0; i < anchors->count; i++) {
+		const struct pf_anchor *anchor = &anchors->items[i];
+		float lead = pf_anchor_lead(anchors, i);
+
+		if (anchor->may_be_innermost && lead > -MOST_LEAD &&
+		    (anchor->to.kind != PF_RETURN_TO_OPAQUE ||
+		     !query->observation->capture.dump_len))
+			sum += pf_exp(PF_MIN(lead, MOST_LEAD)) * pf_typical_stop(model, query, i);
+	}
+	return sum;
+}
+
+void pf_query_complete(const struct pf_model *model, struct pf_query *query)
+{
+	const struct pf_leaf *leaf = query->leaf;
+
+	pf_slots_settle(model, query);
+	query->serial = ++model->workspace->last_serial;
+	query->typical = typical_weight(model, query);
+	query->start = (struct pf_position){ .function = leaf->function };
+	if (query->kind != PF_QUERY_RETURN)
+		query->start = pf_position_at(leaf->function, leaf->vaddr);
+	query->leaf_returns =
+		query->has_returned ? pf_lanes_of(1) : pf_returns_from(model, query->start);
+}
+
+static float sum_of(const struct pf_score *score)
+{
+	float sum = 0;
+
 	for (size_t i = 0; i < PF_TERM_COUNT; i++)
-		sum += terms[i];
+		sum += score->terms[i];
 	return isfinite(sum) ? sum : -INFINITY;
 }
 
-struct pf_returned pf_returned_leaf(struct pf_function *leaf)
+float pf_score_without_registers(const struct pf_model *model, const struct pf_query *query,
+				 const struct pf_hypothesis *stack, struct pf_score *ret)
 {
-	return (struct pf_returned){
-		.lasts = pf_lanes_of(1), .prior = 1, .count = 1, .function = leaf
-	};
+	float *terms = ret->terms;
+
+	ret->slot = query->anchors.items[stack->anchor].slot;
+	ret->paths = pf_paths_weight(model, query, stack, false, &ret->slot);
+	terms[PF_TERM_CALLS] = pf_log(pf_calls_odds(model, query, stack));
+	terms[PF_TERM_PATHS] = pf_log(pf_lanes_sum(ret->paths * query->mixture));
+	terms[PF_TERM_SLOTS] = pf_slots_term(model, query, stack);
+	terms[PF_TERM_REGISTERS] = 0;
+	terms[PF_TERM_ADDRESS] = pf_log(pf_address_odds(model, query, stack, &ret->slot));
+	return sum_of(ret);
 }
 
-struct pf_returned pf_returned_by(const struct pf_model *model, const struct pf_returned *below,
-				  const struct pf_call *call, float prior)
+/* It is the mean of their odds over the places where the paths stop. */
+float pf_score_add_registers(const struct pf_model *model, const struct pf_query *query,
+			     const struct pf_hypothesis *stack, struct pf_score *score)
 {
-	return (struct pf_returned){
-		.lasts = pf_lanes_flush(below->lasts * pf_returns_after(model, call)),
-		.prior = below->prior * prior,
-		.count = below->count + 1,
-		.function = call->function,
-		.call = call,
-		.below = below,
-	};
+	uint64_t slot = query->anchors.items[stack->anchor].slot;
+
+	if (!pf_query_reads_registers(query) || !isfinite(score->terms[PF_TERM_PATHS]))
+		return sum_of(score);
+	score->terms[PF_TERM_REGISTERS] =
+		pf_log(pf_lanes_sum(pf_paths_weight(model, query, stack, true, &slot) *
+				    query->mixture)) -
+		score->terms[PF_TERM_PATHS];
+	pf_address_odds(model, query, stack, &slot);
+	score->slot = slot;
+	return sum_of(score);
+}
+
+float pf_score(const struct pf_model *model, const struct pf_query *query,
+	       const struct pf_hypothesis *stack, struct pf_score *ret)
+{
+	pf_score_without_registers(model, query, stack, ret);
+	return pf_score_add_registers(model, query, stack, ret);
 }

@@ -66,17 +66,6 @@ static void arrive(struct pf_walk *walk, uint32_t block, pf_lanes weight)
 		   (uint64_t)walk->branches->rank[block] << 32 | (uint64_t)(visit - walk->visits));
 }
 
-static pf_lanes through_call(struct pf_walk *walk, struct pf_visit *visit, pf_lanes weight)
-{
-	if (!visit->knows_call && pf_lanes_gauge(weight) < PF_CALLEE_CUTOFF)
-		return walk->through_unknown;
-	if (!visit->knows_call)
-		visit->through_call = walk->through_call(
-			walk->context, &walk->flow->calls[walk->flow->blocks[visit->block].call]);
-	visit->knows_call = true;
-	return visit->through_call;
-}
-
 static void leave(struct pf_walk *walk, struct pf_visit *visit, pf_lanes weight)
 {
 	const struct pf_flow *flow = walk->flow;
@@ -84,7 +73,8 @@ static void leave(struct pf_walk *walk, struct pf_visit *visit, pf_lanes weight)
 
 	visit->left += weight;
 	if (block->transfer == PF_TRANSFER_CALL && block->edge_count)
-		weight = pf_lanes_flush(weight * through_call(walk, visit, weight));
+		weight = pf_lanes_flush(weight *
+					pf_lanes_widen(walk->returns->through_call[block->call]));
 	for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count;
 	     edge++)
 		if (flow->edges[edge] < flow->block_count)

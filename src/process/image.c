@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "process/spaces.h"
 
 /* A mapping can split one piece into what lies left of it and what lies right. */
 #define MAX_ADDED 3

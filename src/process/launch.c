@@ -26,20 +26,22 @@ static bool is_main(const struct pf_function *function, const struct pf_function
 
 bool pf_call_is_launch(const struct pf_call *call)
 {
-	const struct pf_flow_block *block = &pf_function_flow(call->function)->blocks[call->block];
+	const struct pf_summary *summary = pf_function_summary(call->function);
 
-	return call->target.kind == PF_TARGET_INDIRECT && block->edge_count &&
-	       block[1].insn_count == 2 && block[1].transfer == PF_TRANSFER_CALL;
+	return call->target.kind == PF_TARGET_INDIRECT && call->returns &&
+	       call->index + 1U < summary->call_count &&
+	       call[1].return_offset - call->return_offset <= 2 * PF_INSN_MAX_LEN &&
+	       pf_insns_between(summary, call->return_offset, call[1].return_offset) == 2;
 }
 
 static const struct pf_call *find_launch(const struct pf_scope *scope, struct pf_function *function,
 					 unsigned depth)
 {
-	const struct pf_flow *flow = pf_function_flow(function);
+	const struct pf_summary *summary = pf_function_summary(function);
 	const struct pf_call *found = NULL;
 
-	for (const struct pf_call *call = flow->calls;
-	     !found && call < flow->calls + flow->call_count; call++) {
+	for (const struct pf_call *call = summary->calls;
+	     !found && call < summary->calls + summary->call_count; call++) {
 		struct pf_destination callees[PF_MAX_DESTINATIONS];
 
 		if (depth == 0)

@@ -103,10 +103,11 @@ size_t pf_link_destinations(const struct pf_scope *scope, struct pf_object *obje
 	if (!function)
 		return 0;
 	if (skip_stubs && function->is_stub) {
-		const struct pf_flow *flow = pf_function_flow(function);
+		const struct pf_summary *summary = pf_function_summary(function);
 
-		if (flow->departure_count && flow->departures[0].target.kind == PF_TARGET_SLOT)
-			return bound_to(scope, object, flow->departures[0].target.vaddr, ret);
+		if (summary->departure_count &&
+		    summary->departures[0].target.kind == PF_TARGET_SLOT)
+			return bound_to(scope, object, summary->departures[0].target.vaddr, ret);
 	}
 	ret[0] = (struct pf_destination){ function, target.vaddr };
 	return 1;
@@ -142,28 +143,21 @@ static void reach_target(const struct pf_scope *scope, struct reach_draft *draft
 	}
 }
 
-static bool always_departs(const struct pf_flow *flow)
-{
-	for (uint32_t i = 0; i < flow->code_block_count; i++)
-		if (flow->blocks[i].transfer == PF_TRANSFER_RETURN)
-			return false;
-	return flow->departure_count == 1;
-}
-
 static void reach_departures(const struct pf_scope *scope, struct reach_draft *draft, size_t index)
 {
 	struct pf_reached from = draft->reach->items[index];
-	const struct pf_flow *flow = pf_function_flow(from.function);
+	const struct pf_summary *summary = pf_function_summary(from.function);
 	bool is_stub = from.function->is_stub;
-	float tail_share = is_stub || always_departs(flow) ? 1 : TAIL_SHARE;
+	float tail_share =
+		is_stub || (!summary->has_return && summary->departure_count == 1) ? 1 : TAIL_SHARE;
 
 	draft->reach->may_bind = draft->reach->may_bind || is_stub;
-	if (flow->decoded_size < from.function->size)
+	if (summary->decoded_size < from.function->size)
 		draft->reach->open_share =
 			PF_MAX(draft->reach->open_share, from.share * COLD_SHARE);
-	for (uint32_t i = 0; i < flow->departure_count; i++) {
-		const struct pf_departure *departure = &flow->departures[i];
-		bool keeps_frame = departure->depth != PF_ENTRY_DEPTH && !is_stub;
+	for (uint32_t i = 0; i < summary->departure_count; i++) {
+		const struct pf_departure *departure = &summary->departures[i];
+		bool keeps_frame = departure->state.depth != PF_ENTRY_DEPTH && !is_stub;
 
 		/* The rest of a stub is lazy binding, which runs once. */
 		if (is_stub && i > 0)
@@ -178,17 +172,17 @@ static void reach_departures(const struct pf_scope *scope, struct reach_draft *d
 	}
 }
 
-const struct pf_reach *pf_link_reach(const struct pf_scope *scope, const struct pf_call *call)
+static const struct pf_reach *reach_of(const struct pf_scope *scope, struct pf_object *object,
+				       struct pf_target target)
 {
 	static const struct pf_reach unknown = { .open_share = 1 };
 
-	if (call->target.kind == PF_TARGET_INDIRECT)
+	if (target.kind == PF_TARGET_INDIRECT)
 		return &unknown;
 
 	/* All calls to one target share an entry. A scope's own key has 0 for its second half. */
-	struct pf_object *object = call->function->object;
 	struct pf_key key = { pf_hash_mix(pf_hash_mix(scope->key.a, (uintptr_t)object), 1),
-			      call->target.vaddr << 2 | (call->target.kind + 1) };
+			      target.vaddr << 2 | (target.kind + 1) };
 	const struct pf_reach *reach = pf_memo_find(scope->memo, key);
 
 	if (reach)
@@ -200,7 +194,7 @@ const struct pf_reach *pf_link_reach(const struct pf_scope *scope, const struct 
 	} new = { .reach.key = key };
 	struct reach_draft draft = { .reach = &new.reach };
 
-	reach_target(scope, &draft, object, call->target, 1, 0);
+	reach_target(scope, &draft, object, target, 1, 0);
 	for (size_t i = 0; i < new.reach.count; i++)
 		reach_departures(scope, &draft, i);
 	reach = pf_memo_add(scope->memo, &new,
@@ -208,11 +202,33 @@ const struct pf_reach *pf_link_reach(const struct pf_scope *scope, const struct 
 	return reach ? reach : &unknown;
 }
 
+const struct pf_reach *pf_link_reach(const struct pf_scope *scope, const struct pf_call *call)
+{
+	return reach_of(scope, call->function->object, call->target);
+}
+
+static float share_in(const struct pf_reach *reach, const struct pf_function *function)
+{
+	for (size_t i = 0; i < reach->count; i++)
+		if (reach->items[i].function == function)
+			return reach->items[i].share;
+	return 0;
+}
+
+bool pf_link_may_become(const struct pf_scope *scope, struct pf_function *from,
+			const struct pf_function *to)
+{
+	const struct pf_target entry = { PF_TARGET_DIRECT, from->start };
+
+	return from == to || (pf_function_summary(from)->departure_count &&
+			      share_in(reach_of(scope, from->object, entry), to) > 0);
+}
+
 /* The PLT's first entry is jumped to with one more word on the stack, and the resolver with two. */
 static bool is_binder(struct pf_function *function)
 {
-	const struct pf_flow *flow = pf_function_flow(function);
-	int32_t depth = flow->block_count ? flow->blocks[0].state.depth : PF_ENTRY_DEPTH;
+	const struct pf_summary *summary = pf_function_summary(function);
+	int32_t depth = summary->change_count ? summary->changes[0].state.depth : PF_ENTRY_DEPTH;
 
 	if (function->is_stub)
 		return depth != PF_ENTRY_DEPTH;
@@ -222,14 +238,11 @@ static bool is_binder(struct pf_function *function)
 float pf_link_share(const struct pf_scope *scope, const struct pf_call *call,
 		    struct pf_function *callee)
 {
-	if (call->target.kind == PF_TARGET_DIRECT && call->target.vaddr == callee->start &&
-	    call->function->object == callee->object)
+	if (pf_call_is_to(call, callee))
 		return 1;
 
 	const struct pf_reach *reach = pf_link_reach(scope, call);
+	float share = share_in(reach, callee);
 
-	for (size_t i = 0; i < reach->count; i++)
-		if (reach->items[i].function == callee)
-			return reach->items[i].share;
-	return reach->may_bind && is_binder(callee) ? BINDING_SHARE : 0;
+	return share == 0 && reach->may_bind && is_binder(callee) ? BINDING_SHARE : share;
 }

@@ -17,15 +17,15 @@ struct share {
 	atomic_uint_fast64_t samples[MOMENTS];
 };
 
-static bool count(struct pf_memo *shares, uint32_t event, const struct pf_lineage *lineage,
+static bool count(struct pf_memo *shares, uint32_t event, const struct pf_callers *callers,
 		  enum moment moment)
 {
-	for (size_t i = 0; i < lineage->count; i++) {
-		if (!pf_lineage_is_innermost(lineage, i))
+	for (size_t i = 0; i < callers->count; i++) {
+		if (!pf_caller_is_innermost(callers, i))
 			continue;
 
 		struct share *share = pf_memo_need(
-			shares, &(struct share){ .key = PF_KEY(lineage->items[i].function, event) },
+			shares, &(struct share){ .key = PF_KEY(callers->items[i].function, event) },
 			sizeof(*share));
 
 		if (!share)
@@ -36,7 +36,7 @@ static bool count(struct pf_memo *shares, uint32_t event, const struct pf_lineag
 }
 
 struct pf_error *pf_audit_add(struct pf_memo *shares, uint32_t event,
-			      const struct pf_lineage *captured, const struct pf_lineage *repaired)
+			      const struct pf_callers *captured, const struct pf_callers *repaired)
 {
 	return count(shares, event, captured, CAPTURED) && count(shares, event, repaired, REPAIRED)
 		       ? NULL
@@ -51,23 +51,23 @@ static bool is_far_above(uint64_t more, uint64_t fewer, unsigned ratio)
 
 /* A function of `own` alone that is at that moment far more often than at the other. */
 static const struct pf_function *find_excess(const struct pf_memo *shares, uint32_t event,
-					     const struct pf_lineage *own, enum moment moment,
-					     const struct pf_lineage *other, unsigned ratio)
+					     const struct pf_callers *own, enum moment moment,
+					     const struct pf_callers *other, unsigned ratio)
 {
 	for (size_t i = 0; i < own->count; i++) {
 		const struct pf_function *function = own->items[i].function;
 		const struct share *share = pf_memo_find(shares, PF_KEY(function, event));
 
 		if (share && is_far_above(share->samples[moment], share->samples[!moment], ratio) &&
-		    !pf_lineage_holds(other, function))
+		    !pf_callers_include(other, function))
 			return function;
 	}
 	return NULL;
 }
 
 const struct pf_function *pf_audit_objection(const struct pf_memo *shares, uint32_t event,
-					     const struct pf_lineage *captured,
-					     const struct pf_lineage *repaired, bool is_coherent)
+					     const struct pf_callers *captured,
+					     const struct pf_callers *repaired, bool is_coherent)
 {
 	const struct pf_function *dropped =
 		find_excess(shares, event, captured, CAPTURED, repaired,

@@ -30,78 +30,79 @@ struct price {
 	float step; /* the last one, with its sign */
 };
 
-struct kept_option {
+struct kept_choice {
 	float worth;
 	float spares;
 	uint32_t price_count;
 	struct price *const *prices;
 };
 
-struct kept_ballot {
+struct kept_choices {
 	struct pf_key key;
 	size_t count;
-	struct kept_option options[PF_MAX_OPTIONS];
+	struct kept_choice items[PF_MAX_CHOICES];
 };
 
 void pf_balance_init(struct pf_balance *balance)
 {
 	pf_memo_init(&balance->prices);
-	pf_memo_init(&balance->ballots);
+	pf_memo_init(&balance->samples);
 	pf_balance_clear(balance);
 }
 
 void pf_balance_deinit(struct pf_balance *balance)
 {
 	pf_memo_deinit(&balance->prices);
-	pf_memo_deinit(&balance->ballots);
+	pf_memo_deinit(&balance->samples);
 }
 
 void pf_balance_clear(struct pf_balance *balance)
 {
 	pf_memo_clear(&balance->prices);
-	balance->ballot_count = 0;
+	balance->choices_count = 0;
 	balance->harm_price = LEAST_HARM_PRICE;
 }
 
-static struct pf_key key_of(uint32_t event, const struct pf_stake *stake)
+static struct pf_key key_of(uint32_t event, const struct pf_priced *priced)
 {
-	return PF_KEY(stake->caller, pf_hash_mix((uintptr_t)stake->callee, (uint64_t)event << 48));
+	return PF_KEY(priced->caller,
+		      pf_hash_mix((uintptr_t)priced->callee, (uint64_t)event << 48));
 }
 
-static bool keep_option(struct pf_balance *balance, uint32_t event, const struct pf_option *option,
-			struct kept_option *ret)
+static bool keep_choice(struct pf_balance *balance, uint32_t event, const struct pf_choice *choice,
+			struct kept_choice *ret)
 {
-	struct price *prices[PF_MAX_STAKES];
+	struct price *prices[PF_MAX_PRICED];
 
-	for (size_t i = 0; i < option->stake_count; i++) {
+	for (size_t i = 0; i < choice->priced_count; i++) {
 		prices[i] =
 			pf_memo_need(&balance->prices,
-				     &(struct price){ .key = key_of(event, &option->stakes[i]) },
+				     &(struct price){ .key = key_of(event, &choice->priced[i]) },
 				     sizeof(struct price));
 		if (!prices[i])
 			return false;
-		prices[i]->expected += lroundf(option->probability * UNIT);
+		prices[i]->expected += lroundf(choice->probability * UNIT);
 		prices[i]->variance +=
-			lroundf(option->probability * (1 - option->probability) * UNIT);
+			lroundf(choice->probability * (1 - choice->probability) * UNIT);
 	}
-	*ret = (struct kept_option){ option->worth, option->spares, (uint32_t)option->stake_count,
-				     pf_memo_keep(&balance->ballots, prices,
-						  option->stake_count * sizeof(prices[0])) };
+	*ret = (struct kept_choice){ choice->worth, choice->spares, (uint32_t)choice->priced_count,
+				     pf_memo_keep(&balance->samples, prices,
+						  choice->priced_count * sizeof(prices[0])) };
 	return ret->prices;
 }
 
 struct pf_error *pf_balance_add(struct pf_balance *balance, uint32_t event,
-				const struct pf_ballot *ballot)
+				const struct pf_choices *choices)
 {
-	struct kept_ballot kept = { .key = PF_KEY(balance->ballot_count++, 0),
-				    .count = ballot->count };
+	struct kept_choices kept = { .key = PF_KEY(balance->choices_count++, 0),
+				     .count = choices->count };
 
-	if (ballot->count < 2)
+	if (choices->count < 2)
 		return NULL;
-	for (size_t i = 0; i < ballot->count; i++)
-		if (!keep_option(balance, event, &ballot->options[i], &kept.options[i]))
+	for (size_t i = 0; i < choices->count; i++)
+		if (!keep_choice(balance, event, &choices->items[i], &kept.items[i]))
 			return pf_error_no_memory();
-	return pf_memo_add(&balance->ballots, &kept, sizeof(kept)) ? NULL : pf_error_no_memory();
+	return pf_memo_add(&balance->samples, &kept, sizeof(kept)) ? NULL : pf_error_no_memory();
 }
 
 static size_t highest(const float *values, size_t count)
@@ -114,23 +115,23 @@ static size_t highest(const float *values, size_t count)
 }
 
 /* Returns the harm that is risked. */
-static int64_t count_choice(const struct pf_balance *balance, const struct kept_ballot *ballot)
+static int64_t count_choice(const struct pf_balance *balance, const struct kept_choices *choices)
 {
-	float net[PF_MAX_OPTIONS];
-	float at_stake = 0;
+	float net[PF_MAX_CHOICES];
+	float at_total = 0;
 
-	for (size_t i = 0; i < ballot->count; i++) {
-		at_stake += ballot->options[i].spares;
-		net[i] = ballot->options[i].worth + balance->harm_price * ballot->options[i].spares;
-		for (size_t at = 0; at < ballot->options[i].price_count; at++)
-			net[i] -= ballot->options[i].prices[at]->value;
+	for (size_t i = 0; i < choices->count; i++) {
+		at_total += choices->items[i].spares;
+		net[i] = choices->items[i].worth + balance->harm_price * choices->items[i].spares;
+		for (size_t at = 0; at < choices->items[i].price_count; at++)
+			net[i] -= choices->items[i].prices[at]->value;
 	}
 
-	const struct kept_option *chosen = &ballot->options[highest(net, ballot->count)];
+	const struct kept_choice *chosen = &choices->items[highest(net, choices->count)];
 
 	for (size_t at = 0; at < chosen->price_count; at++)
 		chosen->prices[at]->chosen += UNIT;
-	return chosen->spares > 0 ? 0 : lroundf(at_stake * UNIT);
+	return chosen->spares > 0 ? 0 : lroundf(at_total * UNIT);
 }
 
 /* Steps grow while they go one way, and halve when they turn. */
@@ -154,38 +155,38 @@ static void move_price(struct price *price)
 
 void pf_balance_settle(struct pf_balance *balance)
 {
-	const struct kept_ballot *ballot;
+	const struct kept_choices *choices;
 	struct price *price;
 
 	for (int round = 0; round < ROUNDS; round++) {
 		int64_t harm = 0;
 
-		for (size_t at = 0; (ballot = pf_memo_next(&balance->ballots, &at));)
-			harm += count_choice(balance, ballot);
-		if ((float)harm > HARM_BUDGET * UNIT * (float)balance->ballot_count)
+		for (size_t at = 0; (choices = pf_memo_next(&balance->samples, &at));)
+			harm += count_choice(balance, choices);
+		if ((float)harm > HARM_BUDGET * UNIT * (float)balance->choices_count)
 			balance->harm_price =
 				fminf(balance->harm_price * HARM_GROWTH, MOST_HARM_PRICE);
 		for (size_t at = 0; (price = pf_memo_next(&balance->prices, &at));)
 			move_price(price);
 	}
-	pf_memo_clear(&balance->ballots);
+	pf_memo_clear(&balance->samples);
 }
 
-const struct pf_option *pf_balance_choose(const struct pf_balance *balance, uint32_t event,
-					  const struct pf_ballot *ballot)
+const struct pf_choice *pf_balance_choose(const struct pf_balance *balance, uint32_t event,
+					  const struct pf_choices *choices)
 {
-	float net[PF_MAX_OPTIONS];
+	float net[PF_MAX_CHOICES];
 
-	for (size_t i = 0; i < ballot->count; i++) {
-		const struct pf_option *option = &ballot->options[i];
+	for (size_t i = 0; i < choices->count; i++) {
+		const struct pf_choice *choice = &choices->items[i];
 
-		net[i] = option->worth + balance->harm_price * option->spares;
-		for (size_t at = 0; ballot->count > 1 && at < option->stake_count; at++) {
+		net[i] = choice->worth + balance->harm_price * choice->spares;
+		for (size_t at = 0; choices->count > 1 && at < choice->priced_count; at++) {
 			const struct price *price =
-				pf_memo_find(&balance->prices, key_of(event, &option->stakes[at]));
+				pf_memo_find(&balance->prices, key_of(event, &choice->priced[at]));
 
 			net[i] -= price ? price->value : 0;
 		}
 	}
-	return &ballot->options[highest(net, ballot->count)];
+	return &choices->items[highest(net, choices->count)];
 }

@@ -4,17 +4,16 @@
 #include "repair/audit.h"
 #include "repair/build.h"
 #include "repair/unchanged.h"
-#include "search/confidence.h"
 
 /* The frames of a cut are at least this likely. */
 #define CERTAIN 0.98F
 /* Below this the true stack was surely not found, as when the skid switched stacks in a callee. */
 #define LEAST_CHANCE_FOUND 0.05
 
-static enum pf_reason reason_for(const struct pf_inquiry *inquiry, const struct pf_class *class,
+static enum pf_reason reason_for(const struct pf_context *context, const struct pf_class *class,
 				 const struct pf_stack *stack)
 {
-	if (inquiry->query.has_returned && stack->count == 2)
+	if (context->answer.query.has_returned && stack->count == 2)
 		return PF_REASON_RET;
 	if (class->likeliest->stack.call)
 		return PF_REASON_SKID_RETURNED;
@@ -30,15 +29,15 @@ static bool is_awaited(const struct pf_region *region)
 }
 
 /*
- * One that no sample of the lesson touches is no likelier a lost caller than any cold code. A chain
- * has no stale entries, so code that is not on it cannot be why it is in doubt.
+ * One that no sample of the training set touches is no likelier a lost caller than any cold code. A
+ * chain has no stale entries, so code that is not on it cannot be why it is in doubt.
  */
 static const struct pf_region *missing_file(const struct pf_policy *policy,
-					    const struct pf_inquiry *inquiry)
+					    const struct pf_context *context)
 {
-	const struct pf_space *space = inquiry->observation->space;
+	const struct pf_space *space = context->sample.observation->space;
 
-	if (inquiry->lateness->regime == PF_REGIME_LATE_CHAIN && inquiry->posterior.count)
+	if (pf_late_sample_has_chain(&context->sample) && context->answer.posterior.count)
 		return NULL;
 	for (size_t i = 0; i < space->count; i++)
 		if (space->regions[i].kind == PF_REGION_FILE && is_awaited(&space->regions[i]) &&
@@ -48,83 +47,84 @@ static const struct pf_region *missing_file(const struct pf_policy *policy,
 }
 
 /* Whether a call of the stack is taken to lead somewhere for want of anything better. */
-static bool has_guessed_call(const struct pf_inquiry *inquiry, const struct pf_class *class)
+static bool has_guessed_call(const struct pf_context *context, const struct pf_class *class)
 {
 	const struct pf_call *calls[PF_MAX_LOST + 1];
 	size_t count = pf_hypothesis_lost(&class->likeliest->stack, calls);
-	struct pf_function *callee = inquiry->leaf.function;
+	struct pf_function *callee = context->sample.leaf.function;
 
-	calls[count] = inquiry->query.anchors.items[class->likeliest->stack.anchor].to.call;
+	calls[count] = context->answer.query.anchors.items[class->likeliest->stack.anchor].to.call;
 	for (size_t i = 0; count > 0 && i <= count; callee = calls[i++]->function)
-		if (!calls[i] || (pf_link_share(inquiry->model.scope, calls[i], callee) == 0 &&
-				  !pf_evidence_has_seen(inquiry->model.evidence, calls[i], callee)))
+		if (!calls[i] || (pf_link_share(context->model.scope, calls[i], callee) == 0 &&
+				  !pf_counts_have_seen(context->model.counts, calls[i], callee)))
 			return true;
 	return false;
 }
 
 /* Code that cannot be read, which the best stack leans on; or a missing file that it steps over. */
 static const struct pf_region *unreadable_on_the_way(const struct pf_policy *policy,
-						     const struct pf_inquiry *inquiry)
+						     const struct pf_context *context)
 {
 	const struct pf_class *best =
-		inquiry->posterior.count ? &inquiry->posterior.classes[0] : NULL;
-	int last = best ? best->likeliest->stack.anchor : inquiry->query.anchors.best;
+		context->answer.posterior.count ? &context->answer.posterior.classes[0] : NULL;
+	int last = best ? best->likeliest->stack.anchor : context->answer.query.anchors.best;
 
 	for (int i = 0; i <= last; i++) {
-		const struct pf_anchor *anchor = &inquiry->query.anchors.items[i];
+		const struct pf_anchor *anchor = &context->answer.query.anchors.items[i];
 
 		if (anchor->to.kind != PF_RETURN_TO_OPAQUE)
 			continue;
 
 		/* The vdso calls no other object, so only a skid can leave a live frame of it here.
 		 */
-		bool is_stale =
-			inquiry->model.is_instant && anchor->to.region->kind == PF_REGION_VDSO;
+		bool is_stale = context->answer.query.kind == PF_QUERY_RETURN &&
+				anchor->to.region->kind == PF_REGION_VDSO;
 
 		if (i == last || (is_awaited(anchor->to.region) && !is_stale))
 			return anchor->to.region;
 	}
 
-	const struct pf_region *missing = missing_file(policy, inquiry);
+	const struct pf_region *missing = missing_file(policy, context);
 
-	return missing && best && has_guessed_call(inquiry, best) ? missing : NULL;
+	return missing && best && has_guessed_call(context, best) ? missing : NULL;
 }
 
 /* Code that cannot be read, without which it is not known that the sample is beyond repair. */
 static const struct pf_region *unreadable_anywhere(const struct pf_policy *policy,
-						   const struct pf_inquiry *inquiry)
+						   const struct pf_context *context)
 {
-	const struct pf_backtrace *recorded = &inquiry->unwound;
-	const struct pf_space *space = inquiry->observation->space;
+	const struct pf_backtrace *recorded = &context->sample.unwound;
+	const struct pf_space *space = context->sample.observation->space;
 
-	if (inquiry->lateness->regime == PF_REGIME_LATE_CHAIN && inquiry->posterior.count)
+	if (pf_late_sample_has_chain(&context->sample) && context->answer.posterior.count)
 		return NULL;
 	if (recorded->count > 1 && !recorded->frames[1].point) {
 		struct pf_return found;
 
 		if (pf_return_from_word(space, recorded->frames[1].pc, &found) &&
-		    found.kind == PF_RETURN_TO_OPAQUE && !inquiry->query.has_returned)
+		    found.kind == PF_RETURN_TO_OPAQUE && !context->answer.query.has_returned)
 			return found.region;
 	}
-	return missing_file(policy, inquiry);
+	return missing_file(policy, context);
 }
 
 /* Sets the reason if the audit finds the model wrong about what this class would change. */
-static bool is_distrusted(const struct pf_inquiry *inquiry, const struct pf_policy *policy,
+static bool is_distrusted(const struct pf_context *context, const struct pf_policy *policy,
 			  const struct pf_class *class, struct pf_judgement *ret)
 {
-	const struct pf_point *recorded_leaf = inquiry->unwound.frames[0].point;
-	struct pf_lineage captured;
-	struct pf_lineage repaired;
+	const struct pf_point *recorded_leaf = context->sample.unwound.frames[0].point;
+	struct pf_callers captured;
+	struct pf_callers repaired;
 
 	/* What is left must be a stack that the sampled function could have had. */
-	if (!inquiry->recorded.is_nearly_coherent || !recorded_leaf ||
-	    recorded_leaf->function != inquiry->leaf.function)
+	if (!context->answer.query.recorded.is_nearly_coherent || !recorded_leaf ||
+	    recorded_leaf->function != context->sample.leaf.function)
 		return false;
-	pf_lineage_of_capture(&inquiry->query, &captured);
-	pf_lineage_of(&inquiry->query, &class->likeliest->stack, &repaired);
-	ret->distrusted = pf_audit_objection(policy->shares, inquiry->observation->event, &captured,
-					     &repaired, inquiry->recorded.is_coherent);
+	pf_callers_of_capture(&context->answer.query, &captured);
+	pf_callers_of(&context->answer.query, &class->likeliest->stack, &repaired);
+	ret->distrusted =
+		pf_audit_objection(policy->shares, context->sample.observation->event, &captured,
+				   &repaired, context->answer.query.recorded.is_coherent);
 	if (ret->distrusted)
 		ret->reason = PF_REASON_DISTRUSTED;
 	return ret->distrusted;
@@ -139,133 +139,134 @@ static double chance_found(const struct pf_posterior *posterior)
 	return sum;
 }
 
-static void judge_broken(const struct pf_inquiry *inquiry, const struct pf_ballot *ballot,
+static void judge_broken(const struct pf_context *context, const struct pf_choices *choices,
 			 const struct pf_policy *policy, struct pf_judgement *ret)
 {
 	ret->reason =
 		ret->confidence > 1 - CERTAIN ? PF_REASON_AMBIGUOUS : PF_REASON_NO_EXPLANATION;
-	ret->chance_before = ret->chance_after = ballot->recorded;
+	ret->chance_before = ret->chance_after = choices->recorded;
 	if (policy->broken == PF_BROKEN_CUT) {
-		pf_build_cut(inquiry, PF_MAX(CERTAIN, policy->min_confidence), &ret->stack);
+		pf_build_cut(&context->answer, PF_MAX(CERTAIN, policy->min_confidence),
+			     &ret->stack);
 		ret->mark = PF_MARK_BROKEN;
 		ret->chance_after = 0;
 		return;
 	}
-	if (policy->broken == PF_BROKEN_KEEP || !ballot->count)
+	if (policy->broken == PF_BROKEN_KEEP || !choices->count)
 		return;
 
-	const struct pf_option *chosen =
-		pf_balance_choose(policy->balance, inquiry->observation->event, ballot);
+	const struct pf_choice *chosen =
+		pf_balance_choose(policy->balance, context->sample.observation->event, choices);
 
 	ret->mark = PF_MARK_BROKEN;
-	if (chosen->is_recorded || chance_found(&inquiry->posterior) < LEAST_CHANCE_FOUND)
+	if (chosen->is_recorded || chance_found(&context->answer.posterior) < LEAST_CHANCE_FOUND)
 		return;
-	pf_build_stack(inquiry, chosen->class, &ret->stack);
+	pf_build_stack(&context->answer.query, chosen->class, &ret->stack);
 	ret->chance_after = chosen->class->probability;
 }
 
 /* Returns the confidence that a repair needs. */
-static double hold_ballot(const struct pf_policy *policy, struct pf_inquiry *inquiry,
-			  struct pf_ballot *ret)
+static double list_choices(const struct pf_policy *policy, const struct pf_context *context,
+			   struct pf_choices *ret)
 {
-	bool is_long = !inquiry->model.is_instant && inquiry->query.stop != PF_STOP_UNSEEN;
+	bool is_long = pf_kind_is_skid(context->answer.query.kind);
 	double usual = is_long ? PF_LONG_SKID_CONFIDENCE : PF_ONE_STEP_CONFIDENCE;
 	double needed = policy->min_confidence < 0 ? usual : policy->min_confidence;
 
-	pf_calibrate(&inquiry->model, &inquiry->query, &inquiry->posterior);
-	pf_ballot_of(inquiry, needed, ret);
+	pf_choices_of(&context->answer, needed, ret);
 	return needed;
 }
 
-struct pf_error *pf_review(const struct pf_policy *policy, struct pf_inquiry *inquiry)
+struct pf_error *pf_review(const struct pf_policy *policy, const struct pf_context *context)
 {
-	uint32_t event = inquiry->observation->event;
-	struct pf_lineage captured;
-	struct pf_lineage repaired;
-	struct pf_ballot ballot;
+	uint32_t event = context->sample.observation->event;
+	struct pf_callers captured;
+	struct pf_callers repaired;
+	struct pf_choices choices;
 
-	hold_ballot(policy, inquiry, &ballot);
+	list_choices(policy, context, &choices);
 
 	struct pf_error *err =
-		ballot.count ? pf_balance_add(policy->balance, event, &ballot) : NULL;
+		choices.count ? pf_balance_add(policy->balance, event, &choices) : NULL;
 
 	/* Where only some samples are inferred, they are no fair draw of either moment. */
-	if (err || !ballot.count || inquiry->lateness->regime < PF_REGIME_LONG_SKID)
+	if (err || !choices.count || context->sample.lateness->regime < PF_REGIME_LONG_SKID)
 		return err;
-	pf_lineage_of_capture(&inquiry->query, &captured);
-	pf_lineage_of(&inquiry->query, &ballot.options[0].class->likeliest->stack, &repaired);
+	pf_callers_of_capture(&context->answer.query, &captured);
+	pf_callers_of(&context->answer.query, &choices.items[0].class->likeliest->stack, &repaired);
 	return pf_audit_add(policy->shares, event, &captured, &repaired);
 }
 
-static void decide_by(const struct pf_inquiry *inquiry, const struct pf_ballot *ballot,
+static void decide_by(const struct pf_context *context, const struct pf_choices *choices,
 		      const struct pf_policy *policy, struct pf_judgement *ret)
 {
-	const struct pf_class *best = ballot->count ? ballot->options[0].class : NULL;
+	const struct pf_class *best = choices->count ? choices->items[0].class : NULL;
 
 	ret->inferred = true;
 	ret->confidence = best ? best->probability : 0;
-	if (ballot->recorded >= policy->keep_recorded ||
-	    (best && ballot->options[0].is_recorded &&
-	     ballot->recorded >= policy->min_confidence)) {
-		ret->confidence = PF_MIN(ballot->recorded, 1);
-		pf_judge_sound(&inquiry->unwound, ret);
+	if (choices->recorded >= policy->keep_recorded ||
+	    (best && choices->items[0].is_recorded &&
+	     choices->recorded >= policy->min_confidence)) {
+		ret->confidence = PF_MIN(choices->recorded, 1);
+		pf_judge_sound(&context->sample.unwound, ret);
 		return;
 	}
 
-	const struct pf_region *unreadable = unreadable_on_the_way(policy, inquiry);
+	const struct pf_region *unreadable = unreadable_on_the_way(policy, context);
 	/* What an earlier run left for the same reason as this one would, stays left. */
 	bool was_left = policy->leaves_doubtful &&
-			(policy->broken == PF_BROKEN_KEEP || unreadable_anywhere(policy, inquiry));
+			(policy->broken == PF_BROKEN_KEEP || unreadable_anywhere(policy, context));
 
-	if (!unreadable && best && is_distrusted(inquiry, policy, best, ret))
+	if (!unreadable && best && is_distrusted(context, policy, best, ret))
 		return;
 	if (!unreadable && !was_left && best && ret->confidence >= policy->min_confidence) {
-		pf_build_stack(inquiry, best, &ret->stack);
-		ret->reason = reason_for(inquiry, best, &ret->stack);
+		pf_build_stack(&context->answer.query, best, &ret->stack);
+		ret->reason = reason_for(context, best, &ret->stack);
 		ret->mark = PF_MARK_REPAIRED;
-		ret->chance_before = ballot->recorded;
+		ret->chance_before = choices->recorded;
 		ret->chance_after = ret->confidence;
 		return;
 	}
 	/* A caller that no later run can read either is the best guess that there will be. */
 	if (unreadable && !is_awaited(unreadable) && policy->broken == PF_BROKEN_GUESS)
 		unreadable = ret->confidence >= policy->min_confidence
-				     ? missing_file(policy, inquiry)
-				     : unreadable_anywhere(policy, inquiry);
+				     ? missing_file(policy, context)
+				     : unreadable_anywhere(policy, context);
 	else if (!unreadable)
-		unreadable = unreadable_anywhere(policy, inquiry);
+		unreadable = unreadable_anywhere(policy, context);
 	if (unreadable)
 		pf_judge_unreadable(unreadable, ret);
 	else
-		judge_broken(inquiry, ballot, policy, ret);
+		judge_broken(context, choices, policy, ret);
 }
 
-void pf_decide(const struct pf_policy *policy, struct pf_inquiry *inquiry, struct pf_judgement *ret)
+void pf_decide(const struct pf_policy *policy, const struct pf_context *context,
+	       struct pf_judgement *ret)
 {
 	struct pf_policy own = *policy;
-	struct pf_ballot ballot;
+	struct pf_choices choices;
 
-	own.min_confidence = hold_ballot(policy, inquiry, &ballot);
-	decide_by(inquiry, &ballot, &own, ret);
+	own.min_confidence = list_choices(policy, context, &choices);
+	decide_by(context, &choices, &own, ret);
 }
 
-void pf_list_hypotheses(const struct pf_inquiry *inquiry, struct pf_hypotheses *ret)
+void pf_list_hypotheses(const struct pf_answer *answer, struct pf_hypotheses *ret)
 {
-	struct pf_lineage callers;
+	struct pf_callers callers;
 
-	ret->count = PF_MIN(inquiry->posterior.count, PF_HYPOTHESES_SHOWN);
+	ret->count = PF_MIN(answer->posterior.count, PF_HYPOTHESES_SHOWN);
 	for (size_t i = 0; i < ret->count; i++) {
 		struct pf_weighed_stack *hypothesis = &ret->items[i];
 
-		pf_lineage_of(&inquiry->query, &inquiry->posterior.classes[i].likeliest->stack,
+		pf_callers_of(&answer->query, &answer->posterior.classes[i].likeliest->stack,
 			      &callers);
 		*hypothesis = (struct pf_weighed_stack){
-			.probability = inquiry->posterior.classes[i].probability,
+			.probability = answer->posterior.classes[i].probability,
 			.lost = callers.lost,
 			.count = PF_MIN(callers.count + 1, PF_HYPOTHESIS_FRAMES),
-			.pcs[0] = inquiry->observation->ip,
+			.pcs[0] = answer->query.observation->ip,
 		};
-		memcpy(hypothesis->terms, inquiry->posterior.classes[i].likeliest->score.terms,
+		memcpy(hypothesis->terms, answer->posterior.classes[i].likeliest->score.terms,
 		       sizeof(hypothesis->terms));
 		for (size_t at = 1; at < hypothesis->count; at++)
 			hypothesis->pcs[at] = callers.items[at - 1].pc;

@@ -33,48 +33,48 @@ static enum pf_reason reason_for(const struct pf_leaf *leaf, const struct pf_ded
 	}
 }
 
-static bool unwinds_as_deduced(struct pf_inquiry *inquiry)
+static bool unwinds_as_deduced(const struct pf_late_sample *sample,
+			       const struct pf_deduction *deduction)
 {
-	const struct pf_deduction *deduction = &inquiry->deduction;
-	const struct pf_backtrace *unwound = &inquiry->unwound;
-	struct pf_backtrace *deduced = &inquiry->deduced;
+	const struct pf_backtrace *unwound = &sample->unwound;
+	struct pf_backtrace deduced;
 
 	if (!pf_has_reg(&deduction->caller, PF_RIP) || deduction->is_root)
 		return unwound->count == 1 || !pf_has_reg(&deduction->caller, PF_RSP);
-	if (inquiry->leaf.row->is_signal ||
+	if (sample->leaf.row->is_signal ||
 	    (pf_deduction_is_first_caller(deduction, unwound) && unwound->end == PF_END_ROOT &&
-	     !pf_leaf_moves_frame(&inquiry->leaf) && !deduction->is_stale))
+	     !pf_leaf_moves_frame(&sample->leaf) && !deduction->is_stale))
 		return true;
-	pf_unwind_from(inquiry->observation->space, &inquiry->observation->capture,
-		       &deduction->caller, deduced);
-	if (unwound->count != PF_MIN(deduced->count + 1, PF_MAX_FRAMES))
+	pf_unwind_from(sample->observation->space, &sample->observation->capture,
+		       &deduction->caller, &deduced);
+	if (unwound->count != PF_MIN(deduced.count + 1, PF_MAX_FRAMES))
 		return false;
 	for (size_t i = 0; i + 1 < unwound->count; i++)
-		if (unwound->frames[i + 1].pc != deduced->frames[i].pc)
+		if (unwound->frames[i + 1].pc != deduced.frames[i].pc)
 			return false;
 	return true;
 }
 
-void pf_judge_deduced(struct pf_inquiry *inquiry, struct pf_judgement *ret)
+void pf_judge_deduced(const struct pf_late_sample *sample, const struct pf_deduction *deduction,
+		      struct pf_judgement *ret)
 {
-	const struct pf_deduction *deduction = &inquiry->deduction;
-	const struct pf_backtrace *unwound = &inquiry->unwound;
+	const struct pf_backtrace *unwound = &sample->unwound;
 
-	if (!unwinds_as_deduced(inquiry)) {
-		ret->reason = reason_for(&inquiry->leaf, deduction,
+	if (!unwinds_as_deduced(sample, deduction)) {
+		ret->reason = reason_for(&sample->leaf, deduction,
 					 pf_deduction_is_first_caller(deduction, unwound));
 		ret->mark = PF_MARK_REPAIRED;
 		ret->chance_after = 1;
 		ret->stack = (struct pf_stack){
 			.count = 1,
-			.frames[0] = { inquiry->observation->ip, deduction->caller.value[PF_RSP] },
+			.frames[0] = { sample->observation->ip, deduction->caller.value[PF_RSP] },
 			.caller = deduction->caller,
-			.net_calls = deduction->has_run ? pf_leaf_net_calls(&inquiry->leaf) : 0,
+			.net_calls = deduction->has_run ? pf_leaf_net_calls(&sample->leaf) : 0,
 		};
 	} else if (unwound->end == PF_END_MISSING && !unwound->has_rbp &&
 		   pf_has_reg(&deduction->caller, PF_RBP)) {
 		/* Whether the popped RBP is needed further up is for the missing object to say. */
-		pf_judge_unreadable(pf_space_find(inquiry->observation->space,
+		pf_judge_unreadable(pf_space_find(sample->observation->space,
 						  unwound->frames[unwound->count - 1].pc),
 				    ret);
 	} else {

@@ -4,23 +4,26 @@
 
 #include "learn/learner.h"
 #include "repair/judge.h"
-#include "search/answers.h"
+#include "repair/rewrite.h"
+#include "search/posterior_cache.h"
 
 struct pf_engine {
 	struct pf_learner learner;
 	struct pf_policy policy;
-	/* A lesson's last round leaves the model as it is, and looks at what it would write. */
+	/* A training set's last round leaves the model as it is, and looks at what it would write.
+	 */
 	bool is_reviewing;
 	struct pf_balance balance;
 	struct pf_memo shares;
-	struct pf_memo answers;
+	struct pf_memo posteriors;
 	struct pf_worker *workers;
 };
 
 struct pf_worker {
 	struct pf_worker *next;
 	struct pf_engine *engine;
-	struct pf_inquiry *inquiry;
+	struct pf_context *context;
+	struct pf_rewritten rewritten;
 };
 
 struct pf_error *pf_engine_create(const struct pf_engine_options *options, struct pf_engine **ret)
@@ -29,20 +32,20 @@ struct pf_error *pf_engine_create(const struct pf_engine_options *options, struc
 
 	if (!engine)
 		return pf_error_no_memory();
-	pf_learner_init(&engine->learner, &pf_fitted, options->realign);
 	pf_balance_init(&engine->balance);
 	pf_memo_init(&engine->shares);
-	pf_memo_init(&engine->answers);
+	pf_memo_init(&engine->posteriors);
 	engine->policy = (struct pf_policy){
 		.min_confidence = options->min_confidence,
 		.broken = options->broken,
 		.keep_recorded = PF_KEEP_RECORDED,
 		.notes = &engine->learner.notes,
 		.balance = &engine->balance,
+		.posteriors = &engine->posteriors,
 		.shares = &engine->shares,
 	};
 	*ret = engine;
-	return NULL;
+	return pf_learner_init(&engine->learner, &pf_fitted, options->realign);
 }
 
 void pf_engine_destroy(struct pf_engine *engine)
@@ -53,10 +56,10 @@ void pf_engine_destroy(struct pf_engine *engine)
 		struct pf_worker *worker = engine->workers;
 
 		engine->workers = worker->next;
-		pf_inquiry_destroy(worker->inquiry);
+		pf_context_destroy(worker->context);
 		free(worker);
 	}
-	pf_memo_deinit(&engine->answers);
+	pf_memo_deinit(&engine->posteriors);
 	pf_memo_deinit(&engine->shares);
 	pf_balance_deinit(&engine->balance);
 	pf_learner_deinit(&engine->learner);
@@ -74,35 +77,41 @@ struct pf_error *pf_engine_add_worker(struct pf_engine *engine, struct pf_worker
 
 	if (!worker)
 		return pf_error_no_memory();
-	*worker = (struct pf_worker){ engine->workers, engine, pf_inquiry_create() };
+	worker->next = engine->workers;
+	worker->engine = engine;
+	worker->context = pf_context_create();
 	engine->workers = worker;
 	*ret = worker;
-	if (!worker->inquiry)
-		return pf_error_no_memory();
-	worker->inquiry->answers = &engine->answers;
-	return NULL;
+	return worker->context ? NULL : pf_error_no_memory();
 }
 
-void pf_engine_begin_lesson(struct pf_engine *engine)
+struct pf_error *pf_engine_begin_training(struct pf_engine *engine)
 {
 	pf_balance_clear(&engine->balance);
 	pf_memo_clear(&engine->shares);
-	pf_memo_clear(&engine->answers);
-	pf_learner_begin_lesson(&engine->learner);
+	pf_memo_clear(&engine->posteriors);
+	return pf_learner_begin_training(&engine->learner);
 }
 
-bool pf_engine_end_round(struct pf_engine *engine)
+unsigned pf_engine_stride(const struct pf_engine *engine)
+{
+	return engine->learner.stride;
+}
+
+struct pf_error *pf_engine_end_round(struct pf_engine *engine, bool *ret_again)
 {
 	if (engine->is_reviewing) {
-		engine->is_reviewing = false;
+		*ret_again = engine->is_reviewing = false;
 		pf_balance_settle(&engine->balance);
-		return false;
+		return NULL;
 	}
-	if (pf_learner_end_round(&engine->learner))
-		return true;
-	/* One round is all that a lesson takes if none of its samples is inferred. */
-	engine->is_reviewing = engine->learner.round > 1;
-	return engine->is_reviewing;
+
+	struct pf_error *err = pf_learner_end_round(&engine->learner, ret_again);
+
+	/* One round is all that it takes if no sample is inferred. */
+	engine->is_reviewing = !*ret_again && engine->learner.round > 1;
+	*ret_again |= engine->is_reviewing;
+	return err;
 }
 
 struct pf_event_findings pf_engine_findings(const struct pf_engine *engine, uint32_t event)
@@ -125,41 +134,48 @@ const char *pf_regime_name(enum pf_regime regime)
 	return names[regime];
 }
 
-static struct pf_error *review(struct pf_engine *engine, struct pf_inquiry *inquiry)
+static struct pf_error *review(struct pf_engine *engine, struct pf_context *context)
 {
-	if (!pf_study_posterior(inquiry, true))
+	const struct pf_asker asker = { &context->model, NULL };
+
+	if (!pf_infer_sample(&asker, &context->sample, &context->answer))
 		return NULL;
-	pf_answers_keep(&engine->answers, &inquiry->model, &inquiry->query, &inquiry->posterior);
-	return pf_review(&engine->policy, inquiry);
+	pf_posterior_keep(&engine->posteriors, &context->model, context->sample.observation,
+			  &context->answer.posterior);
+	return pf_review(&engine->policy, context);
 }
 
-struct pf_error *pf_worker_study(struct pf_worker *worker, const struct pf_observation *observation)
+struct pf_error *pf_worker_train(struct pf_worker *worker, const struct pf_observation *observation)
 {
 	struct pf_engine *engine = worker->engine;
-	struct pf_error *err = NULL;
 
-	if (!pf_learner_open(&engine->learner, observation, worker->inquiry))
+	if (!pf_learner_open(&engine->learner, observation, worker->context))
 		return pf_error_no_memory();
-	if (!engine->is_reviewing)
-		err = pf_learner_study(&engine->learner, worker->inquiry);
-	else
-		err = review(engine, worker->inquiry);
-	pf_model_release(&worker->inquiry->model);
+
+	struct pf_error *err = engine->is_reviewing
+				       ? review(engine, worker->context)
+				       : pf_learner_train(&engine->learner, worker->context);
+
+	pf_model_release(&worker->context->model);
 	return err;
 }
 
 void pf_worker_judge(struct pf_worker *worker, const struct pf_observation *observation,
 		     struct pf_judgement *ret, struct pf_hypotheses *ret_hypotheses)
 {
-	struct pf_inquiry *inquiry = worker->inquiry;
+	struct pf_context *context = worker->context;
 
 	*ret = (struct pf_judgement){ .reason = PF_REASON_NO_MAPPING, .confidence = 1 };
-	if (pf_learner_open(&worker->engine->learner, observation, inquiry))
-		pf_judge(&worker->engine->policy, inquiry, ret);
-	if (ret_hypotheses) {
+	if (observation->is_unsupported || observation->is_space_uncertain)
+		*ret = (struct pf_judgement){ .reason = observation->is_unsupported
+								? PF_REASON_UNSUPPORTED_ABI
+								: PF_REASON_HOLD_BACK_LIMIT };
+	else if (pf_learner_open(&worker->engine->learner, observation, context))
+		pf_judge(&worker->engine->policy, context, ret);
+	if (ret_hypotheses)
 		ret_hypotheses->count = 0;
-		if (inquiry->has_posterior && ret->inferred)
-			pf_list_hypotheses(inquiry, ret_hypotheses);
-	}
-	pf_model_release(&inquiry->model);
+	if (ret_hypotheses && ret->inferred && context->answer.has_posterior)
+		pf_list_hypotheses(&context->answer, ret_hypotheses);
+	pf_model_release(&context->model);
+	pf_rewrite_stack(observation, ret, &worker->rewritten);
 }

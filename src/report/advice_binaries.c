@@ -147,7 +147,7 @@ static void advise_on_unnamed(struct pf_adviser *adviser)
 void pf_advise_on_binaries(struct pf_adviser *adviser)
 {
 	const struct pf_report *report = adviser->report;
-	const struct pf_counts *total = adviser->total;
+	const struct pf_sample_counts *total = adviser->total;
 	size_t missed = 0;
 
 	for (; missed < report->used_count && is_missed(&report->used[missed]); missed++) {

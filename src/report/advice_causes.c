@@ -13,7 +13,7 @@ static bool has_advised(const struct pf_report *report, const char *code)
 /* Those on missing binaries, and on samples that are in doubt, say more. */
 static bool is_covered(const struct pf_adviser *adviser, enum pf_cause cause)
 {
-	const struct pf_counts *total = adviser->total;
+	const struct pf_sample_counts *total = adviser->total;
 
 	if (cause == PF_CAUSE_MISSING_OBJECT)
 		return total->reasons[PF_REASON_MISSING_OBJECT] || total->kept_dump ||

@@ -42,7 +42,7 @@ static const struct {
 
 static void advise_on_broken(struct pf_adviser *adviser)
 {
-	const struct pf_counts *total = adviser->total;
+	const struct pf_sample_counts *total = adviser->total;
 	const struct pf_event_report *event =
 		pf_report_precise_event(adviser->report, PF_CALL_GRAPH_DWARF);
 	uint64_t unsure =
@@ -90,7 +90,7 @@ static void advise_on_data_addresses(struct pf_adviser *adviser)
 	const struct pf_report *report = adviser->report;
 
 	for (size_t i = 0; i < report->event_count; i++) {
-		const struct pf_counts *counts = &report->merged.events[i];
+		const struct pf_sample_counts *counts = &report->merged.events[i];
 
 		if (report->events[i].info.source != PF_SOURCE_IBS_OP ||
 		    report->events[i].info.call_graph != PF_CALL_GRAPH_DWARF ||
@@ -107,8 +107,8 @@ static void advise_on_data_addresses(struct pf_adviser *adviser)
 
 static void advise_on_realigning(struct pf_adviser *adviser)
 {
-	const struct pf_counts *total = adviser->total;
-	uint64_t late = pf_counts_to_realign(total);
+	const struct pf_sample_counts *total = adviser->total;
+	uint64_t late = pf_sample_counts_to_realign(total);
 
 	if (!late)
 		return;
@@ -164,7 +164,7 @@ static void advise_on_distrust(struct pf_adviser *adviser)
 static void advise_on_unknown_code(struct pf_adviser *adviser)
 {
 	const struct pf_report *report = adviser->report;
-	const struct pf_counts *total = adviser->total;
+	const struct pf_sample_counts *total = adviser->total;
 	uint64_t unmapped = total->reasons[PF_REASON_NO_MAPPING] - total->without_ip;
 	const struct pf_binary_report *most = report->used;
 
@@ -202,7 +202,7 @@ static void advise_on_unknown_code(struct pf_adviser *adviser)
 
 void pf_advise_on_reasons(struct pf_adviser *adviser)
 {
-	const struct pf_counts *total = adviser->total;
+	const struct pf_sample_counts *total = adviser->total;
 
 	for (size_t i = 0; i < PF_ARRAY_SIZE(reason_advice); i++) {
 		enum pf_reason reason = reason_advice[i].reason;

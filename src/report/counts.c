@@ -5,7 +5,7 @@
 
 #define MILLION 1e6
 
-static void add_judgement(struct pf_counts *counts, const struct pf_judgement *judgement)
+static void add_judgement(struct pf_sample_counts *counts, const struct pf_judgement *judgement)
 {
 	counts->precise++;
 	counts->reasons[judgement->reason]++;
@@ -28,7 +28,8 @@ static void add_judgement(struct pf_counts *counts, const struct pf_judgement *j
 	}
 }
 
-void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_result *sample)
+void pf_sample_counts_add_sample(struct pf_sample_counts *counts,
+				 const struct pf_sample_result *sample)
 {
 	counts->samples++;
 	counts->with_dump += sample->has_dump;
@@ -46,7 +47,7 @@ void pf_counts_add_sample(struct pf_counts *counts, const struct pf_sample_resul
 	counts->without_ip += !sample->ip && sample->judgement->reason == PF_REASON_NO_MAPPING;
 }
 
-void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
+void pf_sample_counts_merge(struct pf_sample_counts *counts, const struct pf_sample_counts *other)
 {
 	counts->samples += other->samples;
 	counts->with_dump += other->with_dump;
@@ -75,7 +76,7 @@ void pf_counts_merge(struct pf_counts *counts, const struct pf_counts *other)
 	counts->with_inferred_frames += other->with_inferred_frames;
 }
 
-uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdict)
+uint64_t pf_sample_counts_verdict(const struct pf_sample_counts *counts, enum pf_verdict verdict)
 {
 	uint64_t sum = 0;
 
@@ -84,12 +85,12 @@ uint64_t pf_counts_verdict(const struct pf_counts *counts, enum pf_verdict verdi
 	return sum;
 }
 
-double pf_counts_expected_right(const struct pf_counts *counts, enum pf_side side)
+double pf_sample_counts_expected_right(const struct pf_sample_counts *counts, enum pf_side side)
 {
 	return pf_percent(counts->right_millionths[side], counts->precise) / MILLION;
 }
 
-uint64_t pf_counts_to_realign(const struct pf_counts *counts)
+uint64_t pf_sample_counts_to_realign(const struct pf_sample_counts *counts)
 {
 	uint64_t late =
 		counts->reasons[PF_REASON_LATE_CHAIN] + counts->reasons[PF_REASON_FIXED_IBS];
@@ -97,12 +98,12 @@ uint64_t pf_counts_to_realign(const struct pf_counts *counts)
 	return 2 * counts->without_frame_pointers > late ? 0 : late;
 }
 
-double pf_counts_guesses_right(const struct pf_counts *counts)
+double pf_sample_counts_guesses_right(const struct pf_sample_counts *counts)
 {
-	return pf_percent(counts->guessed_millionths, pf_counts_guesses(counts)) / MILLION;
+	return pf_percent(counts->guessed_millionths, pf_sample_counts_guesses(counts)) / MILLION;
 }
 
-double pf_counts_mean_confidence(const struct pf_counts *counts)
+double pf_sample_counts_mean_confidence(const struct pf_sample_counts *counts)
 {
 	if (!counts->inferred)
 		return 0;

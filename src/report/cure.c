@@ -187,7 +187,7 @@ bool pf_report_needs_auto(const struct pf_report *report)
 	for (enum pf_cause cause = 0; report->total.with_dump && cause < PF_CAUSE_COUNT; cause++)
 		curable += is_untried(report, cause) ? diagnosis->causes[cause] : 0;
 	return pf_percent(curable, diagnosis->stacks) >= WORTH_CURING_PERCENT ||
-	       pf_counts_to_realign(&report->total);
+	       pf_sample_counts_to_realign(&report->total);
 }
 
 unsigned pf_report_max_stack(const struct pf_report *report)

@@ -8,10 +8,10 @@
 
 #define GATE_FAILED PF_PROGRAM ": %s: gate failed: "
 
-static double percent_broken(const struct pf_counts *counts)
+static double percent_broken(const struct pf_sample_counts *counts)
 {
-	return pf_percent(pf_counts_verdict(counts, PF_BROKEN) +
-				  pf_counts_verdict(counts, PF_UNCHECKED),
+	return pf_percent(pf_sample_counts_verdict(counts, PF_BROKEN) +
+				  pf_sample_counts_verdict(counts, PF_UNCHECKED),
 			  counts->precise);
 }
 
@@ -30,10 +30,10 @@ static bool has_too_many_broken(const struct pf_outcome *outcome)
 
 static bool has_too_few_right(const struct pf_outcome *outcome)
 {
-	const struct pf_counts *total = &outcome->report->total;
+	const struct pf_sample_counts *total = &outcome->report->total;
 
 	return total->precise &&
-	       pf_counts_expected_right(total, PF_AFTER) < outcome->gates.min_right;
+	       pf_sample_counts_expected_right(total, PF_AFTER) < outcome->gates.min_right;
 }
 
 static bool has_too_few_whole(const struct pf_outcome *outcome)
@@ -55,7 +55,7 @@ bool pf_outcome_fails_verify(const struct pf_outcome *outcome)
 }
 
 /* For the cause of most of the `failing` percent. */
-static const char *remedy(const struct pf_counts *total, double failing,
+static const char *remedy(const struct pf_sample_counts *total, double failing,
 			  uint64_t curable_by_realign)
 {
 	if (2 * pf_percent(total->reasons[PF_REASON_MISSING_OBJECT], total->precise) > failing)
@@ -91,8 +91,8 @@ static void print_too_few_whole(const struct pf_outcome *outcome, FILE *out)
 
 static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 {
-	const struct pf_counts *total = &outcome->report->total;
-	double right = pf_counts_expected_right(total, PF_AFTER);
+	const struct pf_sample_counts *total = &outcome->report->total;
+	double right = pf_sample_counts_expected_right(total, PF_AFTER);
 
 	if (lacks_stacks(outcome)) {
 		pf_print_line(out, GATE_FAILED "no user stacks; record with --call-graph dwarf",

@@ -63,24 +63,26 @@ static void put_real(struct node parent, const char *key, double value)
 	put(parent, key, json_object_new_double_s(value, text));
 }
 
-static void put_expected(struct node parent, const char *key, const struct pf_counts *counts,
+static void put_expected(struct node parent, const char *key, const struct pf_sample_counts *counts,
 			 enum pf_side side)
 {
 	if (counts->precise)
-		put_real(parent, key, pf_counts_expected_right(counts, side));
+		put_real(parent, key, pf_sample_counts_expected_right(counts, side));
 	else
 		put_null(parent, key);
 }
 
-static void put_counts(struct node parent, const struct pf_counts *counts)
+static void put_counts(struct node parent, const struct pf_sample_counts *counts)
 {
 	put_count(parent, "samples", counts->samples);
 	put_count(parent, "precise", counts->precise);
 	put_expected(parent, "expected_right", counts, PF_AFTER);
 	put_expected(parent, "expected_right_before", counts, PF_BEFORE);
 	for (enum pf_verdict verdict = 0; verdict < PF_VERDICT_COUNT; verdict++)
-		put_count(parent, pf_verdict_name(verdict), pf_counts_verdict(counts, verdict));
-	put_count(parent, "deduced", pf_counts_verdict(counts, PF_REPAIRED) - counts->inferred);
+		put_count(parent, pf_verdict_name(verdict),
+			  pf_sample_counts_verdict(counts, verdict));
+	put_count(parent, "deduced",
+		  pf_sample_counts_verdict(counts, PF_REPAIRED) - counts->inferred);
 	put_count(parent, "inferred", counts->inferred);
 	put_count(parent, "cut", counts->cut);
 	put_count(parent, "guessed", counts->guessed);
@@ -93,7 +95,7 @@ static void put_counts(struct node parent, const struct pf_counts *counts)
 }
 
 static void put_event(struct node events, const struct pf_event_report *event,
-		      const struct pf_counts *counts)
+		      const struct pf_sample_counts *counts)
 {
 	static const char *const sources[] = {
 		[PF_SOURCE_NONE] = "none",	     [PF_SOURCE_PEBS] = "pebs",

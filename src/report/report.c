@@ -138,7 +138,7 @@ static bool cover_events(struct pf_tally *tally, size_t count)
 	if (!PF_RESERVE(tally->events, tally->event_capacity, count))
 		return false;
 	while (tally->event_count < count)
-		tally->events[tally->event_count++] = (struct pf_counts){ 0 };
+		tally->events[tally->event_count++] = (struct pf_sample_counts){ 0 };
 	return true;
 }
 
@@ -211,7 +211,7 @@ struct pf_error *pf_tally_add(struct pf_tally *tally, const struct pf_sample_res
 	    !pf_diagnosis_add(&tally->diagnosis, sample) ||
 	    (options->stacks && !pf_profile_add(&tally->report->profile, sample)))
 		return pf_error_no_memory();
-	pf_counts_add_sample(&tally->events[sample->event], sample);
+	pf_sample_counts_add_sample(&tally->events[sample->event], sample);
 
 	if (options->verify)
 		pf_verification_add(&tally->verification, sample);
@@ -245,7 +245,7 @@ static bool merge_tally(struct pf_tally *merged, struct pf_tally *tally)
 	if (!cover_events(merged, tally->event_count))
 		return false;
 	for (size_t i = 0; i < tally->event_count; i++)
-		pf_counts_merge(&merged->events[i], &tally->events[i]);
+		pf_sample_counts_merge(&merged->events[i], &tally->events[i]);
 	for (size_t i = 0; i < tally->binary_count; i++) {
 		if (!count_binary(merged, i, tally->binaries[i]))
 			return false;
@@ -298,7 +298,7 @@ struct pf_error *pf_report_finish(struct pf_report *report)
 	if (!cover_events(&report->merged, report->event_count) || !list_used_binaries(report))
 		return pf_error_no_memory();
 	for (size_t i = 0; i < report->merged.event_count; i++)
-		pf_counts_merge(&report->total, &report->merged.events[i]);
+		pf_sample_counts_merge(&report->total, &report->merged.events[i]);
 	report->total.samples += report->notes[PF_NOTE_UNPARSED];
 
 	struct pf_adviser adviser = { .report = report, .total = &report->total };

@@ -51,7 +51,7 @@ static void print_names(const struct pf_outcome *outcome, FILE *out)
 }
 
 /* Largest first. */
-static void print_reasons(const struct pf_counts *counts, FILE *out)
+static void print_reasons(const struct pf_sample_counts *counts, FILE *out)
 {
 	bool done[PF_REASON_COUNT] = { false };
 
@@ -75,8 +75,8 @@ static void print_reasons(const struct pf_counts *counts, FILE *out)
 }
 
 PF_PRINTF(5, 6)
-static void print_row(const struct pf_counts *total, FILE *out, const char *name, uint64_t count,
-		      const char *format, ...)
+static void print_row(const struct pf_sample_counts *total, FILE *out, const char *name,
+		      uint64_t count, const char *format, ...)
 {
 	va_list args;
 
@@ -91,36 +91,36 @@ static void print_row(const struct pf_counts *total, FILE *out, const char *name
 	fputc('\n', out);
 }
 
-static uint64_t unguessed(const struct pf_counts *counts)
+static uint64_t unguessed(const struct pf_sample_counts *counts)
 {
-	return pf_counts_verdict(counts, PF_BROKEN) - pf_counts_guesses(counts);
+	return pf_sample_counts_verdict(counts, PF_BROKEN) - pf_sample_counts_guesses(counts);
 }
 
-static void print_verdicts(const struct pf_counts *total, FILE *out)
+static void print_verdicts(const struct pf_sample_counts *total, FILE *out)
 {
-	uint64_t repaired = pf_counts_verdict(total, PF_REPAIRED);
+	uint64_t repaired = pf_sample_counts_verdict(total, PF_REPAIRED);
 	char confidence[32] = "";
 
 	if (total->inferred)
 		snprintf(confidence, sizeof(confidence), " (mean confidence %.3f)",
-			 pf_counts_mean_confidence(total));
-	print_row(total, out, "consistent", pf_counts_verdict(total, PF_CONSISTENT),
+			 pf_sample_counts_mean_confidence(total));
+	print_row(total, out, "consistent", pf_sample_counts_verdict(total, PF_CONSISTENT),
 		  "unwind properly as they are");
 	print_row(total, out, "repaired", repaired, "%" PRIu64 " deduced, %" PRIu64 " inferred%s",
 		  repaired - total->inferred, total->inferred, confidence);
-	print_row(total, out, "guessed", pf_counts_guesses(total),
+	print_row(total, out, "guessed", pf_sample_counts_guesses(total),
 		  "have a likely stack; %.0f%% of these are expected to be right",
-		  pf_counts_guesses_right(total));
+		  pf_sample_counts_guesses_right(total));
 	print_row(total, out, "broken", unguessed(total),
 		  "have a stack that is cut, doubtful or absent");
-	print_row(total, out, "unchecked", pf_counts_verdict(total, PF_UNCHECKED),
+	print_row(total, out, "unchecked", pf_sample_counts_verdict(total, PF_UNCHECKED),
 		  "could not be judged, and are as recorded");
 }
 
 static void print_events(const struct pf_report *report, bool verbose, FILE *out)
 {
 	for (size_t i = 0; i < report->event_count; i++) {
-		const struct pf_counts *counts = &report->merged.events[i];
+		const struct pf_sample_counts *counts = &report->merged.events[i];
 		char skid[PF_SKID_TEXT_SIZE];
 
 		if (counts->precise || (verbose && counts->samples))
@@ -181,18 +181,18 @@ static void print_binaries(const struct pf_report *report, FILE *out)
 	}
 }
 
-static void print_expected(const struct pf_counts *counts, const char *then, FILE *out)
+static void print_expected(const struct pf_sample_counts *counts, const char *then, FILE *out)
 {
 	if (counts->precise)
 		fprintf(out, "expected right: %.1f%% of stacks before, %.1f%% after%s",
-			pf_counts_expected_right(counts, PF_BEFORE),
-			pf_counts_expected_right(counts, PF_AFTER), then);
+			pf_sample_counts_expected_right(counts, PF_BEFORE),
+			pf_sample_counts_expected_right(counts, PF_AFTER), then);
 }
 
 void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FILE *out)
 {
 	const struct pf_report *report = outcome->report;
-	const struct pf_counts *total = &report->total;
+	const struct pf_sample_counts *total = &report->total;
 
 	print_names(outcome, out);
 	print_expected(total, "\n  ", out);
@@ -225,7 +225,7 @@ void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FI
 			      report->advice[i].message);
 }
 
-static void print_counts(const struct pf_counts *counts, FILE *out)
+static void print_counts(const struct pf_sample_counts *counts, FILE *out)
 {
 	print_expected(counts, "; ", out);
 	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " precise", counts->samples,
@@ -234,9 +234,10 @@ static void print_counts(const struct pf_counts *counts, FILE *out)
 		fprintf(out,
 			": %" PRIu64 " consistent, %" PRIu64 " repaired, %" PRIu64
 			" guessed, %" PRIu64 " broken, %" PRIu64 " unchecked",
-			pf_counts_verdict(counts, PF_CONSISTENT),
-			pf_counts_verdict(counts, PF_REPAIRED), pf_counts_guesses(counts),
-			unguessed(counts), pf_counts_verdict(counts, PF_UNCHECKED));
+			pf_sample_counts_verdict(counts, PF_CONSISTENT),
+			pf_sample_counts_verdict(counts, PF_REPAIRED),
+			pf_sample_counts_guesses(counts), unguessed(counts),
+			pf_sample_counts_verdict(counts, PF_UNCHECKED));
 }
 
 static bool repeats_earlier_code(const struct pf_report *report, size_t index)
@@ -270,7 +271,7 @@ void pf_outcome_print_line(const struct pf_outcome *outcome, FILE *out)
 	fputs(warned ? "; -v says more)\n" : "\n", out);
 }
 
-void pf_print_total(const char *files, const struct pf_counts *total, FILE *out)
+void pf_print_total(const char *files, const struct pf_sample_counts *total, FILE *out)
 {
 	fprintf(out, PF_PROGRAM ": total: %s; ", files);
 	print_counts(total, out);

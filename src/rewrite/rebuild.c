@@ -90,11 +90,11 @@ static uint64_t depth_at(const struct pf_point *point, uint64_t pc, const struct
 			return depth;
 	}
 
-	const struct pf_flow_block *block = pf_block_at(point->function, pf_point_vaddr(point));
+	const struct pf_frame_state *state = pf_state_at(point->function, pf_point_vaddr(point));
 
-	if (!block || block->state.depth == PF_DEPTH_UNKNOWN || row->cfa_kind == PF_CFA_LOADED)
+	if (!state || state->depth == PF_DEPTH_UNKNOWN || row->cfa_kind == PF_CFA_LOADED)
 		return NOMINAL_DEPTH;
-	return (uint64_t)PF_MAX(block->state.depth,
+	return (uint64_t)PF_MAX(state->depth,
 				pf_row_is_based_on(row, PF_RBP) ? row->cfa_offset : 0);
 }
 
@@ -255,11 +255,11 @@ static enum outcome try_at(struct layout *l, uint64_t vaddr)
 
 static bool previous_instruction(const struct layout *l, uint64_t *vaddr)
 {
-	const struct pf_flow *flow = pf_function_flow(l->function);
+	const struct pf_summary *summary = pf_function_summary(l->function);
 	uint64_t offset = *vaddr - l->function->start;
 
 	for (uint64_t back = 1; back <= PF_MIN(offset, PF_INSN_MAX_LEN); back++) {
-		if (pf_flow_starts_at(flow, offset - back)) {
+		if (pf_insn_starts_at(summary, offset - back)) {
 			*vaddr -= back;
 			return true;
 		}

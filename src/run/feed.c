@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "run/horizon.h"
-#include "run/lesson.h"
+#include "run/training.h"
 
 struct pf_feed {
 	struct pf_session *session;
@@ -22,11 +22,11 @@ struct pf_feed {
 	struct pf_horizon horizon;
 	uint64_t settled_time; /* the spaces are to be committed this far */
 
-	bool warming_up;     /* settled batches wait, and their samples are gathered */
-	size_t warm_weight;  /* of those batches */
-	uint64_t demand;     /* samples settled since the last lesson, or the warm-up, began */
-	uint64_t lesson_gap; /* as many again start the next warm-up */
-	struct pf_lesson lesson;
+	bool warming_up;    /* settled batches wait, and their samples are gathered */
+	size_t warm_weight; /* of those batches */
+	uint64_t demand;    /* samples settled since the last training set, or the warm-up, began */
+	uint64_t training_gap; /* as many again start the next warm-up */
+	struct pf_training training;
 
 	struct pf_batch *owned;
 	pthread_mutex_t spare_lock;
@@ -39,12 +39,12 @@ struct pf_error *pf_feed_create(struct pf_session *session, struct pf_feed **ret
 
 	if (!feed)
 		return pf_error_no_memory();
-	feed->session = feed->lesson.session = session;
+	feed->session = feed->training.session = session;
 	feed->is_stream = feed->warming_up = !session->input->file.seekable;
 	feed->horizon.certain = feed->is_stream ? 0 : UINT64_MAX;
-	/* A batch with a sample to be judged is held until the lesson is over. */
-	feed->lesson.reservoir.borrows = true;
-	feed->lesson_gap = PF_SHORT_LESSON;
+	/* A batch with a sample to be judged is held until the training set is over. */
+	feed->training.reservoir.borrows = true;
+	feed->training_gap = PF_SHORT_TRAINING;
 	pthread_mutex_init(&feed->spare_lock, NULL);
 
 	const struct pf_reader_options options = {
@@ -73,7 +73,7 @@ void pf_feed_destroy(struct pf_feed *feed)
 		free(batch->lives);
 		free(batch);
 	}
-	pf_reservoir_deinit(&feed->lesson.reservoir);
+	pf_reservoir_deinit(&feed->training.reservoir);
 	pf_reader_destroy(feed->reader);
 	pthread_mutex_destroy(&feed->spare_lock);
 	free(feed);
@@ -113,7 +113,8 @@ static struct pf_error *follow_stream(struct pf_feed *feed, struct pf_pipeline *
 	struct pf_error *err = pf_session_take_in(session, pipeline, record);
 
 	pf_horizon_advance(&feed->horizon, &session->input->events, record);
-	/* Asking for a report on the other samples must not move the lessons, and so the repairs.
+	/* Asking for a report on the other samples must not move the training sets, and so the
+	 * repairs.
 	 */
 	if (!pf_session_may_drop(session, record) &&
 	    (session->judges_any ? !record->event : !pf_session_needs_space(session, record)))
@@ -217,7 +218,7 @@ static struct pf_error *settle_all(struct pf_feed *feed)
 			continue;
 		feed->warm_weight += pf_block_weight(&batch->block);
 		for (size_t i = 0; !err && !batch->spaces_uncertain && i < batch->block.count; i++)
-			err = pf_lesson_offer(&feed->lesson, NULL, &batch->block.records[i]);
+			err = pf_training_offer(&feed->training, NULL, &batch->block.records[i]);
 	}
 	return err;
 }
@@ -241,7 +242,7 @@ static struct pf_error *update_spaces(struct pf_feed *feed, struct pf_pipeline *
 
 static bool is_warm(const struct pf_feed *feed)
 {
-	return feed->demand >= PF_SHORT_LESSON || feed->warm_weight >= PF_MAX_WARM_UP ||
+	return feed->demand >= PF_SHORT_TRAINING || feed->warm_weight >= PF_MAX_WARM_UP ||
 	       feed->ended;
 }
 
@@ -251,12 +252,12 @@ static struct pf_error *teach(struct pf_feed *feed, struct pf_pipeline *pipeline
 
 	pf_pipeline_pause(pipeline);
 	if (!err)
-		err = pf_lesson_teach(&feed->lesson);
-	pf_lesson_restart(&feed->lesson, false);
+		err = pf_training_run(&feed->training);
+	pf_training_restart(&feed->training, false);
 	feed->warming_up = false;
 	feed->warm_weight = 0;
 	feed->demand = 0;
-	feed->lesson_gap *= pf_lesson_found_long_skid(&feed->lesson) ? 2 : 8;
+	feed->training_gap *= pf_training_found_long_skid(&feed->training) ? 2 : 8;
 	return err;
 }
 
@@ -275,7 +276,7 @@ struct pf_error *pf_feed_next(struct pf_feed *feed, struct pf_pipeline *pipeline
 	while (!err && !can_release(feed)) {
 		if (feed->ended && !feed->oldest)
 			return NULL;
-		if (feed->is_stream && !feed->warming_up && feed->demand >= feed->lesson_gap) {
+		if (feed->is_stream && !feed->warming_up && feed->demand >= feed->training_gap) {
 			feed->warming_up = true;
 			feed->demand = 0;
 		}

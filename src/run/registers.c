@@ -53,6 +53,7 @@ void pf_registers_observe(const struct pf_record *record, const struct pf_sample
 	*ret = (struct pf_observation){
 		.event = record->event->index,
 		.identity = pf_hash_mix(pf_hash_mix(0, sample->ip), sample->time),
+		.has_time = sample->time,
 		.ip = sample->ip,
 		.exact_ip = pf_record_misc(record) & PERF_RECORD_MISC_EXACT_IP,
 		.capture.dump = record->bytes + sample->dump_at,

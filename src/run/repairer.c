@@ -5,7 +5,6 @@
 #include "base/array.h"
 #include "base/fault.h"
 #include "perfdata/sideband.h"
-#include "rewrite/rebuild.h"
 #include "run/marks.h"
 #include "run/registers.h"
 #include "run/resolver.h"
@@ -22,11 +21,8 @@ struct pf_repairer {
 	struct pf_observation observation;
 	struct pf_judgement judgement;
 	struct pf_hypotheses hypotheses;
-	struct pf_capture rebuilt;
 	struct pf_sample_result result;
 	struct pf_resolver resolver;
-	uint64_t chain[PF_MAX_FRAMES];
-	uint8_t dump[PF_DUMP_MAX];
 };
 
 struct pf_error *pf_repairer_create(struct pf_session *session, struct pf_repairer **ret)
@@ -100,7 +96,7 @@ struct pf_error *pf_repairer_note_addresses(struct pf_repairer *repairer,
 	return NULL;
 }
 
-struct pf_error *pf_repairer_study(struct pf_repairer *repairer, const struct pf_record *record,
+struct pf_error *pf_repairer_train(struct pf_repairer *repairer, const struct pf_record *record,
 				   const struct pf_sample *sample)
 {
 	if (!pf_session_judges(repairer->session, record) || !is_supported(sample))
@@ -108,28 +104,7 @@ struct pf_error *pf_repairer_study(struct pf_repairer *repairer, const struct pf
 
 	struct pf_error *err = observe(repairer, record, sample);
 
-	return err ? err : pf_worker_study(repairer->worker, &repairer->observation);
-}
-
-static void rebuild_chain(struct pf_repairer *repairer, const struct pf_record *record)
-{
-	const struct pf_observation *observation = &repairer->observation;
-	const struct pf_stack *stack = &repairer->judgement.stack;
-	size_t kept = stack->is_cut ? 0 : observation->chain_count - stack->kept_entry;
-
-	if (stack->count + kept > PF_MAX_FRAMES ||
-	    pf_sample_size_with_chain(record, &repairer->sample, stack->count + kept) >
-		    PF_RECORD_MAX) {
-		repairer->judgement = (struct pf_judgement){ .reason = PF_REASON_UNWRITABLE };
-		return;
-	}
-	for (size_t i = 0; i < stack->count + kept; i++)
-		repairer->chain[i] =
-			i < stack->count
-				? stack->frames[i].pc
-				: pf_chain_entry(observation, stack->kept_entry + i - stack->count);
-	repairer->result.chains[PF_AFTER] =
-		(struct pf_user_chain){ (const uint8_t *)repairer->chain, stack->count + kept };
+	return err ? err : pf_worker_train(repairer->worker, &repairer->observation);
 }
 
 static struct pf_error *store_chain(struct pf_repairer *repairer, struct pf_batch *batch,
@@ -140,52 +115,37 @@ static struct pf_error *store_chain(struct pf_repairer *repairer, struct pf_batc
 		&batch->block, record, pf_sample_size_with_chain(record, &repairer->sample, count));
 
 	if (!err)
-		pf_sample_set_chain(record, &repairer->sample, repairer->chain, count);
+		pf_sample_set_chain(record, &repairer->sample, repairer->judgement.rewritten->chain,
+				    count);
 	return err;
 }
 
 static void judge(struct pf_repairer *repairer, const struct pf_record *record,
 		  bool space_is_certain)
 {
-	const struct pf_observation *observation = &repairer->observation;
+	struct pf_observation *observation = &repairer->observation;
 	struct pf_judgement *judgement = &repairer->judgement;
 	struct pf_sample_result *result = &repairer->result;
-	bool explains = pf_report_selects(repairer->session->report, &result->id);
+	struct pf_hypotheses *hypotheses = pf_report_selects(repairer->session->report, &result->id)
+						   ? &repairer->hypotheses
+						   : NULL;
+	size_t without_chain = pf_sample_size_with_chain(record, &repairer->sample, 0);
 
-	repairer->hypotheses.count = 0;
+	observation->is_unsupported = !is_supported(&repairer->sample);
+	observation->is_space_uncertain = !space_is_certain;
+	observation->chain_room = (PF_RECORD_MAX - PF_MIN(without_chain, PF_RECORD_MAX)) / PF_WORD;
+	pf_worker_judge(repairer->worker, observation, judgement, hypotheses);
 	result->judgement = judgement;
-	result->hypotheses = explains ? &repairer->hypotheses : NULL;
-	if (!is_supported(&repairer->sample) || !space_is_certain) {
-		*judgement = (struct pf_judgement){
-			.reason = is_supported(&repairer->sample) ? PF_REASON_HOLD_BACK_LIMIT
-								  : PF_REASON_UNSUPPORTED_ABI,
-		};
-		return;
-	}
-	pf_worker_judge(repairer->worker, observation, judgement,
-			explains ? &repairer->hypotheses : NULL);
-	if (judgement->mark == PF_MARK_NONE || !judgement->stack.count)
-		return;
-	if (observation->chain_count) {
-		rebuild_chain(repairer, record);
-		return;
-	}
+	result->hypotheses = hypotheses;
 
-	enum pf_rebuilt rebuilt = pf_rebuild(observation->space, &observation->capture,
-					     &judgement->stack, repairer->dump, &repairer->rebuilt);
+	const struct pf_rewritten *rewritten = judgement->rewritten;
 
-	if (rebuilt == PF_REBUILT_NOT) {
-		bool has_all = observation->capture.regs.known == PF_REG_BIT(PF_REG_COUNT) - 1;
-
-		*judgement =
-			(struct pf_judgement){ .reason = has_all ? PF_REASON_UNWRITABLE
-								 : PF_REASON_MISSING_REGISTER };
-		return;
-	}
-	result->after = &repairer->rebuilt;
-	judgement->stops_early = rebuilt == PF_REBUILT_SHORT && !judgement->stack.is_cut;
-	if (judgement->stops_early)
-		judgement->chance_after = 0;
+	if (rewritten && rewritten->chain_count)
+		result->chains[PF_AFTER] =
+			(struct pf_user_chain){ (const uint8_t *)rewritten->chain,
+						rewritten->chain_count };
+	else if (rewritten)
+		result->after = &rewritten->capture;
 }
 
 static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_record *record,
@@ -307,7 +267,7 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 						? sample->ip
 						: 0);
 	else if (repairer->result.after)
-		pf_registers_store(record, sample, &repairer->rebuilt,
+		pf_registers_store(record, sample, repairer->result.after,
 				   repairer->judgement.stack.net_calls);
 	else if (repairer->result.chains[PF_AFTER].count)
 		err = store_chain(repairer, batch, record);

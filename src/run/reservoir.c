@@ -5,9 +5,9 @@
 
 #include "base/array.h"
 
-/* One event's specimens: all whose rank is from `floor` on and below `ceiling`. */
+/* One event's samples: all whose rank is from `floor` on and below `ceiling`. */
 struct pf_stratum {
-	struct pf_specimen **heap; /* the highest rank is first */
+	struct pf_kept_sample **heap; /* the highest rank is first */
 	size_t count;
 	size_t capacity;
 	size_t weight;
@@ -45,21 +45,21 @@ struct pf_error *pf_reservoir_wants(struct pf_reservoir *reservoir, uint32_t eve
 	return NULL;
 }
 
-static void push(struct pf_stratum *stratum, struct pf_specimen *specimen)
+static void push(struct pf_stratum *stratum, struct pf_kept_sample *kept)
 {
-	struct pf_specimen **heap = stratum->heap;
+	struct pf_kept_sample **heap = stratum->heap;
 	size_t at = stratum->count++;
 
-	for (; at && heap[(at - 1) / 2]->rank < specimen->rank; at = (at - 1) / 2)
+	for (; at && heap[(at - 1) / 2]->rank < kept->rank; at = (at - 1) / 2)
 		heap[at] = heap[(at - 1) / 2];
-	heap[at] = specimen;
+	heap[at] = kept;
 }
 
-static struct pf_specimen *pop(struct pf_stratum *stratum)
+static struct pf_kept_sample *pop(struct pf_stratum *stratum)
 {
-	struct pf_specimen **heap = stratum->heap;
-	struct pf_specimen *highest = heap[0];
-	struct pf_specimen *last = heap[--stratum->count];
+	struct pf_kept_sample **heap = stratum->heap;
+	struct pf_kept_sample *highest = heap[0];
+	struct pf_kept_sample *last = heap[--stratum->count];
 	size_t at = 0;
 
 	for (size_t child = 1; child < stratum->count; at = child, child = 2 * at + 1) {
@@ -78,35 +78,35 @@ static void trim(struct pf_reservoir *reservoir, struct pf_stratum *stratum, siz
 	while (stratum->count > quota ||
 	       (stratum->count > 1 && reservoir->weight > PF_RESERVOIR_BYTES &&
 		stratum->weight > PF_RESERVOIR_BYTES / reservoir->in_use)) {
-		struct pf_specimen *specimen = pop(stratum);
+		struct pf_kept_sample *kept = pop(stratum);
 
-		stratum->ceiling = specimen->rank;
-		stratum->weight -= specimen->weight;
-		reservoir->weight -= specimen->weight;
-		free(specimen);
+		stratum->ceiling = kept->rank;
+		stratum->weight -= kept->weight;
+		reservoir->weight -= kept->weight;
+		free(kept);
 	}
 }
 
 /* The first `copied` bytes of the record are kept with it. */
 static struct pf_error *add(struct pf_reservoir *reservoir, size_t quota,
-			    const struct pf_specimen *new, size_t copied)
+			    const struct pf_kept_sample *new, size_t copied)
 {
 	struct pf_stratum *stratum = &reservoir->strata[new->record.event->index];
 
 	if (!PF_RESERVE(stratum->heap, stratum->capacity, stratum->count + 1))
 		return pf_error_no_memory();
 
-	struct pf_specimen *specimen = malloc(sizeof(*specimen) + copied);
+	struct pf_kept_sample *kept = malloc(sizeof(*kept) + copied);
 
-	if (!specimen)
+	if (!kept)
 		return pf_error_no_memory();
-	*specimen = *new;
+	*kept = *new;
 	if (copied)
-		specimen->record.bytes = memcpy(specimen + 1, new->record.bytes, copied);
+		kept->record.bytes = memcpy(kept + 1, new->record.bytes, copied);
 	reservoir->in_use += !stratum->count;
-	stratum->weight += specimen->weight;
-	reservoir->weight += specimen->weight;
-	push(stratum, specimen);
+	stratum->weight += kept->weight;
+	reservoir->weight += kept->weight;
+	push(stratum, kept);
 	trim(reservoir, stratum, quota);
 	return NULL;
 }
@@ -118,7 +118,7 @@ struct pf_error *pf_reservoir_add(struct pf_reservoir *reservoir, uint64_t rank,
 	size_t room = PF_MIN(sample->dump_size, sample->dump_len + sizeof(uint64_t));
 	size_t without_dump = sample->callchain_at ? record->size : PF_RECORD_HEADER_SIZE;
 	size_t size = sample->dump_at ? sample->dump_at + room : without_dump;
-	struct pf_specimen new = { rank, sizeof(new) + size, *record, *sample, 0 };
+	struct pf_kept_sample new = { rank, sizeof(new) + size, *record, *sample, 0 };
 
 	new.record.size = (uint32_t)size;
 	new.sample.dump_size = room;
@@ -129,7 +129,8 @@ struct pf_error *pf_reservoir_add_unread(struct pf_reservoir *reservoir, uint64_
 					 size_t quota, const struct pf_record *record,
 					 const struct pf_sample *head)
 {
-	struct pf_specimen new = { rank, sizeof(new) + record->size, *record, *head, record->size };
+	struct pf_kept_sample new = { rank, sizeof(new) + record->size, *record, *head,
+				      record->size };
 
 	new.record.size = PF_RECORD_HEADER_SIZE;
 	return add(reservoir, quota, &new, PF_RECORD_HEADER_SIZE);
@@ -142,19 +143,19 @@ bool pf_reservoir_overflowed(const struct pf_reservoir *reservoir, uint32_t even
 
 static int compare_times(const void *a, const void *b)
 {
-	return PF_COMPARE((*(const struct pf_specimen *const *)a)->record.when,
-			  (*(const struct pf_specimen *const *)b)->record.when);
+	return PF_COMPARE((*(const struct pf_kept_sample *const *)a)->record.when,
+			  (*(const struct pf_kept_sample *const *)b)->record.when);
 }
 
 struct pf_error *pf_reservoir_list(const struct pf_reservoir *reservoir,
-				   const struct pf_specimen ***ret, size_t *ret_count)
+				   const struct pf_kept_sample ***ret, size_t *ret_count)
 {
 	size_t count = 0;
 
 	for (size_t event = 0; event < reservoir->count; event++)
 		count += reservoir->strata[event].count;
 
-	const struct pf_specimen **list = calloc(count + 1, sizeof(*list));
+	const struct pf_kept_sample **list = calloc(count + 1, sizeof(*list));
 
 	if (!list)
 		return pf_error_no_memory();
@@ -190,7 +191,7 @@ void pf_reservoir_deinit(struct pf_reservoir *reservoir)
 		free(reservoir->strata[event].heap);
 	free(reservoir->strata);
 #ifdef __GLIBC__
-	/* What the lesson has allocated since keeps the heap from shrinking by itself. */
+	/* What the training set has allocated since keeps the heap from shrinking by itself. */
 	malloc_trim(0);
 #endif
 }

@@ -3,7 +3,7 @@
 #include "base/fault.h"
 #include "perfdata/packer.h"
 #include "perfdata/writer.h"
-#include "run/lookout.h"
+#include "run/read_ahead.h"
 #include "run/repairer.h"
 #include "run/scan.h"
 #include "run/session.h"
@@ -11,8 +11,8 @@
 struct run {
 	struct pf_session session;
 	struct pf_feed *feed;
-	struct pf_lookout *lookout; /* or NULL */
-	struct pf_writer *writer;   /* NULL in a dry run, as are the packers */
+	struct pf_read_ahead *read_ahead; /* or NULL */
+	struct pf_writer *writer;	  /* NULL in a dry run, as are the packers */
 	struct pf_packer *packers[PF_MAX_JOBS];
 	struct pf_scratch own_scratch;
 	uint64_t bytes_read;
@@ -23,8 +23,9 @@ static struct pf_error *read_batch(void *context, struct pf_pipeline *pipeline, 
 {
 	struct run *run = context;
 	struct pf_batch *batch;
-	struct pf_error *err = run->lookout ? pf_lookout_next(run->lookout, pipeline, &batch)
-					    : pf_feed_next(run->feed, pipeline, &batch);
+	struct pf_error *err = run->read_ahead
+				       ? pf_read_ahead_next(run->read_ahead, pipeline, &batch)
+				       : pf_feed_next(run->feed, pipeline, &batch);
 
 	pf_fault_poll();
 	*ret = batch;
@@ -99,7 +100,7 @@ static struct pf_error *rewrite(struct run *run)
 	struct pf_error *err = pf_feed_create(&run->session, &run->feed);
 
 	if (!err && run->session.options->complete)
-		err = pf_lookout_create(&run->session, run->feed, &run->lookout);
+		err = pf_read_ahead_create(&run->session, run->feed, &run->read_ahead);
 	if (!err && run->writer)
 		err = pf_writer_begin(run->writer);
 	return err ? err : pf_pipeline_run(&stages, run->session.options->jobs);
@@ -190,7 +191,7 @@ struct pf_error *pf_run(const struct pf_run_options *options, struct pf_binaries
 		pf_repairer_destroy(run.session.repairers[job]);
 	}
 	pf_writer_destroy(run.writer);
-	pf_lookout_destroy(run.lookout);
+	pf_read_ahead_destroy(run.read_ahead);
 	pf_feed_destroy(run.feed);
 	pf_session_deinit(&run.session);
 	return pf_error_in(err, options->input);

@@ -11,12 +11,12 @@ static void show_progress(const struct pf_session *session, uint64_t done, uint6
 			  &(struct pf_progress){ done, pf_input_size(session->input), true });
 }
 
-static struct pf_error *gather(struct pf_lesson *lesson)
+static struct pf_error *gather(struct pf_training *training)
 {
-	struct pf_session *session = lesson->session;
+	struct pf_session *session = training->session;
 	const struct pf_reader_options options = {
 		.salvage = session->options->salvage,
-		.first_pass = !lesson->is_sequel,
+		.first_pass = !training->is_sequel,
 		.skim = true,
 	};
 	struct pf_reader *reader = NULL;
@@ -34,36 +34,36 @@ static struct pf_error *gather(struct pf_lesson *lesson)
 		if (!err && options.first_pass)
 			err = pf_session_take_in(session, NULL, &record);
 		if (!err)
-			err = pf_lesson_offer(lesson, reader, &record);
+			err = pf_training_offer(training, reader, &record);
 		show_progress(session, pf_reader_progress(reader), &shown);
 	}
 	pf_reader_destroy(reader);
 	return err;
 }
 
-struct pf_error *pf_scan_for_lesson(struct pf_lesson *lesson)
+struct pf_error *pf_scan_for_training(struct pf_training *training)
 {
-	struct pf_error *err = gather(lesson);
+	struct pf_error *err = gather(training);
 
 	if (!err)
-		err = pf_session_classify(lesson->session);
-	return err ? err : pf_session_commit(lesson->session, UINT64_MAX);
+		err = pf_session_classify(training->session);
+	return err ? err : pf_session_commit(training->session, UINT64_MAX);
 }
 
 struct pf_error *pf_scan(struct pf_session *session)
 {
-	struct pf_lesson lesson = { .session = session };
-	struct pf_error *err = pf_scan_for_lesson(&lesson);
+	struct pf_training training = { .session = session };
+	struct pf_error *err = pf_scan_for_training(&training);
 
 	if (!err)
-		err = pf_lesson_teach(&lesson);
+		err = pf_training_run(&training);
 	/* Most Intel recordings need no more, so a second look is cheaper than keeping more. */
-	if (!err && pf_lesson_needs_sequel(&lesson)) {
-		pf_lesson_restart(&lesson, true);
-		err = gather(&lesson);
+	if (!err && pf_training_needs_sequel(&training)) {
+		pf_training_restart(&training, true);
+		err = gather(&training);
 		if (!err)
-			err = pf_lesson_teach(&lesson);
+			err = pf_training_run(&training);
 	}
-	pf_reservoir_deinit(&lesson.reservoir);
+	pf_reservoir_deinit(&training.reservoir);
 	return err;
 }

@@ -4,7 +4,7 @@
 #include "code/point.h"
 #include "model/calls.h"
 #include "model/slots.h"
-#include "search/callers.h"
+#include "search/caller_tree.h"
 
 #define MAX_ENTRIES 32
 #define MAX_SKIPPED 32
@@ -13,6 +13,7 @@
 struct finder {
 	const struct pf_model *model;
 	struct pf_query *query;
+	const struct pf_frame_state *state; /* at the stop; NULL if that cannot be read */
 	struct pf_return first; /* of the chain's return addresses into code that can be read */
 	struct pf_function *stopped; /* where the skipped call leads; NULL if out of its object */
 };
@@ -59,28 +60,38 @@ static void add_skipped(const struct finder *f, const struct pf_call *call)
 	for (int i = 0; i < anchors->count; i++)
 		if (anchors->items[i].to.call == call)
 			return;
-	if (anchors->count < MAX_SKIPPED &&
+	if (anchors->count < MAX_SKIPPED && pf_has_frame_pointer(call->state) &&
 	    pf_return_from_word(space, pf_return_address_of(space, call), &found) && found.call)
 		anchors->items[anchors->count++] = pf_anchor_at(PF_WORD, found);
+}
+
+static void add_sites(const struct finder *f, const struct pf_call_sites *sites,
+		      const struct pf_function *owner)
+{
+	for (size_t i = 0; i < sites->count; i++)
+		if (sites->items[i].call->function == owner)
+			add_skipped(f, sites->items[i].call);
 }
 
 /* The calls of a function that RBP may have pointed to the frame of. */
 static void try_owner(const struct finder *f, struct pf_function *owner)
 {
-	if (!(pf_prior_of_return(f->model, &f->first, owner) > 0))
+	const struct pf_model *model = f->model;
+	enum pf_query_kind kind = f->query->kind;
+
+	if (f->first.call && !pf_link_may_call(model->scope, f->first.call, owner))
 		return;
-
-	const struct pf_flow *flow = pf_function_flow(owner);
-	const struct pf_callers *sites =
-		f->stopped ? pf_callers_between(f->model, owner, f->stopped) : NULL;
-
-	for (size_t i = 0; i < (sites ? sites->count : flow->call_count); i++) {
-		const struct pf_call *call = sites ? sites->items[i].call : &flow->calls[i];
-
-		if (pf_has_frame_pointer(pf_call_state(call)) &&
-		    (sites || may_leave_object(f->model, call)))
-			add_skipped(f, call);
+	if (f->stopped) {
+		add_sites(f, pf_seen_sites(model, kind, f->stopped), owner);
+		add_sites(f, pf_unseen_sites(model, kind, owner, f->stopped, false), owner);
+		return;
 	}
+
+	const struct pf_summary *summary = pf_function_summary(owner);
+
+	for (uint32_t i = 0; i < summary->call_count; i++)
+		if (may_leave_object(model, &summary->calls[i]))
+			add_skipped(f, &summary->calls[i]);
 }
 
 static void find_skipped(const struct finder *f)
@@ -88,7 +99,7 @@ static void find_skipped(const struct finder *f)
 	const struct pf_model *model = f->model;
 	const struct pf_reach *reach =
 		f->first.call ? pf_link_reach(model->scope, f->first.call) : NULL;
-	const struct pf_edges *seen = pf_evidence_callees(model->evidence, f->first.call);
+	const struct pf_edges *seen = pf_counts_callees(model->counts, f->first.call);
 
 	for (size_t i = 0; reach && i < reach->count; i++)
 		try_owner(f, reach->items[i].function);
@@ -98,27 +109,28 @@ static void find_skipped(const struct finder *f)
 	for (size_t i = 0; i < PF_MIN(seen->count, MAX_SEEN_OWNERS); i++)
 		try_owner(f, seen->items[i]->callee);
 
-	const struct pf_callers *sites = pf_callers_of(
-		model, f->stopped ? f->stopped : f->query->leaf->function, pf_narrow_search.wider);
+	const struct pf_caller_tree *tree = pf_caller_tree_of(
+		model, PF_QUERY_RETURN, f->stopped ? f->stopped : f->query->leaf->function,
+		PF_WIDE_SEARCH);
 
-	for (size_t i = 0; i < sites->count; i++)
-		try_owner(f, sites->items[i].call->function);
+	for (size_t i = 0; tree && i < PF_MIN(tree->caller_count, MAX_SKIPPED); i++)
+		try_owner(f, tree->callers[i].function);
 }
 
 /* Returns the number of skipped calls. */
 static int find_stop(struct finder *f)
 {
 	struct pf_query *query = f->query;
-	const struct pf_leaf *insn = &query->stop_insn;
 
-	query->stop = insn->block && !insn->function->is_stub ? PF_STOP_AT_INSN : PF_STOP_OUTSIDE;
-	if (insn->block && pf_has_frame_pointer(insn->block->state))
+	if (f->state && !query->stop.function->is_stub)
+		query->kind = PF_QUERY_SKID_TO_IP;
+	if (f->state && pf_has_frame_pointer(*f->state))
 		return 0;
-	f->stopped = insn->function;
+	f->stopped = query->stop.function;
 	find_skipped(f);
 	/* A library without frame pointers may have made more calls of its own. */
 	if (!query->anchors.count && f->stopped) {
-		query->stop = PF_STOP_OUTSIDE;
+		query->kind = PF_QUERY_SKID_OUTSIDE;
 		f->stopped = NULL;
 		find_skipped(f);
 	}
@@ -127,16 +139,17 @@ static int find_stop(struct finder *f)
 
 void pf_find_anchors_in_chain(const struct pf_model *model, struct pf_query *query)
 {
-	const struct pf_backtrace *chain = query->recorded->backtrace;
+	const struct pf_backtrace *chain = query->recorded.backtrace;
 	const struct pf_space *space = query->observation->space;
 	struct pf_anchors *anchors = &query->anchors;
-	const struct pf_flow_block *block = query->stop_insn.block;
-	struct finder f = { .model = model, .query = query };
+	const struct pf_flow_block *block = query->stop.block;
+	struct finder f = { .model = model, .query = query, .state = block ? &block->state : NULL };
 	size_t entry = 1;
 
 	while (!block && entry + 1 < chain->count && !chain->frames[entry].point)
 		entry++;
 	anchors->count = 0;
+	anchors->are_all = true;
 
 	int skipped = entry < chain->count &&
 				      pf_return_from_word(space, chain->frames[entry].pc, &f.first)
@@ -159,8 +172,8 @@ void pf_find_anchors_in_chain(const struct pf_model *model, struct pf_query *que
 	for (int i = anchors->count - 1; i >= 0; i--) {
 		anchors->items[i].may_be_innermost |= i < skipped;
 		if (i + 1 < anchors->count)
-			pf_anchor_adopt(anchors, PF_MAX(i + 1, skipped), i);
-		pf_slots_vouch(model, anchors, i);
+			anchors->items[i].parent = PF_MAX(i + 1, skipped);
+		pf_slots_weigh_entry(model, query, i, i < skipped);
 	}
 	anchors->items[anchors->count++] =
 		pf_anchor_at(UINT32_MAX, (struct pf_return){ .kind = PF_RETURN_UNREAD });

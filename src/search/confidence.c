@@ -18,24 +18,24 @@ static float clamp(float value, float limit)
 bool pf_features_of_best(const struct pf_model *model, const struct pf_query *query,
 			 const struct pf_posterior *posterior, float ret[PF_FEATURES_OF_BEST])
 {
-	if (!posterior->count || model->is_instant || query->stop == PF_STOP_UNSEEN)
+	if (!posterior->count || !pf_kind_is_skid(query->kind))
 		return false;
 
 	const struct pf_class *best = &posterior->classes[0];
 	const struct pf_call *calls[PF_MAX_LOST + 1];
 	size_t lost = pf_hypothesis_lost(&best->likeliest->stack, calls);
 	struct pf_function *callee = query->leaf->function;
-	float log_odds = (float)log((best->probability + 1e-9) / (1 - best->probability + 1e-9));
-	float explained = pf_log(posterior->candidates.total / posterior->candidates.typical);
+	float log_odds = (float)log((best->share + 1e-9) / (1 - best->share + 1e-9));
+	float explained = pf_log(posterior->candidates.total / query->typical);
 	bool is_recursive = false;
 	float rarest = OFTEN_SEEN;
 	float novelty = 0;
 
 	calls[lost] = query->anchors.items[best->likeliest->stack.anchor].to.call;
 	for (size_t i = 0; i <= lost && calls[i]; callee = calls[i++]->function) {
-		const struct pf_edges *callers = pf_evidence_callers(model->evidence, callee);
+		const struct pf_edges *callers = pf_counts_callers(model->counts, callee);
 
-		rarest = PF_MIN(rarest, pf_evidence_count(model->evidence, calls[i], callee));
+		rarest = PF_MIN(rarest, pf_counts_of_call(model->counts, calls[i], callee));
 		is_recursive |= calls[i]->function == callee;
 		if (i < lost)
 			novelty += (float)callers->count /
@@ -50,7 +50,7 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 	ret[PF_BY_RAREST_CALL] = pf_log(rarest + NEVER_SEEN);
 	ret[PF_BY_LOG_EXPLAINED] = fmaxf(fminf(explained, 0), LEAST_LOG_EXPLAINED);
 	ret[PF_BY_RECURSION] = is_recursive;
-	ret[PF_BY_KNOWN_STOP] = (float)(query->stop == PF_STOP_AT_INSN);
+	ret[PF_BY_KNOWN_STOP] = (float)(query->kind == PF_QUERY_SKID_TO_IP);
 	return true;
 }
 
@@ -68,10 +68,9 @@ void pf_calibrate(const struct pf_model *model, const struct pf_query *query,
 
 	double best = 1 / (1 + (double)pf_exp(-log_odds));
 	/* What the best loses goes to stacks that were not found; it stays the best. */
-	double others =
-		best > classes[0].probability ? (1 - best) / (1 - classes[0].probability) : 1;
+	double others = best > classes[0].share ? (1 - best) / (1 - classes[0].share) : 1;
 
 	classes[0].probability = best;
 	for (size_t i = 1; i < posterior->count; i++)
-		classes[i].probability = PF_MIN(classes[i].probability * others, best);
+		classes[i].probability = PF_MIN(classes[i].share * others, best);
 }

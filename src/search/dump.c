@@ -5,6 +5,7 @@
 #include "unwind/step.h"
 
 #define NEAR_ANCHORS 32
+#define SURE_CHAIN 6
 
 struct finder {
 	const struct pf_model *model;
@@ -13,13 +14,12 @@ struct finder {
 	struct pf_anchors *anchors;
 };
 
-/* The size of the frame that made the call, if that is fixed. */
+/* Of the frame that made the call; a root has none. */
 static int32_t frame_size(const struct pf_anchor *anchor)
 {
 	if (!anchor->to.call || pf_row_is_root(anchor->to.row))
 		return PF_DEPTH_UNKNOWN;
-	return pf_row_is_based_on(anchor->to.row, PF_RSP) ? anchor->to.row->cfa_offset
-							  : pf_call_state(anchor->to.call).depth;
+	return anchor->to.call->state.depth;
 }
 
 /* How many anchors of fixed-size frames lead up to the newest. */
@@ -131,7 +131,7 @@ static void drop_dead_ends(const struct finder *f, uint8_t *lengths)
 
 /* Returns where it stopped. */
 static uint64_t scan(const struct finder *f, const struct pf_space *space, uint64_t from,
-		     unsigned sure_count)
+		     bool reads_all)
 {
 	struct pf_anchors *anchors = f->anchors;
 	uint64_t sp = f->capture->regs.value[PF_RSP];
@@ -158,31 +158,32 @@ static uint64_t scan(const struct finder *f, const struct pf_space *space, uint6
 			anchor->parent_slot = recorded_parent_slot(f, anchor);
 		lengths[anchors->count] = chain_length(f, lengths);
 		/* Up to a frame that saves or uses RBP, one further up may need it as it was. */
-		is_sure = lengths[anchors->count++] >= sure_count && anchor->slot >= far_side &&
-			  anchor->to.row && anchor->to.row->changed & PF_REG_BIT(PF_RBP);
+		is_sure = lengths[anchors->count++] >= SURE_CHAIN && !reads_all &&
+			  anchor->slot >= far_side && anchor->to.row &&
+			  anchor->to.row->changed & PF_REG_BIT(PF_RBP);
 		far_side = PF_MAX(far_side, end_of_frame(anchor));
 		if (anchors->count == PF_MAX_ANCHORS && !is_sure)
 			drop_dead_ends(f, lengths);
 	}
+	anchors->are_all = !is_sure;
 	return sp + offset;
 }
 
-void pf_find_anchors_in_dump(const struct pf_model *model, unsigned sure_count,
-			     struct pf_query *query)
+void pf_find_anchors_in_dump(const struct pf_model *model, bool reads_all, struct pf_query *query)
 {
 	const struct pf_capture *capture = &query->observation->capture;
 	struct pf_anchors *anchors = &query->anchors;
-	const struct finder f = { model, capture, query->recorded, anchors };
+	const struct finder f = { model, capture, &query->recorded, anchors };
 	uint64_t dump_end = capture->regs.value[PF_RSP] + capture->dump_len;
 
 	anchors->count = 0;
 
 	/* What lies within a known stop's frame is stale. */
-	uint64_t scan_end = scan(&f, query->observation->space, query->stop_slot, sure_count);
+	uint64_t scan_end = scan(&f, query->observation->space, query->stop_slot, reads_all);
 
 	anchors->items[anchors->count] =
 		pf_anchor_at(dump_end, (struct pf_return){ .kind = PF_RETURN_UNREAD });
-	pf_find_parents(model, capture, scan_end, anchors);
+	pf_find_parents(model, query, scan_end);
 	anchors->items[anchors->count++].may_be_innermost =
 		!query->stop_slot || query->stop_slot + PF_WORD > dump_end;
 	for (int i = 0; i + 1 < anchors->count; i++)

@@ -26,8 +26,7 @@ int pf_anchor_in_slot(const struct pf_anchors *anchors, int after, uint64_t slot
 bool pf_may_call(const struct pf_model *model, const struct pf_anchor *anchor,
 		 struct pf_function *callee)
 {
-	return !anchor->to.call || pf_link_share(model->scope, anchor->to.call, callee) > 0 ||
-	       pf_link_reach(model->scope, anchor->to.call)->open_share > 0;
+	return !anchor->to.call || pf_link_may_call(model->scope, anchor->to.call, callee);
 }
 
 /* Where the parent would be if the CFA register held `base`; 0 if that makes no sense. */
@@ -70,8 +69,7 @@ static void locate_variable_frame(const struct finder *f, int index)
 		uint64_t slot = parent_slot_for(f, anchor, base);
 		int parent = slot ? pf_anchor_in_slot(f->anchors, index, slot) : PF_NO_ANCHOR;
 		bool fits = may_have_parent_at(f, index, slot);
-		float support =
-			parent != PF_NO_ANCHOR ? pf_anchor_support(&f->anchors->items[parent]) : 0;
+		float support = parent != PF_NO_ANCHOR ? f->anchors->items[parent].support : 0;
 
 		if (fits && (support > most_support ||
 			     (support == most_support && slot < anchor->parent_slot))) {
@@ -158,15 +156,15 @@ static void find_parent(const struct finder *f, int index)
 			find_base(anchor, NULL);
 		return;
 	}
-	pf_anchor_adopt(anchors, parent, index);
+	anchor->parent = parent;
 	anchor->is_contradicted = saves_wrong_base(f, anchor, &anchors->items[parent]);
 	find_base(anchor, &anchors->items[parent]);
 }
 
-void pf_find_parents(const struct pf_model *model, const struct pf_capture *capture,
-		     uint64_t scan_end, struct pf_anchors *anchors)
+void pf_find_parents(const struct pf_model *model, struct pf_query *query, uint64_t scan_end)
 {
-	const struct finder f = { model, capture, anchors, scan_end };
+	struct pf_anchors *anchors = &query->anchors;
+	const struct finder f = { model, &query->observation->capture, anchors, scan_end };
 
 	anchors->most_support = 0;
 	for (int i = anchors->count - 1; i >= 0; i--) {
@@ -176,6 +174,6 @@ void pf_find_parents(const struct pf_model *model, const struct pf_capture *capt
 			find_parent(&f, i);
 		else if (to->kind == PF_RETURN_TO_OPAQUE && !to->row)
 			guess_frame_pointer(&f, i);
-		pf_slots_weigh(model, anchors, i);
+		pf_slots_weigh(model, query, i);
 	}
 }

@@ -3,36 +3,39 @@
 #include "base/array.h"
 #include "base/maths.h"
 
-static uint64_t lineage_of(const struct pf_query *query, const struct pf_hypothesis *stack)
+/* The registers are read unless the answer is so clear, and only for stacks with such a share. */
+#define CLEAR 0.97F
+#define LEAST_TRACED 0.004F
+
+static uint64_t id_of(const struct pf_query *query, const struct pf_hypothesis *stack)
 {
-	uint64_t lineage = query->anchors.items[stack->anchor].lineage;
+	uint64_t id = query->anchors.items[stack->anchor].id;
 
 	if (!stack->call)
-		return lineage;
-	lineage = pf_hash_mix(lineage, (uintptr_t)stack->call->function);
-	for (const struct pf_returned *frame = stack->returned; frame->call; frame = frame->below)
-		lineage = pf_hash_mix(lineage, (uintptr_t)frame->function);
-	return lineage;
+		return id;
+	id = pf_hash_mix(id, (uintptr_t)stack->call->function);
+	for (const struct pf_lost *frame = stack->returned; frame->call; frame = frame->below)
+		id = pf_hash_mix(id, (uintptr_t)frame->function);
+	return id;
 }
 
 static void rank_classes(const struct pf_model *model, const struct pf_query *query,
 			 struct pf_posterior *posterior)
 {
 	const struct pf_candidates *found = &posterior->candidates;
-	double sum = model->parameters->none_of_these * found->typical;
+	double sum = model->parameters->none_of_these * query->typical;
 	struct pf_class classes[PF_MAX_CANDIDATES];
 	size_t count = 0;
 
 	for (const struct pf_candidate *one = found->items; one < found->items + found->count;
 	     one++) {
-		uint64_t lineage = lineage_of(query, &one->stack);
+		uint64_t id = id_of(query, &one->stack);
 		size_t at = 0;
 
-		while (at < count && classes[at].lineage != lineage)
+		while (at < count && classes[at].id != id)
 			at++;
 		if (at == count)
-			classes[count++] =
-				(struct pf_class){ .lineage = lineage, .likeliest = one };
+			classes[count++] = (struct pf_class){ .id = id, .likeliest = one };
 		if (one->weight > classes[at].likeliest->weight)
 			classes[at].likeliest = one;
 		classes[at].weight += one->weight;
@@ -41,31 +44,50 @@ static void rank_classes(const struct pf_model *model, const struct pf_query *qu
 	posterior->count = 0;
 	for (size_t i = 0; i < count; i++) {
 		/* Rounding can take it past 1, where it has no log odds. */
-		classes[i].probability = isnormal(sum) ? PF_MIN(classes[i].weight / sum, 1) : 0;
+		classes[i].share = isnormal(sum) ? PF_MIN(classes[i].weight / sum, 1) : 0;
+		classes[i].probability = classes[i].share;
 		PF_KEEP_HEAVIEST(posterior->classes, posterior->count, classes[i], weight);
 	}
 }
 
-void pf_infer(const struct pf_model *model, const struct pf_cutoffs *first, struct pf_query *query,
-	      struct pf_posterior *ret)
+/* After a ret, few samples are inferred, so the call site is worth a look too. */
+static bool is_clear(const struct pf_query *query, const struct pf_posterior *posterior)
 {
-	struct pf_candidates *found = &ret->candidates;
+	const struct pf_class *best = posterior->classes;
 
-	query->reads_traces = model->is_instant;
-	for (ret->cutoffs = first;; ret->cutoffs = ret->cutoffs->wider) {
-		pf_propose(model, ret->cutoffs, query, found);
-		if (pf_posterior_explains(ret) || !ret->cutoffs->wider)
-			break;
+	if (query->kind == PF_QUERY_RETURN && posterior->count &&
+	    best->likeliest->weight < CLEAR * best->weight)
+		return false;
+	return posterior->count < 2 || best->share >= CLEAR;
+}
+
+static void add_registers(const struct pf_model *model, const struct pf_query *query,
+			  struct pf_candidates *found)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < found->count; i++) {
+		struct pf_candidate *one = &found->items[count];
+
+		*one = found->items[i];
+		if (one->weight < LEAST_TRACED * found->total &&
+		    !pf_is_as_recorded(query, &one->stack))
+			continue;
+		one->weight =
+			pf_exp(pf_score_add_registers(model, query, &one->stack, &one->score));
+		count += isnormal(one->weight) != 0;
 	}
-	rank_classes(model, query, ret);
-	if (query->stop != PF_STOP_BY_REGISTERS || ret->count < 2 ||
-	    ret->classes[0].probability >= first->trace_below)
-		return;
-	query->reads_traces = true;
-	for (struct pf_candidate *one = found->items; one < found->items + found->count; one++)
-		if (one->weight >= first->least_traced * found->total)
-			one->weight = pf_exp(pf_score(model, query, &one->stack, &one->score));
-	rank_classes(model, query, ret);
+	found->count = count;
+}
+
+void pf_posterior_sum_up(const struct pf_model *model, const struct pf_query *query,
+			 struct pf_posterior *posterior)
+{
+	rank_classes(model, query, posterior);
+	if (pf_query_reads_registers(query) && !is_clear(query, posterior)) {
+		add_registers(model, query, &posterior->candidates);
+		rank_classes(model, query, posterior);
+	}
 }
 
 pf_lanes pf_posterior_lanes(const struct pf_query *query, const struct pf_posterior *posterior)

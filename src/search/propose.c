@@ -1,100 +1,161 @@
+/*
+ * Each anchor that may be the innermost is taken in turn, the likeliest first, and then each above
+ * it that a skid could have come down from. A stack is scored unless an estimate of the most that
+ * it can weigh is small next to what has been found.
+ */
 #include "search/propose.h"
 
 #include "base/array.h"
 #include "base/maths.h"
 #include "model/address.h"
 #include "model/calls.h"
-#include "search/bounds.h"
-#include "search/chain.h"
-#include "search/climb.h"
-#include "search/dump.h"
+#include "model/paths.h"
+#include "search/caller_tree.h"
 
 #define MAX_FRAME_FUNCTIONS 128
 #define MAX_SEEN_CALLEES 16
-#define MAX_LANDINGS_TRIED 32
+#define MAX_CALLERS_TRIED 32
+/* An anchor whose support is further behind the best one's is stale. */
+#define MOST_LEAD 30.0F
+/* About the most chance of one stop or call in any code, and of a jump that is not named. */
+#define MOST_PATH 0.5F
+#define MOST_STRAY 0.01F
+#define MOST_BY_LATE_SLOTS 1e6F
+
+struct innermost {
+	int index;
+	float share; /* by its support */
+	float guess;
+};
 
 struct search {
 	const struct pf_model *model;
-	const struct pf_cutoffs *cutoffs;
-	struct pf_query *query;
-	const struct pf_climb *climb; /* NULL until a frame may have been lost */
+	const struct pf_query *query;
+	enum pf_breadth breadth;
+	const struct pf_caller_tree *tree; /* NULL until a frame may have been lost */
 	struct pf_candidates *found;
-
+	float least; /* the weight that matters */
 	/* At one anchor. */
-	int index;
+	struct pf_hypothesis in_place;
 	const struct pf_anchor *anchor;
-	pf_lanes returned; /* its scale, and that the leaf returns */
-	float most;	   /* about the most that a skid can make of its frame */
+	const struct pf_anchor *child; /* NULL if the anchor is the innermost */
+	float link;		       /* the child's, or 1 */
+	pf_lanes scale;		       /* the most, but for the priors and the lost frames' paths */
+	float returned;		       /* the same, if the leaf returns */
 	size_t function_count;
 	struct pf_function *functions[MAX_FRAME_FUNCTIONS];
 };
 
-/* How many times heavier a stack must be to matter. */
-static float shortfall(const struct search *s, pf_lanes weight, float most)
+static float mixed(const struct search *s, pf_lanes weight)
 {
-	return s->cutoffs->least_candidate *
-	       (s->found->total + s->cutoffs->head_start * s->found->typical) /
-	       (pf_lanes_sum(weight * s->query->mixture) * most);
+	return pf_lanes_sum(weight * s->query->mixture);
 }
 
-static bool may_matter(const struct search *s, pf_lanes weight, float most)
+static void set_least(struct search *s)
 {
-	return shortfall(s, weight, most) < 1;
+	const struct pf_cutoffs *cutoffs = &pf_cutoffs[s->breadth];
+
+	s->least = cutoffs->least_candidate *
+		   (s->found->total + cutoffs->head_start * s->query->typical);
 }
 
-static void add_candidate(const struct search *s, struct pf_hypothesis stack)
+static void add_candidate(struct search *s, struct pf_hypothesis stack)
 {
+	struct pf_candidates *found = s->found;
 	struct pf_candidate candidate = { .stack = stack };
+	size_t at = found->count;
 
-	candidate.weight = pf_exp(pf_score(s->model, s->query, &stack, &candidate.score));
+	candidate.weight =
+		pf_exp(pf_score_without_registers(s->model, s->query, &stack, &candidate.score));
 	if (!isnormal(candidate.weight))
 		return;
-	s->found->total += candidate.weight;
-	PF_KEEP_HEAVIEST(s->found->items, s->found->count, candidate, weight);
+	if (at == PF_MAX_CANDIDATES) {
+		at = 0;
+		for (size_t i = 1; i < PF_MAX_CANDIDATES; i++)
+			at = found->items[i].weight < found->items[at].weight ? i : at;
+		if (found->items[at].weight >= candidate.weight)
+			return;
+	}
+	found->count += at == found->count;
+	found->items[at] = candidate;
+	found->total += candidate.weight;
+	set_least(s);
 }
 
-static void try_stack(const struct search *s, struct pf_hypothesis stack, pf_lanes weight,
-		      float most)
+static void try_stack(struct search *s, struct pf_hypothesis stack, float most)
 {
 	uint64_t slot;
 
-	if (may_matter(s, weight, most) &&
-	    may_matter(s, weight * pf_address_odds(s->model, s->query, &stack, &slot), most))
+	if (most > s->least && most * pf_address_odds(s->model, s->query, &stack, &slot) > s->least)
 		add_candidate(s, stack);
+}
+
+/* The part of the most that paths from this function can have, in the anchor's frame. */
+static float fitness_of(const struct search *s, struct pf_function *function)
+{
+	if (s->child)
+		return pf_link_may_become(s->model->scope, function, s->child->to.call->function)
+			       ? 1
+			       : MOST_STRAY * s->link;
+	if (!pf_query_reads_registers(s->query))
+		return 1;
+
+	const struct pf_summary *summary = pf_function_summary(function);
+	uint64_t depth =
+		s->anchor->slot + PF_WORD - s->query->observation->capture.regs.value[PF_RSP];
+
+	return depth <= (uint64_t)summary->deepest || summary->has_tail_call ||
+			       !summary->decoded_size
+		       ? 1
+		       : s->model->parameters->missed_stop;
+}
+
+static float prior_in_frame(const struct search *s, struct pf_function *function)
+{
+	return s->child && function == s->child->to.call->function
+		       ? s->link
+		       : pf_prior_of_return(s->model, s->query->kind, &s->anchor->to, function);
+}
+
+static bool is_new(struct search *s, struct pf_function *function)
+{
+	for (size_t i = 0; i < s->function_count; i++)
+		if (s->functions[i] == function)
+			return false;
+	if (s->function_count == MAX_FRAME_FUNCTIONS)
+		return false;
+	s->functions[s->function_count++] = function;
+	return true;
 }
 
 /* Tries every stack in which this function runs in the anchor's frame, after the lost ones. */
 static void try_function(struct search *s, struct pf_function *function)
 {
-	for (size_t i = 0; i < s->function_count; i++)
-		if (s->functions[i] == function)
-			return;
-	if (s->function_count == MAX_FRAME_FUNCTIONS || function->is_stub)
-		return;
-	s->functions[s->function_count++] = function;
+	float most = s->returned * pf_tree_most(s->tree, function);
+	struct pf_tree_edge edges[PF_MAX_TREE_EDGES];
 
-	float climbed = pf_climb_most(s->climb, function);
-
-	if (!may_matter(s, s->returned * climbed, s->most))
+	if (!(most * s->link > s->least) || function->is_stub || !is_new(s, function))
 		return;
 
-	float most = pf_most_from_function(s->model, s->query, s->index, function);
+	float factor = fitness_of(s, function);
 
-	if (!may_matter(s, s->returned * climbed, most))
+	if (!(most * factor > s->least))
+		return;
+	factor *= prior_in_frame(s, function);
+	if (!(most * factor > s->least))
 		return;
 
-	pf_lanes weight = s->returned * pf_prior_of_return(s->model, &s->anchor->to, function);
-	struct pf_bridge bridges[PF_MAX_BRIDGES];
-	size_t count = may_matter(s, weight * climbed, most)
-			       ? pf_climb_bridges(s->model, s->climb, function,
-						  shortfall(s, weight, most), bridges)
-			       : 0;
+	size_t count = pf_tree_edges(s->model, s->tree, function, s->least / (s->returned * factor),
+				     edges);
+	pf_lanes weight = s->scale * s->query->leaf_returns * factor;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct pf_returned *rung = &s->climb->rungs[bridges[i].rung];
+		const struct pf_lost *node = &s->tree->nodes[edges[i].node];
+		struct pf_hypothesis stack = s->in_place;
 
-		try_stack(s, (struct pf_hypothesis){ rung, bridges[i].call, s->index },
-			  weight * bridges[i].prior * rung->prior * rung->lasts, most);
+		stack.returned = node;
+		stack.call = edges[i].call;
+		try_stack(s, stack, mixed(s, weight * node->lasts) * node->prior * edges[i].prior);
 	}
 }
 
@@ -102,88 +163,135 @@ static void try_function(struct search *s, struct pf_function *function)
 static void try_open_functions(struct search *s)
 {
 	const struct pf_query *query = s->query;
-	const struct pf_anchor *items = query->anchors.items;
-	const struct pf_edges *seen = pf_evidence_callees(s->model->evidence, s->anchor->to.call);
+	const struct pf_caller_tree *tree = s->tree;
 	struct pf_return named;
 
-	for (int c = s->anchor->first_child; c != PF_NO_ANCHOR; c = items[c].next_sibling)
-		try_function(s, items[c].to.call->function);
-	if (query->stop_insn.function)
-		try_function(s, query->stop_insn.function);
+	if (query->stop.function)
+		try_function(s, query->stop.function);
 	if (query->return_address &&
 	    pf_return_from_word(query->observation->space, query->return_address, &named) &&
 	    named.call)
 		try_function(s, named.call->function);
-	for (size_t i = 0; i < PF_MIN(s->climb->landing_count, MAX_LANDINGS_TRIED) &&
-			   may_matter(s, s->returned * s->climb->landings[i].weight, s->most);
+	for (size_t i = 0; i < PF_MIN(tree->caller_count, MAX_CALLERS_TRIED) &&
+			   s->returned * s->link * tree->callers[i].weight > s->least;
 	     i++)
-		try_function(s, s->climb->landings[i].function);
+		try_function(s, tree->callers[i].function);
+	/* The tree lacks only callers that were never seen to call its heaviest nodes. */
+	if (!(s->returned * s->link * tree->searched[0].by_name > s->least))
+		return;
+
+	const struct pf_edges *seen = pf_counts_callees(s->model->counts, s->anchor->to.call);
+
 	for (size_t i = 0; i < PF_MIN(seen->count, MAX_SEEN_CALLEES); i++)
 		if (pf_scope_holds(s->model->scope, seen->items[i]->callee->object))
 			try_function(s, seen->items[i]->callee);
 }
 
-static void search_at(struct search *s, pf_lanes scale)
+static void search_at(struct search *s)
 {
-	struct pf_query *query = s->query;
+	const struct pf_query *query = s->query;
 	struct pf_function *leaf = query->leaf->function;
-	struct pf_hypothesis in_place = { .anchor = s->index };
 
-	s->anchor = &query->anchors.items[s->index];
-	s->returned = scale * query->leaf_returns;
-	s->most = pf_most_from_frame(s->model, query, s->index);
-	if (s->anchor->slot == pf_recorded_slot(query->recorded, 0)) {
-		add_candidate(s, in_place);
-	} else if (!may_matter(s, scale, s->most)) {
-		/* Nor, then, can a skid from a frame further up have made this one. */
-		query->anchors.items[s->index].gain = 0;
-		return;
-	} else if (!query->has_returned && pf_prior_of_return(s->model, &s->anchor->to, leaf) > 0) {
-		try_stack(s, in_place, scale,
-			  pf_most_from_function(s->model, query, s->index, leaf));
+	if (pf_is_as_recorded(query, &s->in_place)) {
+		add_candidate(s, s->in_place);
+	} else if (!query->has_returned &&
+		   (!s->anchor->to.call ||
+		    pf_link_may_call(s->model->scope, s->anchor->to.call, leaf))) {
+		float most = mixed(s, s->scale) * fitness_of(s, leaf);
+
+		if (most > s->least)
+			try_stack(s, s->in_place, most * prior_in_frame(s, leaf));
 	}
-	if (!may_matter(s, s->returned, s->most) ||
-	    !(s->climb || (s->climb = pf_climb_from(s->model, leaf, s->cutoffs))))
+	s->returned = mixed(s, s->scale * query->leaf_returns);
+	if (!(s->returned * s->link > s->least) ||
+	    !(s->tree || (s->tree = pf_caller_tree_of(s->model, query->kind, leaf, s->breadth))))
 		return;
 
 	const struct pf_reach *reach =
 		s->anchor->to.call ? pf_link_reach(s->model->scope, s->anchor->to.call) : NULL;
 
 	s->function_count = 0;
+	if (s->child)
+		try_function(s, s->child->to.call->function);
 	for (size_t i = 0; reach && i < reach->count; i++)
 		try_function(s, reach->items[i].function);
 	if (!reach || reach->open_share > 0)
 		try_open_functions(s);
 }
 
-void pf_find_anchors(const struct pf_model *model, const struct pf_cutoffs *cutoffs,
-		     struct pf_query *query)
+static float most_of_stop(const struct search *s)
 {
-	if (query->observation->capture.dump_len)
-		pf_find_anchors_in_dump(model, cutoffs->sure_anchors, query);
-	else
-		pf_find_anchors_in_chain(model, query);
+	if (s->query->kind == PF_QUERY_LATE_DUMP)
+		return MOST_BY_LATE_SLOTS;
+	return s->query->kind == PF_QUERY_SKID_TO_IP ? s->model->parameters->unknown_stop
+						     : MOST_PATH;
 }
 
-void pf_propose(const struct pf_model *model, const struct pf_cutoffs *cutoffs,
-		struct pf_query *query, struct pf_candidates *ret)
+static void search_from(struct search *s, struct innermost innermost)
 {
+	const struct pf_query *query = s->query;
+	const struct pf_anchor *items = query->anchors.items;
+	uint64_t recorded_slot = pf_recorded_slot(&query->recorded, 0);
+	float share = innermost.share;
+	int at = innermost.index;
+
+	s->child = NULL;
+	s->link = 1;
+	s->scale = pf_lanes_of(share * most_of_stop(s));
+	for (;;) {
+		s->in_place = (struct pf_hypothesis){ .anchor = at, .innermost = innermost.index };
+		s->anchor = &items[at];
+		search_at(s);
+		if (!pf_kind_is_skid(query->kind) || items[at].parent == PF_NO_ANCHOR)
+			return;
+
+		/* The likeliest chain is followed up to the recorded stack, whatever it weighs. */
+		bool must_go_on =
+			innermost.index == query->anchors.best && items[at].slot < recorded_slot;
+
+		if (!must_go_on && !(mixed(s, s->scale) > s->least))
+			return;
+		s->scale =
+			share * MOST_PATH * pf_paths_onward(s->model, query, at, innermost.index);
+		if (!must_go_on && !(mixed(s, s->scale) > s->least))
+			return;
+		s->child = &items[at];
+		s->link = pf_prior_of_link(s->model, query, at);
+		s->scale /= s->link;
+		share /= s->link;
+		at = items[at].parent;
+	}
+}
+
+void pf_propose(const struct pf_model *model, const struct pf_query *query, enum pf_breadth breadth,
+		struct pf_candidates *ret)
+{
+	const struct pf_anchors *anchors = &query->anchors;
+	struct innermost all[PF_MAX_ANCHORS + 1];
+	size_t count = 0;
 	struct search s;
 
-	pf_find_anchors(model, cutoffs, query);
-	pf_query_prepare(model, query);
-	ret->typical = pf_typical_weight(model, query);
+	s.model = model;
+	s.query = query;
+	s.breadth = breadth;
+	s.tree = NULL;
+	s.found = ret;
 	ret->total = 0;
 	ret->count = 0;
-	s.model = model;
-	s.cutoffs = cutoffs;
-	s.query = query;
-	s.found = ret;
-	s.climb = NULL;
-	for (s.index = 0; s.index < query->anchors.count; s.index++) {
-		float scale = pf_anchor_scale(query, s.index);
+	set_least(&s);
+	for (int i = 0; i < anchors->count; i++) {
+		float lead = pf_anchor_lead(anchors, i);
 
-		if (scale > 0)
-			search_at(&s, pf_lanes_of(scale));
+		if (!anchors->items[i].may_be_innermost || lead < -MOST_LEAD)
+			continue;
+
+		struct innermost one = { i, pf_exp(PF_MIN(lead, MOST_LEAD)), 0 };
+
+		one.guess = one.share * pf_typical_stop(model, query, i);
+		PF_KEEP_HEAVIEST(all, count, one, guess);
 	}
+	for (size_t i = 0; i < count; i++)
+		if (all[i].share * most_of_stop(&s) > s.least ||
+		    anchors->items[all[i].index].slot == pf_recorded_slot(&query->recorded, 0))
+			search_from(&s, all[i]);
 }

@@ -2,168 +2,205 @@
 
 #include "model/address.h"
 #include "model/slots.h"
-#include "search/answers.h"
 #include "search/chain.h"
+#include "search/confidence.h"
 #include "search/dump.h"
+#include "search/posterior_cache.h"
 #include "unwind/step.h"
 
-static struct pf_query *start_query(struct pf_inquiry *inquiry, bool has_returned)
+static void start_query(const struct pf_model *model, const struct pf_late_sample *sample,
+			enum pf_query_kind kind, bool has_returned, struct pf_query *ret)
 {
-	const struct pf_observation *observation = inquiry->observation;
-	const struct pf_backtrace *unwound = &inquiry->unwound;
-	struct pf_query *query = &inquiry->query;
+	const struct pf_observation *observation = sample->observation;
+	const struct pf_backtrace *unwound = &sample->unwound;
 	size_t disagreeing = 2;
 
 	/* After a ret, the recorded stack can only agree with itself by chance. */
 	if (!has_returned && unwound->count > 1 && pf_backtrace_is_complete(unwound))
-		disagreeing = pf_disagreeing_calls(inquiry->model.scope, observation->space,
-						   unwound, disagreeing);
-	inquiry->recorded = (struct pf_recorded){ unwound, disagreeing == 0, disagreeing <= 1 };
-	query->observation = observation;
-	query->leaf = &inquiry->leaf;
-	query->recorded = &inquiry->recorded;
-	query->mixture = inquiry->lateness->mixture;
-	query->has_returned = has_returned;
-	query->leaf_cfa = query->stop_slot = 0;
-	query->return_address =
-		inquiry->leaf.insn.transfer == PF_TRANSFER_RETURN ? observation->branch_target : 0;
-	query->stop = PF_STOP_BY_REGISTERS;
-	query->stop_insn = (struct pf_leaf){ 0 };
+		disagreeing = pf_disagreeing_calls(model->scope, observation->space, unwound,
+						   disagreeing);
+	ret->kind = kind;
+	ret->observation = observation;
+	ret->leaf = &sample->leaf;
+	ret->recorded = (struct pf_recorded){ unwound, disagreeing == 0, disagreeing <= 1 };
+	ret->mixture = sample->lateness->mixture;
+	ret->has_returned = has_returned;
+	ret->leaf_cfa = ret->stop_slot = 0;
+	ret->return_address =
+		sample->leaf.insn.transfer == PF_TRANSFER_RETURN ? observation->branch_target : 0;
+	ret->stop = (struct pf_position){ 0 };
 	/* PEBS takes the flags from its record, even when the registers are from the interrupt. */
-	query->stop_flags = pf_source_is_ibs(inquiry->lateness->source) ? observation->rflags : 0;
-	return query;
+	ret->stop_flags = pf_source_is_ibs(sample->lateness->source) ? observation->rflags : 0;
 }
 
-static enum pf_answer ask(struct pf_inquiry *inquiry, const struct pf_cutoffs *first)
+static void complete_query(const struct pf_model *model, bool reads_all, struct pf_query *query)
 {
-	struct pf_model *model = &inquiry->model;
+	if (query->observation->capture.dump_len)
+		pf_find_anchors_in_dump(model, reads_all, query);
+	else
+		pf_find_anchors_in_chain(model, query);
+	pf_query_complete(model, query);
+}
+
+static void recall(const struct pf_kept_posterior *kept, struct pf_posterior *ret)
+{
+	ret->breadth = kept->breadth;
+	ret->candidates.count = 0;
+	ret->count = kept->count;
+	memcpy(ret->classes, kept->classes, kept->count * sizeof(kept->classes[0]));
+}
+
+/* A wider search is for a query that holds the whole dump. */
+static enum pf_answer_kind ask(const struct pf_asker *asker, struct pf_answer *ret)
+{
+	struct pf_model *model = asker->model;
+	struct pf_query *query = &ret->query;
+	struct pf_posterior *posterior = &ret->posterior;
+	const struct pf_kept_posterior *kept =
+		pf_posterior_find(asker->posteriors, model, query->observation);
 
 	pf_model_hold(model);
-	model->is_instant = first == &pf_brief_search;
-	inquiry->has_posterior = true;
-	if (!inquiry->answers ||
-	    !pf_answers_recall(inquiry->answers, model, &inquiry->query, &inquiry->posterior))
-		pf_infer(model, first, &inquiry->query, &inquiry->posterior);
+	ret->has_posterior = true;
+	complete_query(model, kept && kept->breadth > PF_FIRST_SEARCH, query);
+	if (kept) {
+		recall(kept, posterior);
+		return PF_ANSWER_INFERRED;
+	}
+	for (posterior->breadth = PF_FIRST_SEARCH;; posterior->breadth++) {
+		pf_propose(model, query, posterior->breadth, &posterior->candidates);
+		if (posterior->breadth == PF_WIDEST_SEARCH ||
+		    pf_candidates_explain(query, posterior))
+			break;
+		if (!query->anchors.are_all)
+			complete_query(model, true, query);
+	}
+	pf_posterior_sum_up(model, query, posterior);
+	pf_calibrate(model, query, posterior);
 	return PF_ANSWER_INFERRED;
 }
 
-void pf_find_anchors_alone(struct pf_inquiry *inquiry)
+void pf_find_anchors_alone(struct pf_model *model, const struct pf_late_sample *sample,
+			   struct pf_query *ret)
 {
-	struct pf_query *query = start_query(inquiry, true);
-
-	pf_model_hold(&inquiry->model);
-	inquiry->model.is_instant = false;
-	pf_find_anchors_in_dump(&inquiry->model, pf_narrow_search.sure_anchors, query);
-	pf_slots_settle(&inquiry->model, query);
+	start_query(model, sample, PF_QUERY_SKID, true, ret);
+	pf_model_hold(model);
+	pf_find_anchors_in_dump(model, false, ret);
+	pf_slots_settle(model, ret);
 }
 
-void pf_ask_after_return(struct pf_inquiry *inquiry)
+void pf_ask_after_return(const struct pf_asker *asker, const struct pf_late_sample *sample,
+			 struct pf_answer *ret)
 {
-	start_query(inquiry, true);
-	ask(inquiry, &pf_brief_search);
+	start_query(asker->model, sample, PF_QUERY_RETURN, true, &ret->query);
+	ask(asker, ret);
 }
 
-void pf_ask_of_late_dump(struct pf_inquiry *inquiry, uint64_t leaf_cfa)
+void pf_ask_of_late_dump(const struct pf_asker *asker, const struct pf_late_sample *sample,
+			 uint64_t leaf_cfa, struct pf_answer *ret)
 {
-	struct pf_query *query =
-		start_query(inquiry, inquiry->leaf.insn.transfer == PF_TRANSFER_RETURN);
-
-	query->stop = PF_STOP_UNSEEN;
-	query->leaf_cfa = leaf_cfa;
-	ask(inquiry, &pf_narrow_search);
+	start_query(asker->model, sample, PF_QUERY_LATE_DUMP,
+		    sample->leaf.insn.transfer == PF_TRANSFER_RETURN, &ret->query);
+	ret->query.leaf_cfa = leaf_cfa;
+	ask(asker, ret);
 }
 
 /* That the skid lasts up to this offset in the leaf's function, if all between is run. */
-static float chance_of_passing(const struct pf_inquiry *inquiry, uint32_t end)
+static float chance_of_passing(const struct pf_late_sample *sample, uint32_t end)
 {
-	const struct pf_flow *flow = pf_function_flow(inquiry->leaf.function);
-	uint32_t count = 0;
+	struct pf_function *function = sample->leaf.function;
+	uint32_t count = pf_insns_between(pf_function_summary(function),
+					  sample->leaf.vaddr - function->start, end);
 
-	for (uint64_t at = inquiry->leaf.vaddr - inquiry->leaf.function->start; at < end; at++)
-		count += pf_flow_starts_at(flow, at);
-	return count ? pf_lanes_sum(inquiry->lateness->mixture * pf_skid_lasts(count)) : 0;
+	return count ? pf_lanes_sum(sample->lateness->mixture * pf_skid_lasts(count)) : 0;
 }
 
 /* `stop` is the interrupt's instruction, if that is known, and `stop_slot` its frame's. */
-static enum pf_answer ask_after_skid(struct pf_inquiry *inquiry, const struct pf_leaf *stop,
-				     uint64_t stop_slot, bool has_time)
+static enum pf_answer_kind ask_after_skid(const struct pf_asker *asker,
+					  const struct pf_late_sample *sample,
+					  const struct pf_position *stop, uint64_t stop_slot,
+					  struct pf_answer *ret)
 {
-	struct pf_leaf *leaf = &inquiry->leaf;
-	enum pf_source source = inquiry->lateness->source;
+	const struct pf_leaf *leaf = &sample->leaf;
+	enum pf_source source = sample->lateness->source;
+	struct pf_query *query = &ret->query;
 
-	if (!pf_leaf_find_block(leaf))
+	if (!pf_leaf_state(leaf))
 		return PF_ANSWER_UNDECODABLE;
 	/* These frames have no return address to look for. */
 	if (pf_row_is_root(leaf->row) || leaf->row->is_signal)
 		return leaf->row->is_signal ? PF_ANSWER_MISFIT : PF_ANSWER_AS_RECORDED;
 
-	const struct pf_flow *flow = pf_function_flow(leaf->function);
-	float switched = chance_of_passing(inquiry, flow->switch_end);
-	struct pf_query *query =
-		start_query(inquiry, !pf_source_is_ibs(source) && inquiry->observation->exact_ip &&
-					     leaf->insn.transfer == PF_TRANSFER_RETURN);
+	const struct pf_summary *summary = pf_function_summary(leaf->function);
+	float switched = chance_of_passing(sample, summary->switch_end);
 
+	start_query(asker->model, sample, stop ? PF_QUERY_SKID_TO_IP : PF_QUERY_SKID,
+		    !pf_source_is_ibs(source) && sample->observation->exact_ip &&
+			    leaf->insn.transfer == PF_TRANSFER_RETURN,
+		    query);
 	if (switched >= 0.5F) {
 		/* If it unwinds, it stopped in this function, on one stack or the other. */
-		inquiry->chance =
-			(1 - switched) / (1 - chance_of_passing(inquiry, flow->decoded_size));
-		return inquiry->recorded.is_coherent ? PF_ANSWER_AS_RECORDED : PF_ANSWER_SWITCHED;
+		ret->chance =
+			(1 - switched) / (1 - chance_of_passing(sample, summary->decoded_size));
+		return query->recorded.is_coherent ? PF_ANSWER_AS_RECORDED : PF_ANSWER_SWITCHED;
 	}
 	if (source == PF_SOURCE_IBS_OP)
-		query->leaf_cfa = pf_cfa_by_address(inquiry->observation, leaf);
+		query->leaf_cfa = pf_cfa_by_address(sample->observation, leaf);
 	if (stop) {
-		query->stop = PF_STOP_AT_INSN;
-		query->stop_insn = *stop;
+		query->stop = *stop;
 		query->stop_slot = stop_slot;
 	}
-	if (!has_time)
-		return ask(inquiry, &pf_hasty_search);
-	return ask(inquiry, inquiry->model.evidence->total_hits > PF_SMALL_LESSON
-				    ? &pf_lean_search
-				    : &pf_narrow_search);
+	return ask(asker, ret);
 }
 
-enum pf_answer pf_ask_after_skid(struct pf_inquiry *inquiry, bool has_time)
+enum pf_answer_kind pf_ask_after_skid(const struct pf_asker *asker,
+				      const struct pf_late_sample *sample, struct pf_answer *ret)
 {
-	return ask_after_skid(inquiry, NULL, 0, has_time);
+	return ask_after_skid(asker, sample, NULL, 0, ret);
 }
 
-enum pf_answer pf_ask_with_own_ip(struct pf_inquiry *inquiry, bool has_time)
+enum pf_answer_kind pf_ask_with_own_ip(const struct pf_asker *asker,
+				       const struct pf_late_sample *sample, struct pf_answer *ret)
 {
-	const struct pf_observation *observation = inquiry->observation;
+	const struct pf_observation *observation = sample->observation;
 	struct pf_deduction frame;
-	struct pf_leaf stop;
+	struct pf_leaf insn;
 
-	if (!pf_leaf_find(observation->space, observation->capture.regs.value[PF_RIP], &stop)) {
-		inquiry->obstacle = stop.region;
+	if (!pf_leaf_find(observation->space, observation->capture.regs.value[PF_RIP], &insn)) {
+		ret->obstacle = insn.region;
 		return PF_ANSWER_UNREADABLE;
 	}
-	pf_deduce_before(inquiry->model.scope, observation, &stop, &frame);
+	pf_deduce_before(asker->model->scope, observation, &insn, &frame);
+
+	struct pf_position stop = pf_position_at(insn.function, insn.vaddr);
+
 	/* A stub is looked through, so it is no place for a skid to stop. */
-	if (frame.fit < PF_FIT_UNTESTED || frame.is_root || !pf_leaf_find_block(&stop) ||
-	    stop.function->is_stub || !pf_has_reg(&frame.caller, PF_RSP))
-		return pf_ask_after_skid(inquiry, has_time);
-	return ask_after_skid(inquiry, &stop, frame.caller.value[PF_RSP] - PF_WORD, has_time);
+	if (frame.fit < PF_FIT_UNTESTED || frame.is_root || !stop.block || insn.function->is_stub ||
+	    !pf_has_reg(&frame.caller, PF_RSP))
+		return pf_ask_after_skid(asker, sample, ret);
+	return ask_after_skid(asker, sample, &stop, frame.caller.value[PF_RSP] - PF_WORD, ret);
 }
 
-enum pf_answer pf_ask_of_chain(struct pf_inquiry *inquiry)
+enum pf_answer_kind pf_ask_of_chain(const struct pf_asker *asker,
+				    const struct pf_late_sample *sample, struct pf_answer *ret)
 {
-	if (!pf_leaf_find_block(&inquiry->leaf))
+	struct pf_query *query = &ret->query;
+	struct pf_leaf insn;
+
+	if (!pf_leaf_state(&sample->leaf))
 		return PF_ANSWER_UNDECODABLE;
+	start_query(asker->model, sample, PF_QUERY_SKID_OUTSIDE, false, query);
+	if (pf_leaf_find(sample->observation->space, sample->unwound.frames[0].pc, &insn))
+		query->stop = pf_position_at(insn.function, insn.vaddr);
 
-	struct pf_query *query = start_query(inquiry, false);
-	struct pf_leaf *stop = &query->stop_insn;
+	const struct pf_flow_block *block = query->stop.block;
 
-	if (!pf_leaf_find(inquiry->observation->space, inquiry->unwound.frames[0].pc, stop) ||
-	    !pf_leaf_find_block(stop))
-		stop->function = NULL;
-	inquiry->obstacle = stop->region;
-	if (stop->block && stop->block->state.rbp != PF_RBP_CALLERS &&
-	    !pf_has_frame_pointer(stop->block->state))
+	query->stop.function = block ? query->stop.function : NULL;
+	ret->obstacle = insn.region;
+	if (block && block->state.rbp != PF_RBP_CALLERS && !pf_has_frame_pointer(block->state))
 		return PF_ANSWER_NO_FRAME_POINTER;
-	ask(inquiry, &pf_narrow_search);
+	ask(asker, ret);
 	if (query->anchors.count > 1)
 		return PF_ANSWER_INFERRED;
 	/* RBP was no frame pointer. */
-	return stop->block ? PF_ANSWER_NO_FRAME_POINTER : PF_ANSWER_UNREADABLE;
+	return block ? PF_ANSWER_NO_FRAME_POINTER : PF_ANSWER_UNREADABLE;
 }

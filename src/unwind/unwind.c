@@ -67,7 +67,7 @@ static bool may_have_switched(const struct pf_frame *frame)
 	const struct pf_call *call = frame->is_return ? pf_point_call(frame->point) : NULL;
 
 	return call && pf_row_is_based_on(frame->point->row, PF_RBP) &&
-	       pf_call_state(call).depth == PF_DEPTH_UNKNOWN;
+	       call->state.depth == PF_DEPTH_UNKNOWN;
 }
 
 /* A signal handler may have a stack of its own. */

@@ -10,7 +10,7 @@ import pickle
 import signal
 import sys
 import tempfile
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 import elf
 import grades
@@ -22,7 +22,7 @@ from readers import READERS, output_of
 from results import Comparison, Result
 from stacks import Key, Stack, Truth, read_truth
 
-SETS = {**workloads.SETS, "survey": survey.SURVEY, "unseen": survey.ROUNDS[-1]}
+SETS = {**workloads.SETS, "survey": survey.SURVEY}
 
 
 @dataclasses.dataclass
@@ -86,14 +86,31 @@ def run_jobs(jobs: list[Job]) -> list[Result]:
     return [job.run() for job in jobs]
 
 
-def parse_options() -> argparse.Namespace:
+class Corpus(NamedTuple):
+    """Where recordings are kept; missing ones are made."""
+    folder: str
+    simulator: str
+
+    def record(self, name: str, workload: workloads.Workload, samples: int) -> str:
+        folder = os.path.abspath(os.path.join(self.folder, f"{name}-{samples}", workload.name))
+        workloads.record(workload, folder, os.path.abspath(self.simulator), samples,
+                         regimes_of(name, samples))
+        return folder
+
+
+def regimes_of(name: str, samples: int) -> list[str]:
+    has_all = name != "survey" and samples <= workloads.SMALL
+    return list(workloads.REGIMES) if has_all else workloads.MAIN_REGIMES
+
+
+def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
     add("--tool", default="./pebs-fixup")
     add("--simulator", default="./skidsim")
-    add("--samples", type=int, default=1500, help="in each new recording")
-    add("-s", "--set", choices=SETS, default="held-out")
+    add("-n", "--samples", type=int, default=workloads.SMALL, help="in each recording")
+    add("-s", "--set", choices=SETS, default="validation")
     add("-r", "--regimes", default="", help="some of " + ",".join(workloads.REGIMES))
     add("-p", "--programs", default="", help="parts of their names, separated by commas")
     add("-l", "--list", nargs="?", const="short,false", default="", metavar="CLASSES",
@@ -102,18 +119,19 @@ def parse_options() -> argparse.Namespace:
     add("--round", type=int, help="only this round of the survey")
     add("-j", "--jobs", type=int, default=os.cpu_count())
     add("tool_options", nargs="*", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    options.recorded = survey.REGIMES if options.set == "survey" else list(workloads.REGIMES)
-    options.regimes = options.regimes.split(",") if options.regimes else options.recorded
+    options = parser.parse_args(arguments)
+    recorded = regimes_of(options.set, options.samples)
+    options.regimes = options.regimes.split(",") if options.regimes else recorded
     for regime in options.regimes:
-        if regime not in options.recorded:
-            parser.error(f"the {options.set} set has no regime {regime}")
+        if regime not in recorded:
+            parser.error(f"that set has no regime {regime} at that size")
     if options.round is not None and not 0 < options.round <= len(survey.ROUNDS):
         parser.error(f"the survey has {len(survey.ROUNDS)} rounds")
     return options
 
 
 def plan(options: argparse.Namespace) -> Iterator[list[Job]]:
+    corpus = Corpus(options.corpus, options.simulator)
     for workload in survey.ROUNDS[options.round - 1] if options.round else SETS[options.set]:
         if not any(fnmatch.fnmatch(workload.name, f"*{part}*")
                    for part in options.programs.split(",")):
@@ -121,23 +139,26 @@ def plan(options: argparse.Namespace) -> Iterator[list[Job]]:
         if tool := workloads.missing_tool(workload):
             print(f"skipping {workload.name}: {tool} is not installed", file=sys.stderr)
             continue
-        folder = os.path.abspath(os.path.join(options.corpus, options.set, workload.name))
-        workloads.record(workload, folder, os.path.abspath(options.simulator),
-                         options.samples, options.recorded)
+        folder = corpus.record(options.set, workload, options.samples)
         yield [Job(options, workload, folder, regime) for regime in options.regimes]
 
 
-def main() -> None:
-    options = parse_options()
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+def measure(options: argparse.Namespace) -> list[Result]:
     os.environ.pop("DEBUGINFOD_URLS", None)
     with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool:
         results = [result for some in pool.map(run_jobs, plan(options)) for result in some]
     if not results:
         raise SystemExit("no program matches")
+    return results
+
+
+def main() -> None:
+    options = parse_options()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    results = measure(options)
     for result in results:
         if result.misses:
-            print(f"== {os.path.join(options.corpus, options.set, result.program)}/"
+            print(f"== {options.corpus}/{options.set}-{options.samples}/{result.program}/"
                   f"{result.regime}.data")
             print(elf.demangle("\n".join(result.misses)))
     tables.print_all(results)

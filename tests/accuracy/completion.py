@@ -38,9 +38,9 @@ def candidates(programs: list[Workload]) -> list[Workload]:
 
 SETS = {
     "tune": candidates(workloads.SETS["tune"] + sum(survey.ROUNDS[:5], [])),
-    "held-out": [*candidates(workloads.SETS["held-out"] + sum(survey.ROUNDS[5:], [])),
+    "validation": [*candidates(workloads.SETS["validation"] + sum(survey.ROUNDS[5:], [])),
                  Workload("rustc", "rustc --edition 2021 --emit obj @/planner.rs -o program",
-                          fixtures=os.path.join(workloads.FIXTURES, "held-out"))],
+                          fixtures=os.path.join(workloads.FIXTURES, "validation"))],
 }
 
 
@@ -145,7 +145,7 @@ def main() -> None:
     add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
     add("--tool", default="./pebs-fixup")
     add("--simulator", default="./skidsim")
-    add("-s", "--set", choices=SETS, default="held-out")
+    add("-s", "--set", choices=SETS, default="validation")
     add("-r", "--rows", default=",".join([*SIZES, *SIMULATED]))
     add("-p", "--programs", default="", help="their names, separated by commas")
     add("-l", "--list", choices=("short", "false"), help="list those samples")

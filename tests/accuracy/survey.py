@@ -4,7 +4,6 @@ A round's faults are mended before the next is written, so only the last round i
 """
 from workloads import Workload, with_fixtures
 
-REGIMES = ["one-step", "ibs", "ibs-address"]
 THUNKS = "-mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none"
 HARDENED = ("-fstack-protector-all -fstack-clash-protection -D_FORTIFY_SOURCE=3 "
             "-D_GLIBCXX_ASSERTIONS -fcf-protection=full -fno-plt")

@@ -43,7 +43,7 @@ def columns(side: Side, terms: tuple[str, ...]) -> str:
 def row(one: Result) -> str:
     profile = one.after.profile
     function = profile.worst_function if profile and profile.children_error else ""
-    rooted = 100 * profile.samples / one.after.tally.counts["samples"] if profile else 0
+    rooted = profile.samples if profile else 0
     return (f"{one.program:24}{one.scored:7.0f}{rooted:7.0f} |{columns(one.before, BEFORE)} |"
             f"{columns(one.after, AFTER)}{one.expected_right:9.2f}  {elf.demangle(function)[:32]}")
 

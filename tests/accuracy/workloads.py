@@ -1,7 +1,7 @@
 """The programs that accuracy is measured on, and how they are built and recorded.
 
 Choices in the repair may be made by looking at the "tune" set only. Figures are quoted from the
-"held-out" set, which shares no program and no source file with it.
+"validation" set, which shares no program and no source file with it.
 """
 import os
 import re
@@ -27,6 +27,10 @@ REGIMES = {
     "zen4-address": "zen4,address",
     "ibs-raw": "ibs,raw",
 }
+# For the survey and the large recordings, of which all regimes would take too much room.
+MAIN_REGIMES = ["one-step", "ibs", "ibs-address", "zen4-address"]
+# A third of a second at perf's usual rate, and more than a training set holds.
+SMALL, LARGE = 1500, 10000
 
 
 class Workload(NamedTuple):
@@ -64,7 +68,7 @@ SETS = {
         Workload("indexer-threads-gcc-fp",
                  build=f"gcc -D_GNU_SOURCE -O2 {FRAME_POINTERS} -pthread @/indexer.c -o program"),
     ]),
-    "held-out": with_fixtures("held-out", [
+    "validation": with_fixtures("validation", [
         Workload("gawk", "gawk -f @/report.awk"),
         Workload("python", "/usr/bin/python3 @/library.py"),
         Workload("tcl", "tclsh @/inventory.tcl"),

@@ -2,9 +2,11 @@
  * gauge RECORDING: how well given parameters explain the true stacks of a simulated recording.
  *
  * Each line of input is a verb and the floats of a struct pf_parameters; each verb prints a line.
- *   learn     takes the lesson with them, and prints the loss: minus the log likelihood
- *   vary      keeps the last lesson, and prints the loss
- *   describe  takes the lesson, and prints for each sample how it fares and its features
+ *   train     trains with them, and prints each sample's loss: minus its log likelihood
+ *   repath    keeps the last training, but works out the paths again, and prints the losses
+ *   vary      keeps the paths too
+ *   describe  trains, and prints for each sample how it fares and its features
+ *   weights   prints how many samples each of those losses stands for
  */
 #include <math.h>
 #include <stdio.h>
@@ -23,18 +25,20 @@
 /* Of samples that are this sure at first, few are looked at again, and each stands for more. */
 #define EASY 0.995
 #define EASY_STRIDE 8
+/* A large recording counts for no more than this, so that each size has its say. */
+#define MOST_SAMPLES 1500
 
 struct gauge {
 	struct pf_session session;
 	struct pf_view *view;
-	const struct pf_specimen **specimens;
+	const struct pf_kept_sample **samples;
 	size_t count;
 	unsigned *weights; /* of each, once a first loss has been found */
 	bool has_weights;
 	struct truths truths;
 	struct pf_parameters parameters;
 	struct pf_learner learner;
-	struct pf_inquiry *inquiry;
+	struct pf_context *context;
 	struct pf_observation observation;
 };
 
@@ -48,52 +52,56 @@ static void check(struct pf_error *err)
 
 static void open_sample(struct gauge *g, size_t index)
 {
-	const struct pf_specimen *specimen = g->specimens[index];
+	const struct pf_kept_sample *kept = g->samples[index];
 
-	pf_model_release(&g->inquiry->model);
-	pf_registers_observe(&specimen->record, &specimen->sample,
-			     g->session.classes[0].traits.source, &g->observation);
-	check(pf_view_get(g->view, specimen->sample.pid, specimen->record.when,
-			  &g->observation.space));
-	if (!pf_learner_open(&g->learner, &g->observation, g->inquiry))
+	pf_model_release(&g->context->model);
+	pf_registers_observe(&kept->record, &kept->sample, g->session.classes[0].traits.source,
+			     &g->observation);
+	check(pf_view_get(g->view, kept->sample.pid, kept->record.when, &g->observation.space));
+	if (!pf_learner_open(&g->learner, &g->observation, g->context))
 		check(pf_error_no_memory());
 }
 
-static void learn(struct gauge *g)
+static void train(struct gauge *g)
 {
-	if (g->inquiry)
+	if (g->context)
 		pf_learner_deinit(&g->learner);
-	pf_inquiry_destroy(g->inquiry);
-	g->inquiry = pf_inquiry_create();
-	pf_learner_init(&g->learner, &g->parameters, true);
-	check(g->inquiry ? pf_learner_add_event(&g->learner, &g->session.classes[0].traits)
+	pf_context_destroy(g->context);
+	g->context = pf_context_create();
+	check(pf_learner_init(&g->learner, &g->parameters, true));
+	check(g->context ? pf_learner_add_event(&g->learner, &g->session.classes[0].traits)
 			 : pf_error_no_memory());
-	pf_learner_begin_lesson(&g->learner);
-	do {
-		for (size_t i = 0; i < g->count; i++) {
+	check(pf_learner_begin_training(&g->learner));
+	for (bool again = true; again;) {
+		for (size_t i = 0; i < g->count; i += g->learner.stride) {
 			open_sample(g, i);
-			check(pf_learner_study(&g->learner, g->inquiry));
+			check(pf_learner_train(&g->learner, g->context));
 		}
-		pf_model_release(&g->inquiry->model);
-	} while (pf_learner_end_round(&g->learner));
+		pf_model_release(&g->context->model);
+		check(pf_learner_end_round(&g->learner, &again));
+	}
 }
 
 /* The sample's truth, if it has one and is inferred. */
 static const struct truth *infer(struct gauge *g, size_t index)
 {
-	const struct truth *truth = truths_find(&g->truths, g->specimens[index]->sample.time);
+	const struct truth *truth = truths_find(&g->truths, g->samples[index]->sample.time);
+	const struct pf_asker asker = { &g->context->model, NULL };
 
 	open_sample(g, index);
-	return truth && truth->count && pf_study_posterior(g->inquiry, true) ? truth : NULL;
+	return truth && truth->count &&
+			       pf_infer_sample(&asker, &g->context->sample, &g->context->answer)
+		       ? truth
+		       : NULL;
 }
 
 static double true_weight(const struct gauge *g, const struct truth *truth)
 {
-	const struct pf_candidates *found = &g->inquiry->posterior.candidates;
+	const struct pf_candidates *found = &g->context->answer.posterior.candidates;
 	double weight = 0;
 
 	for (size_t i = 0; i < found->count; i++)
-		weight += is_true(truth, &g->inquiry->query, &found->items[i].stack)
+		weight += is_true(truth, &g->context->answer.query, &found->items[i].stack)
 				  ? found->items[i].weight
 				  : 0;
 	return weight;
@@ -102,45 +110,58 @@ static double true_weight(const struct gauge *g, const struct truth *truth)
 /* Of the true stack; or, if that was not proposed, of its being none of those that were. */
 static double likelihood(const struct gauge *g, const struct truth *truth)
 {
-	const struct pf_posterior *posterior = &g->inquiry->posterior;
+	const struct pf_posterior *posterior = &g->context->answer.posterior;
 	double weight = true_weight(g, truth);
 	double none = 1;
 
 	if (weight > 0)
-		return weight * posterior->classes[0].probability / posterior->classes[0].weight;
+		return weight * posterior->classes[0].share / posterior->classes[0].weight;
 	for (size_t i = 0; i < posterior->count; i++)
-		none -= posterior->classes[i].probability;
+		none -= posterior->classes[i].share;
 	return posterior->count ? PF_MAX(none, 0) : 0;
 }
 
-static void print_loss(struct gauge *g)
+static bool is_looked_at(const struct gauge *g, size_t index)
 {
-	double loss = 0;
+	return index * MOST_SAMPLES % g->count < MOST_SAMPLES;
+}
 
-	pf_derived_clear(&g->learner.derived);
+static void print_losses(struct gauge *g)
+{
+	size_t easy_count = 0;
+
 	for (size_t i = 0; i < g->count; i++) {
-		const struct truth *truth = !g->has_weights || g->weights[i] ? infer(g, i) : NULL;
+		const struct truth *truth =
+			(g->has_weights ? g->weights[i] : is_looked_at(g, i)) ? infer(g, i) : NULL;
 		double chance = truth ? likelihood(g, truth) : 1;
 
 		if (!g->has_weights && truth)
-			g->weights[i] = chance < EASY ? 1 : EASY_STRIDE * (i % EASY_STRIDE == 0);
-		loss -= g->weights[i] * log((chance + LEAST_LIKELIHOOD) / (1 + LEAST_LIKELIHOOD));
+			g->weights[i] =
+				chance < EASY ? 1 : EASY_STRIDE * (easy_count++ % EASY_STRIDE == 0);
+		if (g->weights[i])
+			printf("%.5f ", -log((chance + LEAST_LIKELIHOOD) / (1 + LEAST_LIKELIHOOD)));
 	}
 	g->has_weights = true;
-	printf("%.4f\n", loss);
+}
+
+static void print_weights(const struct gauge *g)
+{
+	for (size_t i = 0; i < g->count; i++)
+		if (g->weights[i])
+			printf("%u ", g->weights[i]);
 }
 
 static const char *fate_of(struct gauge *g, const struct truth *truth)
 {
-	const struct pf_posterior *posterior = &g->inquiry->posterior;
+	const struct pf_posterior *posterior = &g->context->answer.posterior;
 	const struct pf_candidate *best = posterior->count ? posterior->classes[0].likeliest : NULL;
 	enum pf_term_of_score worst = 0;
 	struct pf_score score;
 
-	if (best && is_true(truth, &g->inquiry->query, &best->stack))
+	if (best && is_true(truth, &g->context->answer.query, &best->stack))
 		return "right";
 
-	float sum = score_truth(truth, g->inquiry, &score);
+	float sum = score_truth(truth, &g->context->model, &g->context->answer.query, &score);
 
 	if (sum == -INFINITY)
 		return "unanchored";
@@ -156,20 +177,19 @@ static const char *fate_of(struct gauge *g, const struct truth *truth)
 static void describe(struct gauge *g)
 {
 	for (size_t i = 0; i < g->count; i++) {
-		const struct truth *truth = infer(g, i);
-		const struct pf_inquiry *inquiry = g->inquiry;
+		const struct truth *truth = is_looked_at(g, i) ? infer(g, i) : NULL;
+		const struct pf_answer *answer = &g->context->answer;
 		float features[PF_FEATURES_OF_BEST];
 
 		if (!truth)
 			continue;
 		printf("%s,%d", fate_of(g, truth), true_weight(g, truth) > 0);
-		if (pf_features_of_best(&inquiry->model, &inquiry->query, &inquiry->posterior,
+		if (pf_features_of_best(&g->context->model, &answer->query, &answer->posterior,
 					features))
 			for (size_t at = 0; at < PF_FEATURES_OF_BEST; at++)
 				printf(",%.2f", features[at]);
 		putchar(' ');
 	}
-	putchar('\n');
 }
 
 static void obey(struct gauge *g, char *line)
@@ -186,19 +206,24 @@ static void obey(struct gauge *g, char *line)
 					   PF_ARRAY_SIZE(values)));
 	}
 	memcpy(&g->parameters, values, sizeof(values));
-	if (strcmp(verb, "vary") != 0 || !g->inquiry)
-		learn(g);
+	if (strcmp(verb, "train") == 0 || strcmp(verb, "describe") == 0 || !g->context)
+		train(g);
+	else
+		pf_derived_clear(&g->learner.derived, strcmp(verb, "repath") == 0);
 	if (strcmp(verb, "describe") == 0)
 		describe(g);
+	else if (strcmp(verb, "weights") == 0)
+		print_weights(g);
 	else
-		print_loss(g);
-	pf_model_release(&g->inquiry->model);
+		print_losses(g);
+	putchar('\n');
+	pf_model_release(&g->context->model);
 }
 
 int main(int argc, char **argv)
 {
 	static struct gauge g;
-	static struct pf_lesson lesson = { .session = &g.session, .holds_stacks = true };
+	static struct pf_training training = { .session = &g.session, .holds_stacks = true };
 	const char *const caches[] = { ".debug", NULL };
 	const struct pf_run_options options = { .input = argv[argc - 1], .jobs = 1 };
 	struct pf_binaries *binaries;
@@ -211,8 +236,8 @@ int main(int argc, char **argv)
 	check(pf_binaries_create(finder, &binaries));
 	check(pf_report_create(&(struct pf_report_options){ 0 }, binaries, &report));
 	check(pf_session_init(&g.session, &options, binaries, report));
-	check(pf_scan_for_lesson(&lesson));
-	check(pf_reservoir_list(&lesson.reservoir, &g.specimens, &g.count));
+	check(pf_scan_for_training(&training));
+	check(pf_reservoir_list(&training.reservoir, &g.samples, &g.count));
 	check(pf_view_create(g.session.spaces, &g.view));
 	g.weights = calloc(g.count + 1, sizeof(*g.weights));
 	if (!g.weights || asprintf(&line, "%s.truth", options.input) < 0)

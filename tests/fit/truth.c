@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "model/calls.h"
+#include "model/sites.h"
 
 enum field {
 	FIELD_TIME = 3,
@@ -117,32 +118,52 @@ bool is_true(const struct truth *truth, const struct pf_query *query,
 	return true;
 }
 
-float score_truth(const struct truth *truth, struct pf_inquiry *inquiry, struct pf_score *ret)
+/* Whichever anchor the skid stopped under. */
+static void score_best(const struct pf_model *model, const struct pf_query *query,
+		       struct pf_hypothesis stack, float *best, struct pf_score *ret)
 {
-	struct pf_returned frames[TRUE_CALLERS + 1] = { pf_returned_leaf(inquiry->leaf.function) };
-	struct pf_query *query = &inquiry->query;
+	const struct pf_anchor *items = query->anchors.items;
+
+	for (stack.innermost = pf_kind_is_skid(query->kind) ? 0 : stack.anchor;
+	     stack.innermost <= stack.anchor; stack.innermost++) {
+		struct pf_score score;
+		int above = stack.innermost;
+
+		while (above != PF_NO_ANCHOR && above < stack.anchor)
+			above = items[above].parent;
+		if (above != stack.anchor || !items[stack.innermost].may_be_innermost)
+			continue;
+
+		float sum = pf_score(model, query, &stack, &score);
+
+		if (sum > *best) {
+			*best = sum;
+			*ret = score;
+		}
+	}
+}
+
+float score_truth(const struct truth *truth, const struct pf_model *model,
+		  const struct pf_query *query, struct pf_score *ret)
+{
+	struct pf_lost frames[TRUE_CALLERS + 1] = { pf_lost_leaf(query->leaf->function) };
 	struct pf_hypothesis stack = { 0 };
 	float best = -INFINITY;
 
 	for (size_t lost = 0; lost < truth->count; lost++) {
-		for (stack.anchor = 0; stack.anchor < query->anchors.count; stack.anchor++) {
-			struct pf_score score;
-			float sum = is_true_anchor(truth, query, lost, stack.anchor)
-					    ? pf_score(&inquiry->model, query, &stack, &score)
-					    : -INFINITY;
-
-			if (sum > best) {
-				best = sum;
-				*ret = score;
-			}
-		}
+		for (stack.anchor = 0; stack.anchor < query->anchors.count; stack.anchor++)
+			if (is_true_anchor(truth, query, lost, stack.anchor))
+				score_best(model, query, stack, &best, ret);
 		stack.returned = &frames[lost];
 		stack.call = true_call(truth, query, lost);
 		if (!stack.call)
 			break;
-		frames[lost + 1] = pf_returned_by(
-			&inquiry->model, &frames[lost], stack.call,
-			pf_prior_of_call(&inquiry->model, stack.call, frames[lost].function));
+
+		struct pf_call_sites site = { .count = 1, .items[0].call = stack.call };
+
+		site.items[0].prior =
+			pf_prior_of_call(model, query->kind, stack.call, frames[lost].function);
+		frames[lost + 1] = pf_lost_above(model, &frames[lost], &site, 0);
 	}
 	return best;
 }

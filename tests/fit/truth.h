@@ -3,7 +3,7 @@
 #define FIT_TRUTH_H
 
 #include "base/error.h"
-#include "search/inquiry.h"
+#include "model/score.h"
 
 #define TRUE_CALLERS (PF_MAX_LOST + 1)
 
@@ -28,6 +28,7 @@ bool is_true(const struct truth *truth, const struct pf_query *query,
 
 /* The best score of the true stack, whether or not it was proposed; -INFINITY if it has no anchor.
  */
-float score_truth(const struct truth *truth, struct pf_inquiry *inquiry, struct pf_score *ret);
+float score_truth(const struct truth *truth, const struct pf_model *model,
+		  const struct pf_query *query, struct pf_score *ret);
 
 #endif

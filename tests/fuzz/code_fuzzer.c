@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "code/bindings.h"
+#include "code/flow.h"
 #include "code/object.h"
 #include "code/point.h"
 #include "code/references.h"
@@ -77,26 +78,27 @@ static void probe(struct pf_object *object, uint64_t vaddr)
 
 static void check_flow(struct subject *subject, struct pf_function *function)
 {
+	const struct pf_summary *summary = pf_function_summary(function);
 	const struct pf_flow *flow = pf_function_flow(function);
 
-	REQUIRE(flow->decoded_size <= function->size);
+	REQUIRE(summary->decoded_size <= function->size);
 	for (uint32_t i = 0; i < flow->block_count; i++) {
 		const struct pf_flow_block *block = &flow->blocks[i];
 
 		REQUIRE(block->first_edge + block->edge_count <= flow->edge_count);
 		if (i >= flow->code_block_count)
 			continue;
-		REQUIRE(pf_flow_starts_at(flow, block->offset));
-		REQUIRE(pf_block_at(function, function->start + block->offset) == block);
+		REQUIRE(pf_insn_starts_at(summary, block->offset));
+		REQUIRE(pf_position_at(function, function->start + block->offset).block == block);
 		if (i < MAX_PROBES)
 			probe(subject->object, function->start + block->offset - i % 2);
 	}
 	for (uint32_t i = 0; i < flow->edge_count; i++)
-		REQUIRE(flow->edges[i] < flow->block_count + flow->departure_count);
-	for (uint32_t i = 0; i < flow->call_count; i++) {
-		REQUIRE(flow->blocks[flow->calls[i].block].call == i);
+		REQUIRE(flow->edges[i] < flow->block_count + summary->departure_count);
+	for (uint32_t i = 0; i < summary->call_count; i++) {
+		REQUIRE(flow->blocks[flow->block_of_call[i]].call == i);
 		if (subject->call_count < MAX_CALLS)
-			subject->calls[subject->call_count++] = &flow->calls[i];
+			subject->calls[subject->call_count++] = &summary->calls[i];
 	}
 }
 
@@ -129,10 +131,10 @@ static void check_links(const struct subject *subject, const struct pf_scope *sc
 
 static uint64_t any_instruction(struct subject *subject, struct pf_function *function)
 {
-	const struct pf_flow *flow = pf_function_flow(function);
+	const struct pf_summary *summary = pf_function_summary(function);
 	size_t offset = below(subject, function->size);
 
-	while (offset && offset < flow->decoded_size && !pf_flow_starts_at(flow, offset))
+	while (offset && offset < summary->decoded_size && !pf_insn_starts_at(summary, offset))
 		offset--;
 	return function->start + offset;
 }
@@ -156,8 +158,8 @@ static const struct pf_call *any_caller(struct subject *subject, const struct pf
 static void lay_out_stack(struct subject *subject, const struct pf_scope *scope,
 			  struct pf_function *function, uint64_t vaddr, uint8_t *ret)
 {
-	const struct pf_flow_block *block = pf_block_at(function, vaddr);
-	int32_t depth = block ? block->state.depth : PF_ENTRY_DEPTH;
+	const struct pf_frame_state *state = pf_state_at(function, vaddr);
+	int32_t depth = state ? state->depth : PF_ENTRY_DEPTH;
 
 	for (size_t at = 0; at < DUMP_SIZE; at += PF_WORD) {
 		const uint64_t words[] = {
@@ -178,7 +180,7 @@ static void lay_out_stack(struct subject *subject, const struct pf_scope *scope,
 		pf_store_u64(ret + cfa - PF_WORD,
 			     pf_call_return_vaddr(call) + subject->regions[0].bias);
 		function = call->function;
-		depth = pf_call_state(call).depth;
+		depth = call->state.depth;
 	}
 }
 
@@ -233,23 +235,22 @@ static void turn_into_chain(struct subject *subject, struct sample *sample)
 	observation->capture = (struct pf_capture){ 0 };
 	observation->chain = sample->chain;
 	observation->chain_count = count;
+	observation->chain_room = PF_MAX_FRAMES;
 }
 
-static void check_rebuilt(const struct pf_observation *observation, const struct pf_stack *stack)
+static void check_rebuilt(const struct pf_observation *observation,
+			  const struct pf_judgement *judgement)
 {
 	static struct pf_backtrace backtrace;
-	uint8_t *dump = malloc(observation->capture.dump_room);
-	struct pf_capture rebuilt;
+	const struct pf_stack *stack = &judgement->stack;
+	const struct pf_capture *rebuilt = &judgement->rewritten->capture;
 
-	REQUIRE(dump && stack->count >= 1 && stack->count <= PF_ARRAY_SIZE(stack->frames));
-	if (pf_rebuild(observation->space, &observation->capture, stack, dump, &rebuilt)) {
-		REQUIRE(rebuilt.dump_len <= rebuilt.dump_room);
-		REQUIRE(rebuilt.dump_room == observation->capture.dump_room);
-		pf_unwind(observation->space, &rebuilt, &backtrace);
-		for (size_t i = 1; i < PF_MIN(stack->count, backtrace.count); i++)
-			REQUIRE(backtrace.frames[i].pc == stack->frames[i].pc);
-	}
-	free(dump);
+	REQUIRE(stack->count >= 1 && stack->count <= PF_ARRAY_SIZE(stack->frames));
+	REQUIRE(rebuilt->dump_len <= rebuilt->dump_room);
+	REQUIRE(rebuilt->dump_room == observation->capture.dump_room);
+	pf_unwind(observation->space, rebuilt, &backtrace);
+	for (size_t i = 1; i < PF_MIN(stack->count, backtrace.count); i++)
+		REQUIRE(backtrace.frames[i].pc == stack->frames[i].pc);
 }
 
 static void check_judgement(struct pf_worker *worker, const struct pf_observation *observation)
@@ -267,11 +268,11 @@ static void check_judgement(struct pf_worker *worker, const struct pf_observatio
 
 	REQUIRE((verdict == PF_REPAIRED) == (judgement.mark == PF_MARK_REPAIRED));
 	REQUIRE(verdict == PF_BROKEN || judgement.mark != PF_MARK_BROKEN);
-	REQUIRE(judgement.mark != PF_MARK_REPAIRED || judgement.stack.count);
+	REQUIRE(judgement.mark != PF_MARK_REPAIRED || judgement.rewritten);
 	if (observation->chain_count)
 		REQUIRE(judgement.stack.kept_entry < observation->chain_count);
-	else if (judgement.mark != PF_MARK_NONE && judgement.stack.count)
-		check_rebuilt(observation, &judgement.stack);
+	else if (judgement.rewritten)
+		check_rebuilt(observation, &judgement);
 }
 
 static void run_engine(struct subject *subject, const struct pf_scope *scope, enum pf_source source,
@@ -295,11 +296,12 @@ static void run_engine(struct subject *subject, const struct pf_scope *scope, en
 		if (traits.has_chains)
 			turn_into_chain(subject, &samples[i]);
 	}
-	pf_engine_begin_lesson(engine);
-	do {
+	REQUIRE(!pf_engine_begin_training(engine));
+	for (bool again = true; again;) {
 		for (size_t i = 0; i < SAMPLES; i++)
-			REQUIRE(!pf_worker_study(worker, &samples[i].observation));
-	} while (pf_engine_end_round(engine));
+			REQUIRE(!pf_worker_train(worker, &samples[i].observation));
+		REQUIRE(!pf_engine_end_round(engine, &again));
+	}
 	for (size_t i = 0; i < SAMPLES; i++)
 		check_judgement(worker, &samples[i].observation);
 	pf_engine_destroy(engine);

@@ -3,14 +3,13 @@
 
 #include <string.h>
 
-#include "rewrite/rebuild.h"
 #include "support.h"
 #include "traced.h"
 #include "unwind/unwind.h"
 
 #define LONGEST_SKID 24
 
-/* How the samples of a lesson are made. */
+/* How the samples of a training set are made. */
 struct regime {
 	enum pf_source source;
 	size_t least_skid, most_skid;
@@ -51,15 +50,15 @@ static struct pf_observation observe(const struct regime *regime, const struct m
 	return observation;
 }
 
-/* The lesson has every instruction that ran, with every length of skid. */
+/* The training set has every instruction that ran, with every length of skid. */
 static void start_engine(const struct regime *regime, const struct pf_engine_options *options)
 {
 	expect_ok(pf_engine_create(options, &engine));
 	expect_ok(
 		pf_engine_add_event(engine, &(struct pf_event_traits){ .source = regime->source }));
 	expect_ok(pf_engine_add_worker(engine, &worker));
-	pf_engine_begin_lesson(engine);
-	do {
+	expect_ok(pf_engine_begin_training(engine));
+	for (bool again = true; again;) {
 		for (size_t skid = regime->least_skid; skid <= regime->most_skid; skid++) {
 			for (size_t i = 0; i + skid < traced.count; i++) {
 				struct pf_observation observation = observe(
@@ -68,10 +67,11 @@ static void start_engine(const struct regime *regime, const struct pf_engine_opt
 				if (regime->one_in_has_late_ip &&
 				    i % regime->one_in_has_late_ip == 0)
 					observation.capture.regs = traced.moments[i + skid].regs;
-				expect_ok(pf_worker_study(worker, &observation));
+				expect_ok(pf_worker_train(worker, &observation));
 			}
 		}
-	} while (pf_engine_end_round(engine));
+		expect_ok(pf_engine_end_round(engine, &again));
+	}
 }
 
 static struct pf_judgement judge(const struct pf_observation *observation)
@@ -87,13 +87,10 @@ static const struct pf_backtrace *unwind_result(const struct pf_observation *obs
 						const struct pf_judgement *judgement)
 {
 	static struct pf_backtrace backtrace;
-	static uint8_t dump[TRACED_DUMP_SIZE];
-	struct pf_capture capture = observation->capture;
 
-	if (judgement->mark != PF_MARK_NONE && judgement->stack.count)
-		ck_assert(pf_rebuild(&traced.space, &observation->capture, &judgement->stack, dump,
-				     &capture));
-	pf_unwind(&traced.space, &capture, &backtrace);
+	pf_unwind(&traced.space,
+		  judgement->rewritten ? &judgement->rewritten->capture : &observation->capture,
+		  &backtrace);
 	return &backtrace;
 }
 

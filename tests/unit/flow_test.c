@@ -1,5 +1,6 @@
-#include "code/point.h"
+#include "code/flow.h"
 
+#include "code/point.h"
 #include "support.h"
 #include "traced.h"
 
@@ -13,7 +14,8 @@ static struct pf_function *function_at(const char *label)
 
 static const struct pf_flow_block *block_at(const char *label)
 {
-	const struct pf_flow_block *block = pf_block_at(function_at(label), vaddr_of(label));
+	const struct pf_flow_block *block =
+		pf_position_at(function_at(label), vaddr_of(label)).block;
 
 	ck_assert_msg(block, "no block holds %s", label);
 	return block;
@@ -42,10 +44,13 @@ static const struct {
 
 START_TEST(frame_state)
 {
-	struct pf_frame_state state = block_at(states[_i].label)->state;
+	struct pf_function *function = function_at(states[_i].label);
+	struct pf_frame_state state = *pf_state_at(function, vaddr_of(states[_i].label));
 
 	ck_assert_msg(state.depth == states[_i].state.depth && state.rbp == states[_i].state.rbp,
 		      "%s: depth %d, rbp %d", states[_i].label, state.depth, state.rbp);
+	ck_assert_msg(!function->flow, "a frame's state has cost a flow graph");
+	ck_assert_mem_eq(&block_at(states[_i].label)->state, &state, sizeof(state));
 }
 END_TEST
 
@@ -80,11 +85,14 @@ static const struct {
 
 START_TEST(jump_out_of_the_function)
 {
-	const struct pf_flow *flow = pf_function_flow(function_at(departures[_i].from));
+	struct pf_function *function = function_at(departures[_i].from);
+	const struct pf_summary *summary = pf_function_summary(function);
 
-	ck_assert_uint_eq(flow->departure_count, 1);
-	ck_assert_uint_eq(flow->departures[0].target.vaddr, vaddr_of(departures[_i].to));
-	ck_assert_ptr_eq(&flow->blocks[flow->departures[0].block], block_at(departures[_i].from));
+	ck_assert_uint_eq(summary->departure_count, 1);
+	ck_assert_uint_eq(summary->departures[0].target.vaddr, vaddr_of(departures[_i].to));
+	ck_assert_ptr_eq(
+		pf_position_at(function, function->start + summary->departures[0].offset).block,
+		block_at(departures[_i].from));
 }
 END_TEST
 
@@ -96,7 +104,7 @@ START_TEST(call_is_found_by_its_last_byte)
 	ck_assert_ptr_nonnull(call);
 	ck_assert_uint_eq(pf_call_return_vaddr(call), returns_to);
 	ck_assert_uint_eq(call->target.vaddr, vaddr_of("leaf_entry"));
-	ck_assert_int_eq(pf_call_state(call).depth, 64);
+	ck_assert_int_eq(call->state.depth, 64);
 	ck_assert_ptr_null(pf_point_call(pf_point_at(traced.object, returns_to - 2)));
 	ck_assert_ptr_null(pf_point_call(pf_point_at(traced.object, returns_to)));
 }

@@ -28,7 +28,7 @@ static void offer(struct pf_reservoir *reservoir, uint32_t event, uint64_t time,
 /* Counts, for each time, how often it was chosen. */
 static size_t tally(const struct pf_reservoir *reservoir, uint8_t chosen[SAMPLES + 1])
 {
-	const struct pf_specimen **list;
+	const struct pf_kept_sample **list;
 	size_t count;
 
 	expect_ok(pf_reservoir_list(reservoir, &list, &count));

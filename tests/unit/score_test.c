@@ -7,6 +7,7 @@
 #include "learn/gather.h"
 #include "learn/learner.h"
 #include "model/address.h"
+#include "model/sites.h"
 #include "search/dump.h"
 #include "support.h"
 #include "traced.h"
@@ -15,7 +16,7 @@
 
 static struct pf_parameters parameters;
 static struct pf_learner learner;
-static struct pf_inquiry *inquiry;
+static struct pf_context *context;
 static struct pf_observation observation;
 static uint8_t dump[TRACED_DUMP_SIZE];
 
@@ -23,15 +24,15 @@ static void set_up(void)
 {
 	traced_set_up();
 	parameters = pf_fitted;
-	pf_learner_init(&learner, &parameters, false);
+	expect_ok(pf_learner_init(&learner, &parameters, false));
 	expect_ok(pf_learner_add_event(&learner,
 				       &(struct pf_event_traits){ .source = PF_SOURCE_IBS_OP }));
-	inquiry = pf_inquiry_create();
+	context = pf_context_create();
 }
 
 static void tear_down(void)
 {
-	pf_inquiry_destroy(inquiry);
+	pf_context_destroy(context);
 	pf_learner_deinit(&learner);
 	traced_tear_down();
 }
@@ -44,8 +45,8 @@ static const struct pf_call *call_before(const char *label)
 static void see(const char *after_call, const char *callee, int times)
 {
 	while (times--)
-		pf_evidence_add_seen(learner.sealed, &parameters, call_before(after_call),
-				     pf_function_at(traced.object, vaddr_of(callee)), 0);
+		pf_counts_add_seen(learner.counts, &parameters, call_before(after_call),
+				   pf_function_at(traced.object, vaddr_of(callee)), 0);
 }
 
 static void observe(const char *sampled, const char *captured)
@@ -58,34 +59,34 @@ static void observe(const char *sampled, const char *captured)
 
 static struct pf_query *ask(void)
 {
-	struct pf_query *query = &inquiry->query;
+	struct pf_query *query = &context->answer.query;
+	struct pf_late_sample *sample = &context->sample;
 
-	ck_assert(pf_learner_open(&learner, &observation, inquiry) && pf_inquiry_begin(inquiry) &&
-		  pf_leaf_find_block(&inquiry->leaf));
-	inquiry->recorded = (struct pf_recorded){ .backtrace = &inquiry->unwound };
-	*query = (struct pf_query){ .observation = &observation,
-				    .leaf = &inquiry->leaf,
-				    .recorded = &inquiry->recorded,
-				    .mixture = { 0, 1, 0, 0 },
-				    .reads_traces = true };
-	query->leaf_cfa = pf_cfa_by_address(&observation, &inquiry->leaf);
-	pf_find_anchors_in_dump(&inquiry->model, UINT32_MAX, query);
-	pf_query_prepare(&inquiry->model, query);
+	ck_assert(pf_learner_open(&learner, &observation, context) && pf_late_sample_read(sample));
+	*query = (struct pf_query){ .kind = PF_QUERY_SKID,
+				    .observation = &observation,
+				    .leaf = &sample->leaf,
+				    .recorded.backtrace = &sample->unwound,
+				    .mixture = { 0, 1, 0, 0 } };
+	query->leaf_cfa = pf_cfa_by_address(&observation, &sample->leaf);
+	pf_find_anchors_in_dump(&context->model, true, query);
+	pf_query_complete(&context->model, query);
 	return query;
 }
 
 /* The leaf, under the call `lost` unless that is NULL, under the anchor. Both are labels. */
-static struct pf_score score(struct pf_query *query, const char *lost, const char *anchor)
+static struct pf_score score(const struct pf_query *query, const char *lost, const char *anchor)
 {
-	const struct pf_returned leaf = pf_returned_leaf(query->leaf->function);
-	struct pf_hypothesis stack = { lost ? &leaf : NULL, lost ? call_before(lost) : NULL, 0 };
+	const struct pf_lost leaf = pf_lost_leaf(query->leaf->function);
+	struct pf_hypothesis stack = { lost ? &leaf : NULL, lost ? call_before(lost) : NULL, 0, 0 };
 	struct pf_score found;
 	float sum = 0;
 
 	while (query->anchors.items[stack.anchor].to.address != address_of(anchor))
 		ck_assert_int_lt(++stack.anchor, query->anchors.count);
+	stack.innermost = stack.anchor;
 
-	float total = pf_score(&inquiry->model, query, &stack, &found);
+	float total = pf_score(&context->model, query, &stack, &found);
 
 	for (size_t i = 0; i < PF_TERM_COUNT; i++)
 		sum += found.terms[i];
@@ -98,7 +99,7 @@ START_TEST(calls_are_as_likely_as_they_were_often_seen)
 	see("after_leaf", "leaf_entry", 3);
 	see("after_pointed_to", "leaf_entry", 1);
 	see("after_arithmetic", "arithmetic_entry", 2);
-	pf_evidence_seal(learner.sealed, &parameters);
+	pf_counts_seal(learner.counts, &parameters);
 	observe("plain", "add_rsp");
 	ck_assert_float_eq_tol(
 		score(ask(), "after_leaf", "after_arithmetic").terms[PF_TERM_CALLS],
@@ -178,6 +179,80 @@ START_TEST(branch_target_names_the_caller)
 }
 END_TEST
 
+static bool is_same_stack(const struct pf_hypothesis *a, const struct pf_hypothesis *b)
+{
+	const struct pf_lost *left = a->returned;
+	const struct pf_lost *right = b->returned;
+
+	while (left && right && left->call == right->call) {
+		left = left->below;
+		right = right->below;
+	}
+	return !left && !right && a->call == b->call && a->anchor == b->anchor &&
+	       a->innermost == b->innermost;
+}
+
+/* Returns how many stacks the two have in common. */
+static size_t expect_same_scores(const struct pf_candidates *some,
+				 const struct pf_candidates *others)
+{
+	size_t count = 0;
+
+	for (const struct pf_candidate *a = some->items; a < some->items + some->count; a++) {
+		for (const struct pf_candidate *b = others->items;
+		     b < others->items + others->count; b++) {
+			if (!is_same_stack(&a->stack, &b->stack))
+				continue;
+			for (size_t term = 0; term < PF_TERM_COUNT; term++)
+				ck_assert(a->score.terms[term] == b->score.terms[term]);
+			count++;
+		}
+	}
+	return count;
+}
+
+/* Every instruction that ran, with each length of skid. A search starts with nothing worked out. */
+START_TEST(stack_scores_the_same_under_every_cut_off)
+{
+	static struct pf_candidates found[PF_BREADTHS];
+	static struct pf_learner others[PF_BREADTHS];
+	size_t compared = 0;
+	size_t only_wider = 0;
+
+	for (size_t i = 0; i < PF_BREADTHS; i++)
+		expect_ok(pf_learner_init(&others[i], &parameters, false));
+	for (size_t at = 0; at + (size_t)_i < traced.count; at++) {
+		observation = (struct pf_observation){ .ip = traced.moments[at].regs.value[PF_RIP],
+						       .capture = capture_of(
+							       &traced.moments[at + (size_t)_i]),
+						       .space = &traced.space };
+		if (!pf_leaf_find(&traced.space, observation.ip, &context->sample.leaf))
+			continue;
+		for (enum pf_breadth breadth = 0; breadth < PF_BREADTHS; breadth++) {
+			const struct pf_query *query = ask();
+
+			context->model.derived = &others[breadth].derived;
+			pf_propose(&context->model, query, breadth, &found[breadth]);
+			for (size_t i = 0; i < found[breadth].count; i++)
+				pf_score_add_registers(&context->model, query,
+						       &found[breadth].items[i].stack,
+						       &found[breadth].items[i].score);
+		}
+
+		size_t common =
+			expect_same_scores(&found[PF_FIRST_SEARCH], &found[PF_WIDEST_SEARCH]);
+
+		compared += common +
+			    expect_same_scores(&found[PF_WIDE_SEARCH], &found[PF_WIDEST_SEARCH]);
+		only_wider += found[PF_WIDEST_SEARCH].count - common;
+	}
+	ck_assert_uint_gt(compared, traced.count);
+	ck_assert_msg(only_wider > 0 || _i < 8, "the cut-offs made no difference to test");
+	for (size_t i = 0; i < PF_BREADTHS; i++)
+		pf_learner_deinit(&others[i]);
+}
+END_TEST
+
 int main(void)
 {
 	TCase *tcase = tcase_create("terms");
@@ -190,5 +265,6 @@ int main(void)
 	tcase_add_test(tcase, registers_speak_for_the_stop_that_left_them);
 	tcase_add_test(tcase, data_address_places_the_frame);
 	tcase_add_test(tcase, branch_target_names_the_caller);
+	tcase_add_loop_test(tcase, stack_scores_the_same_under_every_cut_off, 1, 24);
 	return run_tests("score", tcase);
 }

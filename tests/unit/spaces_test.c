@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "process/processes.h"
+#include "process/image.h"
 #include "support.h"
 
 #define PAGE UINT64_C(4096)

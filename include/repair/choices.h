@@ -1,0 +1,39 @@
+/* The stacks that one sample could be given, and the choice among them. */
+#ifndef PF_REPAIR_CHOICES_H
+#define PF_REPAIR_CHOICES_H
+
+#include "search/answer.h"
+#include "search/callers.h"
+
+/* A recorded stack at least this likely is kept. */
+#define PF_KEEP_RECORDED 0.5F
+
+#define PF_MAX_CHOICES 8
+#define PF_MAX_PRICED 24
+
+/* A function, or a call between two, that is in this stack more often than in some other. */
+struct pf_priced {
+	const struct pf_function *caller;
+	const struct pf_function *callee; /* NULL for the function itself */
+};
+
+struct pf_choice {
+	const struct pf_class *class;
+	bool is_recorded;
+	float probability; /* among the choices, by the model's own weights, whose sums it has
+			      fitted */
+	float worth;	   /* of choosing it, before any prices; -INFINITY if it may not be */
+	float spares;	   /* the harm that choosing it avoids: 0 unless it is the recorded stack */
+	size_t priced_count;
+	struct pf_priced priced[PF_MAX_PRICED];
+};
+
+struct pf_choices {
+	double recorded; /* the probability of the recorded stack, listed or not */
+	size_t count;
+	struct pf_choice items[PF_MAX_CHOICES]; /* the likeliest first */
+};
+
+void pf_choices_of(const struct pf_answer *answer, double min_confidence, struct pf_choices *ret);
+
+#endif

@@ -1,0 +1,274 @@
+#include "learn/train.h"
+
+#include "base/array.h"
+#include "code/point.h"
+#include "learn/gather.h"
+#include "learn/precedents.h"
+#include "search/ask.h"
+#include "search/chain.h"
+#include "search/queries.h"
+#include "unwind/step.h"
+
+/* Calls further from the leaf count for little, and each needs its function decoded. */
+#define MAX_FRAMES_COUNTED 4
+#define LEAST_PROBABILITY 0.02
+/* Below this part of a typical weight, the true stack was probably not found. */
+#define LEAST_EXPLAINED 0.001F
+
+/* Adds calls for as long as each may lead to the function below it; returns whether all could. */
+static bool add_callers(const struct pf_trainee *trainee, const struct pf_model *model,
+			struct pf_function *callee, const struct pf_frame *frames, size_t count)
+{
+	for (size_t i = 0; i < PF_MIN(count, MAX_FRAMES_COUNTED); i++) {
+		const struct pf_call *call = frames[i].point && frames[i].is_return
+						     ? pf_point_call(frames[i].point)
+						     : NULL;
+
+		if (!call)
+			return true;
+		if (!pf_link_may_call(model->scope, call, callee))
+			return false;
+		pf_counts_add_seen(trainee->counts, model->parameters, call, callee, i);
+		callee = call->function;
+	}
+	return true;
+}
+
+static void add_recorded(const struct pf_trainee *trainee, const struct pf_model *model,
+			 struct pf_late_sample *sample)
+{
+	const struct pf_backtrace *unwound = &sample->unwound;
+
+	if (pf_late_sample_read(sample) && unwound->frames[0].point &&
+	    unwound->end != PF_END_BROKEN &&
+	    /* A chain may skip its first caller. */
+	    !add_callers(trainee, model, unwound->frames[0].point->function, unwound->frames + 1,
+			 unwound->count - 1) &&
+	    pf_late_sample_has_chain(sample) && unwound->frames[1].point)
+		add_callers(trainee, model, unwound->frames[1].point->function, unwound->frames + 2,
+			    unwound->count - 2);
+}
+
+/* The samples that still have a dump are those that were hard, and no fair draw by themselves. */
+static void add_resolved(const struct pf_trainee *trainee, const struct pf_model *model,
+			 const struct pf_late_sample *sample)
+{
+	const struct pf_observation *observation = sample->observation;
+	struct pf_frame callers[MAX_FRAMES_COUNTED] = { 0 };
+	size_t count = PF_MIN(observation->chain_count - 1, MAX_FRAMES_COUNTED);
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t in_call = pf_chain_entry(observation, i + 1);
+		const struct pf_region *region = pf_space_find(observation->space, in_call);
+
+		callers[i].is_return = true;
+		if (region && region->object)
+			callers[i].point = pf_point_at(region->object, in_call - region->bias);
+	}
+	add_callers(trainee, model, sample->leaf.function, callers, count);
+}
+
+static void note_touched(const struct pf_trainee *trainee, const struct pf_region *region)
+{
+	if (region && region->binary && !region->object)
+		pf_notes_add(trainee->notes, region->binary, PF_REMARK_TOUCHED);
+}
+
+static void note_anchors(const struct pf_trainee *trainee, const struct pf_anchors *anchors)
+{
+	for (int i = 0; i < anchors->count; i++)
+		note_touched(trainee, anchors->items[i].to.region);
+}
+
+/* The best chain of anchors was a real stack, whichever part of it the sampled instruction had. */
+static void add_anchors(const struct pf_trainee *trainee, const struct pf_model *model,
+			const struct pf_anchors *anchors)
+{
+	const struct pf_anchor *anchor = &anchors->items[anchors->best];
+	const struct pf_call *call = anchor->to.call;
+	struct pf_destination callees[PF_MAX_DESTINATIONS];
+
+	note_anchors(trainee, anchors);
+	/* The innermost frame shows no function, but its call may leave no doubt of it. */
+	if (call && anchor->parent != PF_NO_ANCHOR &&
+	    anchor->support > anchors->items[anchor->parent].support &&
+	    pf_link_destinations(model->scope, call->function->object, call->target, true,
+				 callees) == 1 &&
+	    !pf_function_summary(callees[0].function)->has_tail_call)
+		pf_counts_add_seen(trainee->counts, model->parameters, call, callees[0].function,
+				   1);
+	for (size_t distance = 1; anchor->to.call && anchor->parent != PF_NO_ANCHOR; distance++) {
+		const struct pf_anchor *parent = &anchors->items[anchor->parent];
+
+		if (parent->to.call && anchor->support > parent->support)
+			pf_counts_add_seen(trainee->counts, model->parameters, parent->to.call,
+					   anchor->to.call->function, distance);
+		anchor = parent;
+	}
+}
+
+static bool moves_rsp_down(const struct pf_insn *insn)
+{
+	return insn->transfer == PF_TRANSFER_CALL ||
+	       ((insn->effect == PF_EFFECT_PUSH_POP || insn->effect == PF_EFFECT_PUSH_RBP) &&
+		insn->amount < 0);
+}
+
+static struct pf_error *add_trials(struct pf_event_regime *event,
+				   const struct pf_late_sample *sample, bool fits)
+{
+	const struct pf_registers *regs = &sample->observation->capture.regs;
+	const struct pf_leaf *leaf = &sample->leaf;
+	const struct pf_frame_state *state = pf_leaf_state(leaf);
+	bool has_called = sample->observation->exact_ip && leaf->insn.transfer == PF_TRANSFER_CALL;
+
+	if (!state)
+		return NULL;
+
+	struct pf_error *err = pf_regime_add_trial(event, leaf, PF_TRIAL_DEDUCTION, fits);
+
+	if (moves_rsp_down(&leaf->insn))
+		pf_trials_add(&event->movers, fits);
+	if (err || state->depth <= 0 || state->rbp <= 0 || leaf->insn.effect != PF_EFFECT_NONE ||
+	    !pf_has_reg(regs, PF_RBP))
+		return err;
+	return pf_regime_add_trial(event, leaf, PF_TRIAL_FRAME,
+				   regs->value[PF_RBP] - regs->value[PF_RSP] ==
+					   (uint64_t)state->depth - (uint64_t)state->rbp +
+						   (has_called ? PF_WORD : 0));
+}
+
+/* Each is also a trial of the regime, unless it cannot be tested. */
+static struct pf_error *add_deduction(const struct pf_trainee *trainee,
+				      const struct pf_model *model,
+				      const struct pf_late_sample *sample)
+{
+	const struct pf_observation *observation = sample->observation;
+	const struct pf_leaf *leaf = &sample->leaf;
+	struct pf_deduction deduction;
+	struct pf_backtrace callers;
+
+	if (leaf->insn.len == 0 ||
+	    (observation->exact_ip && leaf->insn.transfer == PF_TRANSFER_RETURN))
+		return NULL;
+	if (observation->exact_ip)
+		pf_deduce_after(model->scope, observation, leaf, &deduction);
+	else
+		pf_deduce_before(model->scope, observation, leaf, &deduction);
+	if (deduction.fit == PF_FIT_NO_REGISTER || deduction.fit == PF_FIT_UNTESTED)
+		return NULL;
+	if (deduction.fit < PF_FIT_POSSIBLE)
+		return add_trials(trainee->event, sample, false);
+	pf_unwind_from(observation->space, &observation->capture, &deduction.caller, &callers);
+	return add_trials(
+		trainee->event, sample,
+		add_callers(trainee, model, leaf->function, callers.frames, callers.count) ||
+			deduction.fit == PF_FIT_CERTAIN);
+}
+
+static void note_function(const struct pf_trainee *trainee, const struct pf_scope *scope,
+			  struct pf_late_sample *sample)
+{
+	const struct pf_summary *summary = pf_function_summary(sample->leaf.function);
+
+	if (pf_late_sample_has_chain(sample)) {
+		if (summary->call_count)
+			pf_notes_add(trainee->notes, scope,
+				     pf_has_frame_pointer(summary->calls[0].state)
+					     ? PF_REMARK_FRAMED
+					     : PF_REMARK_FRAMELESS);
+	} else if (summary->switch_end && pf_late_sample_read(sample) &&
+		   !pf_disagreeing_calls(scope, sample->observation->space, &sample->unwound, 1)) {
+		pf_precedents_add(&trainee->notes->precedents, &sample->leaf, &sample->unwound);
+	}
+}
+
+static struct pf_error *count_unmarked(const struct pf_trainee *trainee, struct pf_model *model,
+				       struct pf_late_sample *sample, struct pf_query *room)
+{
+	note_function(trainee, model->scope, sample);
+	if (pf_late_sample_has_own_ip(sample)) {
+		add_recorded(trainee, model, sample);
+	} else if (sample->lateness->regime == PF_REGIME_LONG_SKID) {
+		sample->unwound.count = 0;
+		pf_find_anchors_alone(model, sample, room);
+		add_anchors(trainee, model, &room->anchors);
+	} else {
+		return add_deduction(trainee, model, sample);
+	}
+	return NULL;
+}
+
+struct pf_error *pf_count_shown(const struct pf_trainee *trainee, struct pf_model *model,
+				struct pf_late_sample *sample, struct pf_query *room)
+{
+	const struct pf_observation *observation = sample->observation;
+	struct pf_leaf *leaf = &sample->leaf;
+	bool has_stack = pf_late_sample_has_stack(sample);
+
+	if (!has_stack && !observation->chain_count)
+		return NULL;
+	if (has_stack && observation->mark == PF_MARK_NONE && observation->exact_ip)
+		pf_trials_add(&trainee->event->one_ip,
+			      pf_late_sample_stack_ip(sample) == observation->ip);
+	if (!pf_leaf_find(observation->space, observation->ip, leaf)) {
+		note_touched(trainee, leaf->region);
+		return NULL;
+	}
+	pf_counts_add_hit(trainee->counts, leaf->function, leaf->vaddr);
+	if (!has_stack) {
+		add_resolved(trainee, model, sample);
+		return NULL;
+	}
+	if (observation->mark == PF_MARK_NONE)
+		return count_unmarked(trainee, model, sample, room);
+	pf_notes_add(trainee->notes, leaf->function->object, PF_REMARK_PASSED);
+	if (observation->mark == PF_MARK_BROKEN)
+		pf_notes_add(trainee->notes, model->scope, PF_REMARK_FINISHED);
+	add_recorded(trainee, model, sample);
+	return NULL;
+}
+
+bool pf_infer_sample(const struct pf_asker *asker, struct pf_late_sample *sample,
+		     struct pf_answer *ret)
+{
+	const struct pf_observation *observation = sample->observation;
+
+	if (observation->mark != PF_MARK_NONE || !pf_late_sample_has_stack(sample) ||
+	    !pf_late_sample_is_late(sample) ||
+	    (pf_late_sample_has_own_ip(sample) && !sample->lateness->realigns))
+		return false;
+	/* After one step, hardly any but a ret is inferred, and to tell is cheaper than to ask. */
+	if (sample->lateness->regime == PF_REGIME_ONE_STEP &&
+	    (!pf_leaf_find(observation->space, observation->ip, &sample->leaf) ||
+	     sample->leaf.insn.transfer != PF_TRANSFER_RETURN))
+		return false;
+	if (!pf_late_sample_read(sample))
+		return false;
+	pf_answer_for(asker, sample, ret);
+	return ret->has_posterior;
+}
+
+void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_answer *answer)
+{
+	const struct pf_posterior *posterior = &answer->posterior;
+	const struct pf_query *query = &answer->query;
+
+	note_anchors(trainee, &query->anchors);
+	if (posterior->candidates.total < LEAST_EXPLAINED * query->typical)
+		return;
+	if (pf_kind_is_skid(query->kind))
+		pf_regime_add_skid(trainee->event, pf_posterior_lanes(query, posterior));
+	for (size_t i = 0; i < posterior->count && posterior->classes[i].share >= LEAST_PROBABILITY;
+	     i++) {
+		const struct pf_hypothesis *stack = &posterior->classes[i].likeliest->stack;
+		const struct pf_call *calls[PF_MAX_LOST + 1];
+		size_t lost = pf_hypothesis_lost(stack, calls);
+		struct pf_function *callee = query->leaf->function;
+
+		calls[lost] = query->anchors.items[stack->anchor].to.call;
+		for (size_t at = 0; at <= lost && calls[at]; callee = calls[at++]->function)
+			pf_counts_add_inferred(trainee->counts, calls[at], callee,
+					       posterior->classes[i].share);
+	}
+}
