@@ -18,10 +18,10 @@ static struct pf_key key_of(const struct pf_model *model, const struct pf_observ
 {
 	const struct pf_capture *capture = &observation->capture;
 	const uint64_t fields[] = {
-		observation->identity, observation->event,	   observation->space->stamp,
-		observation->exact_ip, observation->rflags,	   observation->data_address,
-		observation->access,   observation->branch_target, capture->regs.known,
-		capture->dump_len,
+		observation->identity,	   observation->ip,	  observation->event,
+		observation->space->stamp, observation->exact_ip, observation->rflags,
+		observation->data_address, observation->access,	  observation->branch_target,
+		capture->regs.known,	   capture->dump_len,
 	};
 	uint64_t digest = digest_words(0, fields, PF_ARRAY_SIZE(fields));
 

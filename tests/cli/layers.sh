@@ -5,7 +5,7 @@
 . "${top_srcdir:?run this through make check}/tests/cli/lib.sh"
 
 # A module is a header and the source of its name.
-(cd "$top_srcdir" && grep -rE --include='*.[ch]' '^#include "[a-z]+/' src include) |
+(cd "$top_srcdir" && grep -rE --include='*.[ch]' '^#include "[a-z]+/[a-z_]+\.h"' src include) |
 	sed -E 's,^(src|include)/([^.]+)\.[ch]:#include "([^.]+)\..*,\2 \3,' | sort -u >uses
 expect_match '^model/score model/paths$' uses
 
