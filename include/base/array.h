@@ -74,6 +74,12 @@ static inline size_t pf_array_count_up_to(const void *items, size_t count, size_
 	return below;
 }
 
+/* Whether an index is among `wanted` that are spread evenly over `count`. */
+static inline bool pf_is_among_spread(size_t index, size_t wanted, size_t count)
+{
+	return wanted >= count || index * wanted % count < wanted;
+}
+
 /* qsort() that accepts an empty array whose pointer is NULL. */
 void pf_array_sort(void *items, size_t count, size_t item_size,
 		   int (*compare)(const void *, const void *));

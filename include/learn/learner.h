@@ -21,7 +21,7 @@ struct pf_learner {
 	struct pf_memo links;
 	struct pf_derived derived;
 	unsigned round;
-	unsigned stride; /* this round needs only every so many samples */
+	size_t wanted; /* the most samples that this round needs */
 	atomic_size_t set_size;
 	/* Any of these may be one and the same. */
 	struct pf_counts *shown;  /* by the first round */

@@ -34,8 +34,8 @@ struct pf_error *pf_engine_add_worker(struct pf_engine *engine, struct pf_worker
 
 struct pf_error *pf_engine_begin_training(struct pf_engine *engine);
 
-/* This round needs only every so many of the samples. */
-unsigned pf_engine_stride(const struct pf_engine *engine);
+/* The most samples that this round needs. They are to be spread over the set. */
+size_t pf_engine_wanted(const struct pf_engine *engine);
 
 /* *ret_again says whether another round follows. */
 struct pf_error *pf_engine_end_round(struct pf_engine *engine, bool *ret_again);

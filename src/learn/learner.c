@@ -1,5 +1,6 @@
 #include "learn/learner.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -8,7 +9,7 @@
 
 #define MAX_CARRIED 200000
 #define MOST_INFERRED 4096
-#define FEWEST_INFERRED 128
+#define FEWEST_INFERRED 256
 #define GROWTH 4
 #define SKID_ROUNDS 3
 
@@ -115,7 +116,7 @@ struct pf_error *pf_learner_begin_training(struct pf_learner *learner)
 	const struct pf_counts *earlier = learner->counts;
 
 	learner->round = 0;
-	learner->stride = 1;
+	learner->wanted = SIZE_MAX;
 	learner->set_size = 0;
 	return begin_round(learner, earlier->edges.count + earlier->hits.count <= MAX_CARRIED
 					    ? earlier
@@ -150,14 +151,11 @@ static unsigned rounds_for(const struct pf_lateness *lateness)
 	return lateness->regime == PF_REGIME_ONE_STEP ? 1 : SKID_ROUNDS;
 }
 
-/* A round before the last has only to bring the model near, for which a few samples will do. */
-static unsigned stride_for(size_t set_size, unsigned rounds_after)
+/* A round before the last has only to bring the model near, for which fewer samples will do. */
+static size_t samples_for(size_t set_size, unsigned rounds_after)
 {
-	size_t stride = (set_size + MOST_INFERRED - 1) / MOST_INFERRED;
-
-	while (rounds_after-- > 0 && set_size / (stride * GROWTH) >= FEWEST_INFERRED)
-		stride *= GROWTH;
-	return (unsigned)PF_MAX(stride, 1);
+	return PF_MAX(PF_MIN(set_size, MOST_INFERRED) / (size_t)pow(GROWTH, rounds_after),
+		      FEWEST_INFERRED);
 }
 
 struct pf_error *pf_learner_end_round(struct pf_learner *learner, bool *ret_again)
@@ -185,6 +183,7 @@ struct pf_error *pf_learner_end_round(struct pf_learner *learner, bool *ret_agai
 	for (size_t i = 0; i < learner->event_count; i++)
 		rounds = PF_MAX(rounds, rounds_for(&learner->events[i]->lateness));
 	*ret_again = learner->round++ < rounds;
-	learner->stride = *ret_again ? stride_for(learner->set_size, rounds - learner->round) : 1;
+	learner->wanted =
+		*ret_again ? samples_for(learner->set_size, rounds - learner->round) : SIZE_MAX;
 	return *ret_again ? begin_round(learner, learner->shown) : NULL;
 }

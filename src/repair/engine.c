@@ -93,9 +93,9 @@ struct pf_error *pf_engine_begin_training(struct pf_engine *engine)
 	return pf_learner_begin_training(&engine->learner);
 }
 
-unsigned pf_engine_stride(const struct pf_engine *engine)
+size_t pf_engine_wanted(const struct pf_engine *engine)
 {
-	return engine->learner.stride;
+	return engine->learner.wanted;
 }
 
 struct pf_error *pf_engine_end_round(struct pf_engine *engine, bool *ret_again)

@@ -17,7 +17,7 @@ struct sweep {
 	struct pf_error *(*visit)(struct pf_repairer *repairer, const struct pf_record *record,
 				  const struct pf_sample *sample);
 	bool needs_stacks;
-	size_t stride;
+	size_t wanted;
 	atomic_size_t next;
 	_Atomic(struct pf_error *) err;
 };
@@ -123,14 +123,15 @@ static void sweep_share(void *context, unsigned job)
 	struct pf_error *none = NULL;
 
 	while (!err) {
-		size_t first = atomic_fetch_add(&sweep->next, SAMPLES_PER_CLAIM * sweep->stride);
-		size_t end = PF_MIN(first + SAMPLES_PER_CLAIM * sweep->stride, sweep->count);
+		size_t first = atomic_fetch_add(&sweep->next, SAMPLES_PER_CLAIM);
+		size_t end = PF_MIN(first + SAMPLES_PER_CLAIM, sweep->count);
 
 		if (first >= end)
 			return;
-		for (size_t i = first; !err && i < end; i += sweep->stride)
-			err = visit_sample(sweep, sweep->session->repairers[job],
-					   sweep->kept_samples[i]);
+		for (size_t i = first; !err && i < end; i++)
+			if (pf_is_among_spread(i, sweep->wanted, sweep->count))
+				err = visit_sample(sweep, sweep->session->repairers[job],
+						   sweep->kept_samples[i]);
 		pf_fault_poll();
 	}
 	if (!atomic_compare_exchange_strong(&sweep->err, &none, err))
@@ -152,7 +153,7 @@ static struct pf_error *run_rounds(struct sweep *sweep)
 	struct pf_error *err = pf_engine_begin_training(engine);
 
 	for (bool again = true; !err && again;) {
-		sweep->stride = pf_engine_stride(engine);
+		sweep->wanted = pf_engine_wanted(engine);
 		err = run_sweep(sweep);
 		if (!err)
 			err = pf_engine_end_round(engine, &again);
@@ -165,7 +166,7 @@ struct pf_error *pf_training_run(struct pf_training *training)
 	struct pf_session *session = training->session;
 	struct sweep sweep = {
 		.session = session,
-		.stride = 1,
+		.wanted = SIZE_MAX,
 		.visit = pf_repairer_note_addresses,
 		/* They tell only which late files to open. */
 		.needs_stacks = pf_spaces_have_late_files(session->spaces),

@@ -73,7 +73,9 @@ static void train(struct gauge *g)
 			 : pf_error_no_memory());
 	check(pf_learner_begin_training(&g->learner));
 	for (bool again = true; again;) {
-		for (size_t i = 0; i < g->count; i += g->learner.stride) {
+		for (size_t i = 0; i < g->count; i++) {
+			if (!pf_is_among_spread(i, g->learner.wanted, g->count))
+				continue;
 			open_sample(g, i);
 			check(pf_learner_train(&g->learner, g->context));
 		}
@@ -123,7 +125,7 @@ static double likelihood(const struct gauge *g, const struct truth *truth)
 
 static bool is_looked_at(const struct gauge *g, size_t index)
 {
-	return index * MOST_SAMPLES % g->count < MOST_SAMPLES;
+	return pf_is_among_spread(index, MOST_SAMPLES, g->count);
 }
 
 static void print_losses(struct gauge *g)
