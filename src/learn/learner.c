@@ -1,6 +1,5 @@
 #include "learn/learner.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -10,7 +9,6 @@
 #define MAX_CARRIED 200000
 #define MOST_INFERRED 4096
 #define FEWEST_INFERRED 256
-#define GROWTH 4
 #define SKID_ROUNDS 3
 
 /* Points one of the learner's counts elsewhere, and frees what none then points to. */
@@ -154,8 +152,7 @@ static unsigned rounds_for(const struct pf_lateness *lateness)
 /* A round before the last has only to bring the model near, for which fewer samples will do. */
 static size_t samples_for(size_t set_size, unsigned rounds_after)
 {
-	return PF_MAX(PF_MIN(set_size, MOST_INFERRED) / (size_t)pow(GROWTH, rounds_after),
-		      FEWEST_INFERRED);
+	return PF_MAX(PF_MIN(set_size, MOST_INFERRED) >> rounds_after, FEWEST_INFERRED);
 }
 
 struct pf_error *pf_learner_end_round(struct pf_learner *learner, bool *ret_again)
