@@ -408,7 +408,7 @@ EXTRA_DIST += \
 	tests/accuracy/profiles.py tests/accuracy/records.py tests/accuracy/results.py \
 	tests/accuracy/roots.py tests/accuracy/shown.py tests/accuracy/claims.py tests/accuracy/survey.py \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
-	tests/accuracy/completion.py tests/accuracy/parameters.py \
+	tests/accuracy/completion.py tests/accuracy/figures.py tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/validation tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/claims.sh tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
 
@@ -482,6 +482,11 @@ BENCH_RECORDINGS = bench-recordings
 bench: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/bench/bench.py --recordings $(BENCH_RECORDINGS) $(BENCH_FLAGS)
 
+.PHONY: figures
+figures: pebs-fixup$(EXEEXT) skidsim$(EXEEXT) gauge$(EXEEXT)
+	python3 -B $(srcdir)/tests/accuracy/figures.py --corpus $(CORPUS) \
+		--recordings $(BENCH_RECORDINGS) $(FIGURES_FLAGS)
+
 distclean-local: distclean-recordings
 .PHONY: distclean-recordings
 distclean-recordings:
@@ -539,6 +544,7 @@ documentation_tests = \
 	tests/cli/completion-zsh.sh \
 	tests/cli/docs.sh \
 	tests/cli/layers.sh \
+	tests/cli/assertions.sh \
 	tests/cli/examples.sh \
 	tests/cli/manual.sh \
 	tests/cli/packages.sh

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Time pebs-fixup against other programs on the same recordings. Options after -- go to it."""
 import argparse
+import json
 import os
 import shlex
 import statistics
@@ -15,8 +16,7 @@ from scale import SCALES
 LONG_RUN_SECONDS = 5
 SMALL_MEGABYTES = 10
 HEADLINE_MEGABYTES = 100
-TIME_GROWTH, MEMORY_GROWTH = 1.2, 1.5  # the first is per unit of input
-MOST_MEBIBYTES = {"pebs": 128, "ibs": 256}
+KINDS = ("pebs", "ibs")
 
 # In a command, tool is pebs-fixup, $in the recording and $out a file that does not exist yet.
 PEERS = {
@@ -25,6 +25,7 @@ PEERS = {
     "perf report": 'perf report --no-inline --stdio -i "$in"',
     "zstd": 'zstd -q -d -c "$zst" | zstd -q -1 -o "$out"',
     "cat": 'cat "$in" | cat | cat',
+    "baseline": '"$baseline" -q "$in" -o "$out"',
 }
 FILE_TO_FILE = 'tool "$in" -o "$out"'
 PIPE_TO_PIPE = 'cat "$in" | tool - -o - | cat'
@@ -38,7 +39,7 @@ class Row(NamedTuple):
 
 ROWS = {
     "pebs": Row("pebs", FILE_TO_FILE, ("cp", "perf inject")),
-    "ibs": Row("ibs", FILE_TO_FILE, ("perf report", "cp")),
+    "ibs": Row("ibs", FILE_TO_FILE, ("perf report",)),
     "resolve": Row("pebs", 'tool --resolve "$in" -o "$out"', ("cp",)),
     "zstd": Row("zstd", FILE_TO_FILE, ("zstd",)),
     "pipe": Row("pipe", PIPE_TO_PIPE, ("cat",)),
@@ -46,19 +47,7 @@ ROWS = {
     "small-ibs": Row("ibs", FILE_TO_FILE, ("perf report",)),
 }
 
-# The greatest ratio to a row's first peer, by size, for each of these workloads.
 USUAL_WORKLOADS = ("interpreter", "compiler", "processes")
-GOALS = {
-    ("pebs", 100): (1.8, 4, 2),
-    ("pebs", 1000): (1.2, 2, 1.4),
-    ("ibs", 100): (0.5, 1, 0.5),
-    ("ibs", 1000): (0.25, 0.25, 0.25),
-    ("resolve", 1000): (1.5, 1.5, 1.5),
-    ("zstd", 1000): (1.3, 1.3, 1.3),
-    ("pipe", 1000): (1.5, 1.5, 1.5),
-    ("small", 10): (0.5, 0.5, 0.5),
-    ("small-ibs", 10): (2, 2, 2),
-}
 
 
 class Case(NamedTuple):
@@ -73,6 +62,15 @@ class Cost(NamedTuple):
     mebibytes: float = 0
 
 
+class Figure(NamedTuple):
+    row: str
+    workload: str
+    megabytes: int
+    seconds: float
+    mebibytes: float
+    ratios: dict[str, float]
+
+
 def warm_up(path: str) -> None:
     with open(path, "rb", buffering=0) as file:
         while file.read(1 << 20):
@@ -85,7 +83,7 @@ def run_once(command: str, files: dict[str, str], options: argparse.Namespace) -
     with tempfile.TemporaryDirectory(dir=options.recordings) as scratch:
         peak = os.path.join(scratch, "peak")
         environment = {**os.environ, **files, "out": os.path.join(scratch, "out"), "peak": peak,
-                       "DEBUGINFOD_URLS": ""}
+                       "baseline": os.path.abspath(options.baseline), "DEBUGINFOD_URLS": ""}
         start = time.perf_counter()
         result = subprocess.run(["bash", "-o", "pipefail", "-c", script], env=environment,
                                 stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
@@ -116,54 +114,34 @@ def measure(command: str, peers: tuple[str, ...], files: dict[str, str],
             for name, runs in costs.items()}
 
 
-def judged(value: float, limit: float | None) -> str:
-    return "" if limit is None else f" ({'within' if value <= limit else 'OVER'} {limit:g})"
-
-
-def memory(cost: Cost, kind: str) -> str:
-    limit = MOST_MEBIBYTES.get(kind, MOST_MEBIBYTES["pebs"])
-    return f"{cost.mebibytes:4.0f} MiB{judged(cost.mebibytes, limit):13}"
-
-
-def run_case(case: Case, store: Store, options: argparse.Namespace) -> Cost:
+def run_case(case: Case, store: Store, options: argparse.Namespace) -> Figure:
     row = ROWS[case.row]
     files = {"in": store.path(case.workload, row.kind, case.megabytes)}
     if "zstd" in row.peers:
         files["zst"] = store.zstd_copy(store.path(case.workload, "pebs", case.megabytes))
-    costs = measure(row.command, row.peers, files, options)
+    peers = row.peers + ("baseline",) * (bool(options.baseline) and row.command == FILE_TO_FILE
+                                         and row.kind in KINDS)
+    costs = measure(row.command, peers, files, options)
     tool = costs["tool"]
-    goal = dict(zip(USUAL_WORKLOADS, GOALS.get((case.row, case.megabytes), ()))).get(case.workload)
-    ratios = {peer: tool.seconds / costs[peer].seconds for peer in row.peers}
+    ratios = {peer: tool.seconds / costs[peer].seconds for peer in peers}
     print(f"{case.row:10}{case.workload:12}{case.megabytes:5} MB {tool.seconds:7.3f} s "
-          f"{memory(tool, row.kind)}  "
+          f"{tool.mebibytes:4.0f} MiB  "
           + ", ".join(f"{ratio:.2f} x {peer} [{costs[peer].seconds:.3f} s]"
-                      + judged(ratio, goal if peer == row.peers[0] else None)
                       for peer, ratio in ratios.items()), flush=True)
-    return tool
+    return Figure(*case, tool.seconds, tool.mebibytes, ratios)
 
 
-def run_scale(name: str, kind: str, store: Store, options: argparse.Namespace) -> None:
+def run_scale(name: str, kind: str, store: Store, options: argparse.Namespace) -> list[Figure]:
     scale = SCALES[name]
     paths = [store.scaled(name, kind, count) for count in (scale.size, 10 * scale.size)]
     if not options.runs:
-        return
+        return []
     command = PIPE_TO_PIPE if scale.is_pipe else FILE_TO_FILE
     small, large = (measure(command, (), {"in": path}, options)["tool"] for path in paths)
     growth = large.cpu_seconds / small.cpu_seconds
-    print(f"{kind:10}{name:12}{10 * scale.size:8} {large.seconds:7.3f} s"
-          f"{judged(large.seconds, scale.most_seconds)} {memory(large, kind)}  "
-          f"CPU time {large.cpu_seconds:.2f} s, {growth:.1f} x that at a tenth"
-          f"{judged(growth, 10 * TIME_GROWTH)}", flush=True)
-
-
-def print_scaling(results: dict[Case, Cost]) -> None:
-    for case, small in results.items():
-        large = results.get(case._replace(megabytes=10 * case.megabytes))
-        if large:
-            slower, bigger = large.seconds / small.seconds, large.mebibytes / small.mebibytes
-            print(f"{case.row:10}{case.workload:12} at 10 x {case.megabytes} MB: "
-                  f"time x {slower:.1f}{judged(slower, 10 * TIME_GROWTH)}, "
-                  f"memory x {bigger:.2f}{judged(bigger, MEMORY_GROWTH)}")
+    print(f"{kind:10}{name:12}{10 * scale.size:8} {large.seconds:7.3f} s {large.mebibytes:4.0f} MiB"
+          f"  CPU time {large.cpu_seconds:.2f} s, {growth:.1f} x that at a tenth", flush=True)
+    return [Figure(kind, name, 0, large.seconds, large.mebibytes, {"growth": growth})]
 
 
 def parse_options() -> argparse.Namespace:
@@ -171,6 +149,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--recordings", default="bench-recordings", help="kept here; missing ones are made")
     add("--tool", default="./pebs-fixup")
+    add("--baseline", default="", help="another build of the tool, to time as a peer")
+    add("--json", metavar="FILE", help="also write the figures there")
     add("--simulator", default="./skidsim")
     add("-r", "--rows", default=",".join([*ROWS, "scale"]), help="default: %(default)s")
     add("-w", "--workloads", default=",".join(WORKLOADS), help="default: %(default)s")
@@ -208,15 +188,17 @@ def main() -> None:
             cases += [Case(row, workload, size)
                       for workload in options.workloads.split(",") for size in sizes
                       if workload in USUAL_WORKLOADS
-                      or (size == HEADLINE_MEGABYTES and row in MOST_MEBIBYTES)]
+                      or (size == HEADLINE_MEGABYTES and row in KINDS)]
     store = Store(options.recordings, options.simulator)
     make_recordings(store, cases)
     os.sync()
-    if options.runs:
-        print_scaling({case: run_case(case, store, options) for case in cases})
+    figures = [run_case(case, store, options) for case in cases if options.runs]
     for name in SCALES if "scale" in options.rows.split(",") else ():
-        for kind in MOST_MEBIBYTES:
-            run_scale(name, kind, store, options)
+        for kind in KINDS:
+            figures += run_scale(name, kind, store, options)
+    if options.json:
+        with open(options.json, "w") as file:
+            json.dump([one._asdict() for one in figures], file)
 
 
 if __name__ == "__main__":

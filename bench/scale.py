@@ -119,12 +119,11 @@ class Scale(NamedTuple):
     records: Callable[[Machine, int], Iterator[bytes]]
     size: int  # the smaller of the two
     is_pipe: bool = False
-    most_seconds: float | None = None  # at the larger
 
 
 SCALES = {
-    "jit": Scale(jit, 20_000, most_seconds=2),
-    "jit-16-cpus": Scale(jit_on_cpus, 20_000, most_seconds=2),
+    "jit": Scale(jit, 20_000),
+    "jit-16-cpus": Scale(jit_on_cpus, 20_000),
     "rounds": Scale(rounds, 2000, is_pipe=True),
     "children": Scale(children, 2000),
     "objects": Scale(objects, 3500),

@@ -16,7 +16,7 @@ test_in_root() {
 	chmod a+r "$sources"
 	# shellcheck disable=SC2016 # mmdebstrap gives the root as $1.
 	"$top/scripts/make-root.sh" "$1" /dev/null --variant=apt --customize-hook="tar-in $sources /" \
-		--customize-hook='chroot "$1" env -u BUILD_DIR -u TMPDIR -u PEBS_FIXUP_RECORDINGS CI=1 /src/scripts/test.sh --enable-werror' ||
+		--customize-hook='chroot "$1" env -u BUILD_DIR -u TMPDIR -u PEBS_FIXUP_RECORDINGS CI=1 /src/scripts/test.sh --all --enable-werror' ||
 		failed+=("$1")
 	rm "$sources"
 }

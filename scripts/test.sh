@@ -1,10 +1,16 @@
 #!/bin/bash
-# Usage: scripts/test.sh [CONFIGURE-ARGUMENT]...
+# Usage: scripts/test.sh [--all] [CONFIGURE-ARGUMENT]...
 # Installs what is missing, builds in build/ (or $BUILD_DIR), and runs all tests (or those in $TESTS).
+# Only with --all are Chromium, hotspot, Go and other large packages installed, which a few tests need.
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+groups=(build demo test)
 case ${1:-} in
+--all)
+	groups+=(large)
+	shift
+	;;
 -h | --help)
 	print_usage
 	exit
@@ -29,7 +35,7 @@ explain_results() {
 	' "$log"
 }
 
-"$top/scripts/install-packages.sh" build demo test
+"$top/scripts/install-packages.sh" "${groups[@]}"
 [ $# = 0 ] || configure_build "$@"
 ensure_configured
 use_working_perf

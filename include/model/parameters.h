@@ -1,5 +1,5 @@
 /*
- * What one recording is too small to teach. docs/model.md has the terms that they belong to, and
+ * What one recording is too small to tell. docs/model.md has the terms that they belong to, and
  * `make fit` writes their values into src/model/fitted.c. All are positive but the calibration's.
  */
 #ifndef PF_MODEL_PARAMETERS_H

@@ -5,9 +5,9 @@
 #include <pthread.h>
 
 #include "base/hash.h"
+#include "process/binaries.h"
 #include "process/history.h"
 #include "process/image.h"
-#include "process/spaces.h"
 
 /* All that has run under one pid. */
 struct pf_process {

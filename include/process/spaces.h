@@ -16,13 +16,10 @@
 #include <stdint.h>
 
 #include "process/binaries.h"
-#include "process/space.h"
+#include "process/view.h"
 
-/* Past either limit the recording is refused, with PF_ERR_LIMIT. */
-#define PF_MAX_MAPS 4000000	   /* changes and mappings held at once, in all processes */
-
-struct pf_spaces;
-struct pf_view;
+/* Past this, or PF_MAX_PROCESS_MAPS, the recording is refused, with PF_ERR_LIMIT. */
+#define PF_MAX_MAPS 4000000 /* changes and mappings held at once, in all processes */
 
 /* An MMAP or MMAP2 record of a host process. */
 struct pf_mapping {
@@ -59,15 +56,5 @@ bool pf_spaces_have_late_files(const struct pf_spaces *spaces);
 
 /* Frees exited processes and history older than `time`, which no view will ask about again. */
 void pf_spaces_forget(struct pf_spaces *spaces, uint64_t time);
-
-struct pf_error *pf_view_create(struct pf_spaces *spaces, struct pf_view **ret);
-void pf_view_destroy(struct pf_view *view);
-
-/* An unknown process has an empty space. The result is valid until the view's next call. */
-struct pf_error *pf_view_get(struct pf_view *view, uint32_t pid, uint64_t time,
-			     const struct pf_space **ret);
-
-/* The program name of the process last asked for, or "". Valid as long as its space. */
-const char *pf_view_comm(const struct pf_view *view);
 
 #endif

@@ -17,9 +17,9 @@
 
 struct pf_balance {
 	struct pf_memo prices;
-	struct pf_memo samples;	     /* of the training set */
-	atomic_size_t choices_count; /* with those that have nothing to choose from */
-	float harm_price;	     /* for each unit that a choice spares */
+	struct pf_memo samples;	    /* of the training set */
+	atomic_size_t sample_count; /* with those that have nothing to choose from */
+	float harm_price;	    /* for each unit that a choice spares */
 };
 
 void pf_balance_init(struct pf_balance *balance);

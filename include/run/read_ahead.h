@@ -9,7 +9,7 @@
 
 #include "run/feed.h"
 
-#define PF_LOOKOUT_WINDOW (24 * PF_MIB)
+#define PF_READ_AHEAD_WINDOW (24 * PF_MIB)
 
 struct pf_read_ahead;
 

@@ -1,6 +1,6 @@
 /*
  * The first pass over an input that can be read twice. It finds damage before anything is written
- * to a stream, commits the address spaces, and teaches the engine from all parts of the recording.
+ * to a stream, commits the address spaces, and trains the engine on all parts of the recording.
  */
 #ifndef PF_RUN_SCAN_H
 #define PF_RUN_SCAN_H

@@ -14,7 +14,7 @@
 struct pf_training {
 	struct pf_session *session;
 	struct pf_reservoir reservoir;
-	bool is_sequel;	   /* to a short training set on the same samples */
+	bool is_extension; /* of a short training set, from the same samples */
 	bool holds_stacks; /* even those that could be read again */
 	uint8_t whole[UINT16_MAX];
 };
@@ -26,14 +26,14 @@ struct pf_error *pf_training_offer(struct pf_training *training, struct pf_reade
 /* The spaces must be committed up to the samples' times, and nothing else be using the session. */
 struct pf_error *pf_training_run(struct pf_training *training);
 
-/* After teaching: whether any event is later than one step, so that more learning pays. */
+/* After the training: whether any event is later than one step, so that more learning pays. */
 bool pf_training_found_long_skid(const struct pf_training *training);
 
-/* After teaching: whether an event turned out to need a long training set, and has samples to
+/* After the training: whether an event turned out to need a long training set, and has samples to
  * spare. */
-bool pf_training_needs_sequel(const struct pf_training *training);
+bool pf_training_needs_extension(const struct pf_training *training);
 
-/* Readies it for the sequel, or for new samples. */
-void pf_training_restart(struct pf_training *training, bool as_sequel);
+/* Readies it for its extension, or for new samples. */
+void pf_training_restart(struct pf_training *training, bool as_extension);
 
 #endif

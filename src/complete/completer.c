@@ -4,7 +4,7 @@
 #include "complete/join.h"
 #include "deduce/returns.h"
 
-struct climb {
+struct completion_walk {
 	struct pf_completer *completer;
 	const struct pf_moment *moment;
 	struct pf_backtrace *backtrace;
@@ -66,7 +66,7 @@ size_t pf_sightings_of(const struct pf_backtrace *backtrace, size_t first, struc
 }
 
 /* False if the frame is not likely enough. */
-static bool add_frame(struct climb *c, struct pf_way way, float chance, size_t *counter)
+static bool add_frame(struct completion_walk *c, struct pf_way way, float chance, size_t *counter)
 {
 	struct pf_backtrace *backtrace = c->backtrace;
 
@@ -84,7 +84,7 @@ static bool add_frame(struct climb *c, struct pf_way way, float chance, size_t *
 }
 
 /* False unless it leads to a junction that was seen. */
-static bool add_span(struct climb *c, const struct pf_span *span)
+static bool add_span(struct completion_walk *c, const struct pf_span *span)
 {
 	for (const struct pf_span_frame *frame = span->frames; frame < span->frames + span->count;
 	     frame++) {
@@ -103,7 +103,7 @@ static bool add_span(struct climb *c, const struct pf_span *span)
 }
 
 /* A realigned frame keeps its CFA in a slot of its own, which may lie past the dump too. */
-static void place_frame(struct climb *c, const struct pf_function *function)
+static void place_frame(struct completion_walk *c, const struct pf_function *function)
 {
 	uint64_t usual =
 		pf_slot_index_only_place(&c->completer->slots, c->moment->life, function, c->slot);
@@ -117,12 +117,12 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 		 struct pf_completion *ret)
 {
 	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
-	struct climb c = { completer,
-			   moment,
-			   backtrace,
-			   ret,
-			   backtrace->slot ? backtrace->slot : last->sp,
-			   backtrace->slot };
+	struct completion_walk c = { completer,
+				     moment,
+				     backtrace,
+				     ret,
+				     backtrace->slot ? backtrace->slot : last->sp,
+				     backtrace->slot };
 
 	*ret = (struct pf_completion){ .chance = 1 };
 	for (bool goes_on = moment->life && (c.is_exact || backtrace->end == PF_END_DUMP); goes_on;

@@ -80,22 +80,40 @@ static void note_anchors(const struct pf_trainee *trainee, const struct pf_ancho
 		note_touched(trainee, anchors->items[i].to.region);
 }
 
-/* The best chain of anchors was a real stack, whichever part of it the sampled instruction had. */
-static void add_anchors(const struct pf_trainee *trainee, const struct pf_model *model,
-			const struct pf_anchors *anchors)
+/* The innermost frame shows no function, but its call and its size may leave no doubt of it. */
+static struct pf_function *innermost_function(const struct pf_model *model,
+					      const struct pf_query *query)
 {
-	const struct pf_anchor *anchor = &anchors->items[anchors->best];
+	const struct pf_anchor *anchor = &query->anchors.items[query->anchors.best];
 	const struct pf_call *call = anchor->to.call;
+	uint64_t depth = anchor->slot + PF_WORD - query->observation->capture.regs.value[PF_RSP];
 	struct pf_destination callees[PF_MAX_DESTINATIONS];
 
-	note_anchors(trainee, anchors);
-	/* The innermost frame shows no function, but its call may leave no doubt of it. */
-	if (call && anchor->parent != PF_NO_ANCHOR &&
-	    anchor->support > anchors->items[anchor->parent].support &&
+	if (!call || anchor->parent == PF_NO_ANCHOR ||
+	    anchor->support <= query->anchors.items[anchor->parent].support ||
 	    pf_link_destinations(model->scope, call->function->object, call->target, true,
-				 callees) == 1 &&
-	    !pf_function_summary(callees[0].function)->has_tail_call)
-		pf_counts_add_seen(trainee->counts, model->parameters, call, callees[0].function,
+				 callees) != 1)
+		return NULL;
+
+	const struct pf_summary *summary = pf_function_summary(callees[0].function);
+
+	for (uint32_t i = 0; i < summary->change_count && !summary->has_tail_call; i++)
+		if ((uint64_t)summary->changes[i].state.depth == depth)
+			return callees[0].function;
+	return NULL;
+}
+
+/* The best chain of anchors was a real stack, whichever part of it the sampled instruction had. */
+static void add_anchors(const struct pf_trainee *trainee, const struct pf_model *model,
+			const struct pf_query *query)
+{
+	const struct pf_anchors *anchors = &query->anchors;
+	const struct pf_anchor *anchor = &anchors->items[anchors->best];
+	struct pf_function *innermost = innermost_function(model, query);
+
+	note_anchors(trainee, anchors);
+	if (innermost)
+		pf_counts_add_seen(trainee->counts, model->parameters, anchor->to.call, innermost,
 				   1);
 	for (size_t distance = 1; anchor->to.call && anchor->parent != PF_NO_ANCHOR; distance++) {
 		const struct pf_anchor *parent = &anchors->items[anchor->parent];
@@ -192,7 +210,7 @@ static struct pf_error *count_unmarked(const struct pf_trainee *trainee, struct 
 	} else if (sample->lateness->regime == PF_REGIME_LONG_SKID) {
 		sample->unwound.count = 0;
 		pf_find_anchors_alone(model, sample, room);
-		add_anchors(trainee, model, &room->anchors);
+		add_anchors(trainee, model, room);
 	} else {
 		return add_deduction(trainee, model, sample);
 	}

@@ -11,6 +11,7 @@
 #define TOP_LEVEL 3
 /* A loop is gone round until its head gains less than this, within a budget for the function. */
 #define SETTLED 0.02F
+#define LEAST_GAIN 1e-4F
 #define STEPS_PER_BLOCK 8
 #define LEAST_STEPS 256
 
@@ -116,8 +117,7 @@ static bool update_block(const struct pass *pass, uint32_t index)
 				  pass->blocks[flow->edges[edge]].at_start;
 	value->at_end = pf_lanes_flush(value->leaving + value->scale * onward);
 	value->at_start = pf_lanes_flush(value->at_end * pf_skid_lasts(block->insn_count));
-	return pf_lanes_gauge(value->at_start) >
-	       (1 + SETTLED) * before + pass->model->parameters->missed_return;
+	return pf_lanes_gauge(value->at_start) > (1 + SETTLED) * before + LEAST_GAIN;
 }
 
 static void run_pass(const struct pass *pass)

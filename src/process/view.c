@@ -1,3 +1,5 @@
+#include "process/view.h"
+
 #include <stdlib.h>
 #include <string.h>
 

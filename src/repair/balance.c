@@ -59,7 +59,7 @@ void pf_balance_deinit(struct pf_balance *balance)
 void pf_balance_clear(struct pf_balance *balance)
 {
 	pf_memo_clear(&balance->prices);
-	balance->choices_count = 0;
+	balance->sample_count = 0;
 	balance->harm_price = LEAST_HARM_PRICE;
 }
 
@@ -94,7 +94,7 @@ static bool keep_choice(struct pf_balance *balance, uint32_t event, const struct
 struct pf_error *pf_balance_add(struct pf_balance *balance, uint32_t event,
 				const struct pf_choices *choices)
 {
-	struct kept_choices kept = { .key = PF_KEY(balance->choices_count++, 0),
+	struct kept_choices kept = { .key = PF_KEY(balance->sample_count++, 0),
 				     .count = choices->count };
 
 	if (choices->count < 2)
@@ -163,7 +163,7 @@ void pf_balance_settle(struct pf_balance *balance)
 
 		for (size_t at = 0; (choices = pf_memo_next(&balance->samples, &at));)
 			harm += count_choice(balance, choices);
-		if ((float)harm > HARM_BUDGET * UNIT * (float)balance->choices_count)
+		if ((float)harm > HARM_BUDGET * UNIT * (float)balance->sample_count)
 			balance->harm_price =
 				fminf(balance->harm_price * HARM_GROWTH, MOST_HARM_PRICE);
 		for (size_t at = 0; (price = pf_memo_next(&balance->prices, &at));)

@@ -246,7 +246,7 @@ static bool is_warm(const struct pf_feed *feed)
 	       feed->ended;
 }
 
-static struct pf_error *teach(struct pf_feed *feed, struct pf_pipeline *pipeline)
+static struct pf_error *train(struct pf_feed *feed, struct pf_pipeline *pipeline)
 {
 	struct pf_error *err = update_spaces(feed, pipeline);
 
@@ -284,7 +284,7 @@ struct pf_error *pf_feed_next(struct pf_feed *feed, struct pf_pipeline *pipeline
 		if (!err)
 			err = settle_all(feed);
 		if (!err && feed->warming_up && is_warm(feed))
-			err = teach(feed, pipeline);
+			err = train(feed, pipeline);
 	}
 	if (!err)
 		err = update_spaces(feed, pipeline);

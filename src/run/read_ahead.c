@@ -163,7 +163,7 @@ static int by_time(const void *left, const void *right)
 	return a->life != b->life ? PF_COMPARE(a->life, b->life) : PF_COMPARE(a->order, b->order);
 }
 
-static struct pf_error *teach(struct pf_read_ahead *read_ahead)
+static struct pf_error *train(struct pf_read_ahead *read_ahead)
 {
 	struct pf_completer *completer = &read_ahead->session->completer;
 	unsigned jobs = read_ahead->session->options->jobs;
@@ -203,7 +203,7 @@ static struct pf_error *read_window(struct pf_read_ahead *read_ahead, struct pf_
 	session->held_from = UINT64_MAX;
 	for (const struct pf_batch *batch = read_ahead->ready; batch; batch = batch->next)
 		session->held_from = PF_MIN(session->held_from, batch->first_time);
-	for (size_t weight = 0; weight < PF_LOOKOUT_WINDOW && !read_ahead->has_ended;
+	for (size_t weight = 0; weight < PF_READ_AHEAD_WINDOW && !read_ahead->has_ended;
 	     end = &(*end)->next) {
 		struct pf_error *err = pf_feed_next(read_ahead->feed, pipeline, end);
 		struct pf_batch *batch = *end;
@@ -232,7 +232,7 @@ struct pf_error *pf_read_ahead_next(struct pf_read_ahead *read_ahead, struct pf_
 		if (err || !read_ahead->ahead)
 			continue;
 		pf_pipeline_pause(pipeline);
-		err = teach(read_ahead);
+		err = train(read_ahead);
 	}
 	*ret = err ? NULL : read_ahead->ready;
 	if (*ret)

@@ -16,7 +16,7 @@ static struct pf_error *gather(struct pf_training *training)
 	struct pf_session *session = training->session;
 	const struct pf_reader_options options = {
 		.salvage = session->options->salvage,
-		.first_pass = !training->is_sequel,
+		.first_pass = !training->is_extension,
 		.skim = true,
 	};
 	struct pf_reader *reader = NULL;
@@ -58,7 +58,7 @@ struct pf_error *pf_scan(struct pf_session *session)
 	if (!err)
 		err = pf_training_run(&training);
 	/* Most Intel recordings need no more, so a second look is cheaper than keeping more. */
-	if (!err && pf_training_needs_sequel(&training)) {
+	if (!err && pf_training_needs_extension(&training)) {
 		pf_training_restart(&training, true);
 		err = gather(&training);
 		if (!err)

@@ -41,7 +41,7 @@ static bool proved_long(const struct pf_session *session, uint32_t event)
 
 static size_t quota(const struct pf_training *training, uint32_t event)
 {
-	if (training->is_sequel)
+	if (training->is_extension)
 		return proved_long(training->session, event) ? PF_LONG_TRAINING - PF_SHORT_TRAINING
 							     : 0;
 	return is_long_by_header(training->session, event) ? PF_LONG_TRAINING : PF_SHORT_TRAINING;
@@ -195,7 +195,7 @@ bool pf_training_found_long_skid(const struct pf_training *training)
 	return false;
 }
 
-bool pf_training_needs_sequel(const struct pf_training *training)
+bool pf_training_needs_extension(const struct pf_training *training)
 {
 	for (uint32_t event = 0; event < training->session->class_count; event++)
 		if (pf_reservoir_overflowed(&training->reservoir, event) &&
@@ -204,8 +204,8 @@ bool pf_training_needs_sequel(const struct pf_training *training)
 	return false;
 }
 
-void pf_training_restart(struct pf_training *training, bool as_sequel)
+void pf_training_restart(struct pf_training *training, bool as_extension)
 {
-	pf_reservoir_empty(&training->reservoir, as_sequel);
-	training->is_sequel = as_sequel;
+	pf_reservoir_empty(&training->reservoir, as_extension);
+	training->is_extension = as_extension;
 }

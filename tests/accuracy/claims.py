@@ -67,22 +67,31 @@ def print_table(results: dict[str, dict[str, Claims]]) -> None:
         print_totals("  --auto", [one[version].after for one in results.values()])
 
 
-def main() -> None:
+def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
     add("--tool", default="./pebs-fixup")
     add("--roots", default="roots", help="where the other perfs are")
     add("-p", "--programs", default="", help="their names, separated by commas")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     options.perfs = ["perf", *sorted(glob.glob(os.path.join(options.roots, "*/shims/perf")))]
+    return options
+
+
+def measure_all(options: argparse.Namespace) -> dict[str, dict[str, Claims]]:
+    """By program and perf. A program that ends before its first sample is left out."""
     programs = [one for one in survey.SURVEY if not workloads.missing_tool(one)
                 and (not options.programs or one.name in options.programs.split(","))]
     with concurrent.futures.ProcessPoolExecutor() as pool:
-        results = dict(zip((one.name for one in programs),
-                           pool.map(functools.partial(measure, options), programs)))
-    print_table({name: by_perf for name, by_perf in results.items()
-                 if all(one.samples for one in by_perf.values())})
+        results = pool.map(functools.partial(measure, options), programs)
+        return {program.name: by_perf for program, by_perf in zip(programs, results)
+                if all(one.samples for one in by_perf.values())}
+
+
+def main() -> None:
+    results = measure_all(parse_options())
+    print_table(results)
     raise SystemExit(any(side.claimed > side.whole + MOST_ABOVE for by_perf in results.values()
                          for one in by_perf.values() for side in (one.before, one.after)))
 

@@ -128,18 +128,23 @@ def measure(options: argparse.Namespace, workload: Workload) -> dict[str, Row]:
     return rows
 
 
+def with_cut_stacks(rows: list[Row]) -> list[Row]:
+    return sorted((row for row in rows if row.cut >= LEAST_CUT), key=lambda row: row.whole)
+
+
+def total(rows: list[Row]) -> Row:
+    _, counts, *columns = zip(*rows)
+    return Row(f"all {len(rows)}", sum(counts),
+               *(sum(map(operator.mul, counts, column)) / sum(counts) for column in columns))
+
+
 def print_table(name: str, rows: list[Row]) -> None:
-    rows = sorted((row for row in rows if row.cut >= LEAST_CUT), key=lambda row: row.whole)
     print(f"{name:24} samples    cut  whole  false")
-    if rows:
-        _, counts, *columns = zip(*rows)
-        rows.append(Row(f"all {len(rows)}", sum(counts), *(
-            sum(map(operator.mul, counts, column)) / sum(counts) for column in columns)))
-    for row in rows:
+    for row in [*rows, total(rows)] if rows else []:
         print(f"{row.program:24} {row.samples:7} {row.cut:6.1f} {row.whole:6.1f} {row.false:6.2f}")
 
 
-def main() -> None:
+def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
@@ -149,14 +154,23 @@ def main() -> None:
     add("-r", "--rows", default=",".join([*SIZES, *SIMULATED]))
     add("-p", "--programs", default="", help="their names, separated by commas")
     add("-l", "--list", choices=("short", "false"), help="list those samples")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     options.tool, options.simulator = map(os.path.abspath, (options.tool, options.simulator))
+    return options
+
+
+def measure_all(options: argparse.Namespace) -> dict[str, list[Row]]:
     programs = [one for one in SETS[options.set] if not workloads.missing_tool(one)
                 and (not options.programs or one.name in options.programs.split(","))]
     with concurrent.futures.ProcessPoolExecutor() as pool:
         results = list(pool.map(functools.partial(measure, options), programs))
-    for name in options.rows.split(","):
-        print_table(name, [rows[name] for rows in results])
+    return {name: with_cut_stacks([rows[name] for rows in results])
+            for name in options.rows.split(",")}
+
+
+def main() -> None:
+    for name, rows in measure_all(parse_options()).items():
+        print_table(name, rows)
 
 
 if __name__ == "__main__":

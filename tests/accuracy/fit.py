@@ -1,26 +1,33 @@
 #!/usr/bin/env python3
 """Fit the model's parameters and calibration to true stacks, and say why stacks are missed.
 
-The same recordings always give the same file.
+It goes on from the present values until a step gains no more than chance would. The same
+recordings and start always give the same file.
 """
 import argparse
 import collections
 import concurrent.futures
 import math
+import operator
 import os
 import subprocess
+from typing import NamedTuple
 
 import calibration
 import fit_corpus
 import parameters
-from parameters import NAMES, OF_LEARNING, Parameters
+from accuracy import Corpus
+from parameters import NAMES, Parameters
 
 # All in natural logarithms of a parameter's value.
-PROBE = 0.4
-LONGEST_STEP = 1.2
-PULL_TO_START = 4.0
-# Parameters overlap, so the steps that each would take alone add up to too much.
-STEP_SHARES = (0.5, 1.0)
+PROBE = 0.25
+LONGEST_STEP = 2.0
+PULL_TO_START = 2.0
+STEP_SHARES = (0.4, 1.0)
+# Of the loss. A fit of this many parameters to mere noise would gain half a unit for each.
+LEAST_GAIN = len(NAMES) / 2
+
+Matrix = list[list[float]]
 
 
 class Gauge:
@@ -37,8 +44,16 @@ class Gauge:
         with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
             return list(pool.map(run, self.recordings))
 
-    def losses(self, lines: list[str]) -> list[float]:
-        return [sum(map(float, answers)) for answers in zip(*self.ask(lines))]
+    def losses(self, point: Parameters, others: list[str]) -> Matrix:
+        """Each sample's weight, its loss at the point, and its loss after each of those lines."""
+        lines = [parameters.as_line("train", point), parameters.as_line("weights", point), *others]
+        losses, weights, *rest = ([float(word) for line in answers for word in line.split()]
+                                  for answers in zip(*self.ask(lines)))
+        return [weights, losses, *rest]
+
+
+def dot(left: list[float], right: list[float]) -> float:
+    return float(sum(map(operator.mul, left, right)))
 
 
 def moved(point: Parameters, steps: Parameters, share: float) -> Parameters:
@@ -46,29 +61,49 @@ def moved(point: Parameters, steps: Parameters, share: float) -> Parameters:
             if name in steps else value for name, value in point.items()}
 
 
+def offsets(point: Parameters) -> list[float]:
+    return [math.log(point[name] / parameters.START[name]) for name in NAMES]
+
+
 def newton_steps(gauge: Gauge, point: Parameters) -> Parameters:
-    """For each parameter alone, to the bottom of a parabola through three losses."""
-    names = sorted(NAMES, key=lambda name: name in OF_LEARNING)
-    middle, *sides = gauge.losses([
-        parameters.as_line("learn", point),
-        *(parameters.as_line("learn" if name in OF_LEARNING else "vary",
-                             moved(point, {name: PROBE}, sign))
-          for name in names for sign in (-1, 1))])
-    steps = {}
-    for name, below, above in zip(names, sides[::2], sides[1::2]):
-        slope = ((above - below) / (2 * PROBE)
-                 + PULL_TO_START * math.log(point[name] / parameters.START[name]))
-        curvature = max((above + below - 2 * middle) / PROBE**2, 0) + PULL_TO_START
-        steps[name] = max(-LONGEST_STEP, min(-slope / curvature, LONGEST_STEP))
-    return steps
+    """The samples' own slopes give the curvature too (Berndt, Hall, Hall and Hausman, 1974)."""
+    names = sorted(NAMES, key=lambda name: parameters.VERBS.index(parameters.verb_for(name)))
+    probes = {name: moved(point, {name: PROBE}, -1) for name in names}
+    weights, middle, *sides = gauge.losses(
+        point, [parameters.as_line(parameters.verb_for(name), probes[name]) for name in names])
+    by_name = {name: [(a - b) / math.log(point[name] / probes[name][name]) if a != b else 0.0
+                      for a, b in zip(middle, side)] for name, side in zip(names, sides)}
+    slopes = [by_name[name] for name in NAMES]
+    weighted = [list(map(operator.mul, weights, one)) for one in slopes]
+    curvature = [[0.0] * len(NAMES) for _ in NAMES]
+    for i, row in enumerate(weighted):
+        for j in range(i + 1):
+            curvature[i][j] = curvature[j][i] = dot(row, slopes[j])
+    # A difference gives the slope halfway to its probe.
+    downhill = [-(sum(row) + curvature[i][i] * PROBE / 2 + PULL_TO_START * offset)
+                for i, (row, offset) in enumerate(zip(weighted, offsets(point)))]
+    for i, name in enumerate(NAMES):
+        is_held = downhill[i] > 0 and parameters.bounded(name, 2 * point[name]) == point[name]
+        curvature[i][i] += 1e9 if is_held else PULL_TO_START
+    return {name: max(-LONGEST_STEP, min(step, LONGEST_STEP))
+            for name, step in zip(NAMES, calibration.solve(curvature, downhill))}
 
 
-def sweep(gauge: Gauge, point: Parameters) -> Parameters:
+class Step(NamedTuple):
+    point: Parameters
+    gain: float
+
+
+def take_step(gauge: Gauge, point: Parameters) -> Step:
     steps = newton_steps(gauge, point)
     points = [point, *(moved(point, steps, share) for share in STEP_SHARES)]
-    losses = gauge.losses([parameters.as_line("learn", one) for one in points])
-    print(f"loss {losses[0]:.0f} -> {min(losses):.0f}", flush=True)
-    return points[losses.index(min(losses))]
+    weights, *losses = gauge.losses(point, [parameters.as_line("train", one) for one in points[1:]])
+    totals = [dot(weights, some) + PULL_TO_START / 2 * dot(offsets(one), offsets(one))
+              for one, some in zip(points, losses)]
+    longest = max(steps, key=lambda name: abs(steps[name]))
+    print(f"loss {totals[0]:.0f} -> {min(totals):.0f}; longest step {steps[longest]:+.2f}, "
+          f"of {longest}", flush=True)
+    return Step(points[totals.index(min(totals))], totals[0] - min(totals))
 
 
 def title_of(fate: str, is_proposed: bool) -> str:
@@ -80,8 +115,9 @@ def title_of(fate: str, is_proposed: bool) -> str:
     return f"{'' if is_proposed else 'never proposed, and '}outscored, by {fate}"
 
 
-def describe(gauge: Gauge, point: Parameters) -> collections.Counter[calibration.Case]:
-    """Prints how the likeliest stacks fare, and returns what the calibration needs."""
+def classify(gauge: Gauge, point: Parameters) -> tuple[collections.Counter[str],
+                                                       collections.Counter[calibration.Case]]:
+    """How the likeliest stacks fare, and what the calibration needs."""
     fates: collections.Counter[str] = collections.Counter()
     cases: collections.Counter[calibration.Case] = collections.Counter()
     for answers in gauge.ask([parameters.as_line("describe", point)]):
@@ -89,6 +125,11 @@ def describe(gauge: Gauge, point: Parameters) -> collections.Counter[calibration
             fates[title_of(fate, is_proposed == "1")] += 1
             if features:
                 cases[fate == "right", tuple(round(float(one), 1) for one in features)] += 1
+    return fates, cases
+
+
+def describe(gauge: Gauge, point: Parameters) -> collections.Counter[calibration.Case]:
+    fates, cases = classify(gauge, point)
     print(f"Of {fates.total()} inferred samples, the true stack is:")
     for title, count in fates.most_common():
         print(f"{100 * count / fates.total():7.2f}%  {title}")
@@ -101,19 +142,23 @@ def main() -> None:
     add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
     add("--gauge", default="./gauge")
     add("--simulator", default="./skidsim")
-    add("--sweeps", type=int, default=3, help="over all the parameters")
+    add("--steps", type=int, default=20, help="at most; with 0, only the calibration is fitted")
+    add("--afresh", action="store_true", help="start from the rough values")
     add("--misses", action="store_true", help="only report them, for the present parameters")
     add("-o", "--output", default=parameters.FITTED)
     add("recordings", nargs="*", help="in place of the corpus")
     options = parser.parse_args()
     gauge = Gauge(options.gauge, [os.path.abspath(path) for path in options.recordings]
-                  or fit_corpus.record(options.corpus, options.simulator))
+                  or fit_corpus.record(Corpus(options.corpus, options.simulator)))
+    point = {**parameters.START, **({} if options.afresh else parameters.read(parameters.FITTED))}
     if options.misses:
-        describe(gauge, parameters.read(parameters.FITTED))
+        describe(gauge, point)
         return
-    point = parameters.START
-    for _ in range(options.sweeps):
-        point = sweep(gauge, point)
+    for _ in range(options.steps):
+        point, gain = take_step(gauge, point)
+        if gain < LEAST_GAIN:
+            print("converged")
+            break
     parameters.write(options.output, point,
                      calibration.fit(describe(gauge, point), len(parameters.FEATURES)))
 

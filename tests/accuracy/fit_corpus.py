@@ -5,34 +5,33 @@ import sys
 
 import survey
 import workloads
-from workloads import Workload
+from accuracy import Corpus
 
 SURVEY_ROUNDS = 5
-LONG_SKIDS = ["ibs", "zen4-address", "ibs-address", "ibs-new-address"]
-SAMPLES = 1500
+LONG_SKIDS = ["ibs", "zen4-address", "ibs-address"]
+OTHER_SKIDS = ["late-bytes", "ibs-new-address", "one-step"]
 
 
-def programs() -> list[tuple[Workload, list[str]]]:
-    """Each with its regimes. Those of the survey take turns, which keeps the fit short."""
+def plan() -> list[tuple[str, workloads.Workload, int, list[str]]]:
+    """Sets, programs, sizes and regimes. The regimes take turns, which keeps the fit short."""
     surveyed = [one for some in survey.ROUNDS[:SURVEY_ROUNDS] for one in some
                 if not one.needs_resolve]
-    return ([(one, [*LONG_SKIDS, "one-step", "late-bytes"]) for one in workloads.SETS["tune"]]
-            + [(one, [LONG_SKIDS[turn % len(LONG_SKIDS)]]) for turn, one in enumerate(surveyed)])
+    wanted = [("survey", one, workloads.SMALL, [LONG_SKIDS[turn % 3]])
+              for turn, one in enumerate(surveyed)]
+    for turn, one in enumerate(workloads.SETS["tune"]):
+        wanted += [("tune", one, workloads.SMALL, [LONG_SKIDS[turn % 3], OTHER_SKIDS[turn % 3]]),
+                   ("tune", one, workloads.LARGE, [LONG_SKIDS[turn % 3 - 1]])]
+    return wanted
 
 
-def record(corpus: str, simulator: str) -> list[str]:
+def record(corpus: Corpus) -> list[str]:
     """Makes those that are missing, and returns the paths of all."""
-    paths = []
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = []
-        for workload, regimes in programs():
+        for name, workload, samples, regimes in plan():
             if tool := workloads.missing_tool(workload):
                 print(f"skipping {workload.name}: {tool} is not installed", file=sys.stderr)
-                continue
-            folder = os.path.abspath(os.path.join(corpus, "fit", workload.name))
-            jobs.append(pool.submit(workloads.record, workload, folder, os.path.abspath(simulator),
-                                    SAMPLES, regimes))
-            paths += [os.path.join(folder, f"{regime}.data") for regime in regimes]
-        for job in jobs:
-            job.result()
-    return paths
+            else:
+                jobs.append((pool.submit(corpus.record, name, workload, samples), regimes))
+        return [os.path.join(job.result(), f"{regime}.data")
+                for job, regimes in jobs for regime in regimes]

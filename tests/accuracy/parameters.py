@@ -7,7 +7,7 @@ FITTED = os.path.join(TOP, "src", "model", "fitted.c")
 
 Parameters = dict[str, float]
 
-# Rough guesses. Every fit starts from them, and is drawn weakly back to them.
+# Rough guesses. Every fit is drawn weakly back to them.
 START: Parameters = {
     "edge_decay": 0.54, "edge_floor": 0.067, "self_discount": 0.85, "unseen_call": 0.2,
     "cold_caller": 0.05, "cold_block": 0.02, "unseen_total": 0.1, "new_target": 0.0022,
@@ -16,17 +16,30 @@ START: Parameters = {
     "branch_inertia": 0.9, "branch_floor": 0.06, "call_as_hit": 1, "unknown_callee_length": 40,
     "unknown_stop": 0.017, "roam_stays": 0.6, "roam_calls": 0.03, "roam_returns": 0.1,
     "missed_stop": 8e-05, "missed_call": 0.0001, "missed_return": 1e-05, "missed_tail_call": 0.02,
-    "rbp_match": 3, "rbp_match_variable": 1, "rbp_match_alone": 100, "rbp_mismatch": 0.001,
+    "rbp_match": 3, "rbp_match_variable": 1, "rbp_mismatch": 0.001,
     "stale": 0.2, "stale_chain": 0.001, "stale_new_call": 3.3, "root_gain": 10000,
     "dead_end": 1e-10, "no_cfi": 0.001, "intact_gain": 30,
     "overwritten_without_trace": 0.05, "trace_of_value": 3, "trace_of_width": 1.6,
     "trace_of_pointer": 1.5, "trace_of_flags": 4, "trace_of_branch": 1.6, "trace_missing": 0.01,
     "trace_least": 0.001, "trace_most": 1000, "against_address": 0.0001, "none_of_these": 1e-05,
+    "stale_in_holes": 270, "usually_reached": 0.3, "impossible_near_leaf": 6e-06,
+    "unseen_choice": 0.01, "length_per_byte": 0.2, "usual_depth": 64, "frameless_stop": 4,
+    "through_launch": 0.01,
 }
-# These change what a lesson teaches, and nothing else.
-OF_LEARNING = ("edge_decay", "edge_floor", "self_discount")
+# These change what the training counts, and nothing else.
+OF_TRAINING = ("edge_decay", "edge_floor", "self_discount")
+# These change the path sums, which the gauge must then work out again.
+OF_PATHS = ("novelty", "unseen_choice", "taken_weight", "loop_weight", "doomed_weight",
+            "branch_inertia", "branch_floor", "call_as_hit", "unknown_callee_length",
+            "length_per_byte", "roam_stays", "roam_returns")
+# In the order in which they may follow one another: each undoes those before it.
+VERBS = ("vary", "repath", "train")
 LARGEST_CHANCE = 0.99
-NOT_CHANCES = ("unseen_call", "unseen_total", "taken_weight", "branch_inertia")
+NOT_CHANCES = ("unseen_call", "unseen_total", "taken_weight", "branch_inertia", "loop_weight")
+
+
+def verb_for(name: str) -> str:
+    return "train" if name in OF_TRAINING else "repath" if name in OF_PATHS else "vary"
 
 
 def bounded(name: str, value: float) -> float:

@@ -26,7 +26,7 @@ expect_json '.samples == 539 and .repaired == 41 and .broken == 1 and .unchecked
 expect_only_stacks_changed real
 expect_json '.changed == 41' real.changes
 
-accuracy_tool roots real "$program" --sysroot symfs >before
-accuracy_tool roots real.out "$program" --sysroot symfs >after
+accuracy_tool roots real "$program" --sysroot symfs | tee before
+accuracy_tool roots real.out "$program" --sysroot symfs | tee after
 expect_json '. == { samples: 539, complete: 497 }' before
 expect_json '. == { samples: 539, complete: 538 }' after

@@ -18,8 +18,8 @@ expect_claims() {
 	repair "$1"
 	accuracy_tool shown "$1" "${@:3}" >"$1.shown"
 	echo "$1: $(<"$1.shown")"
-	jq -e ".samples > 100 and .shortened == 0 and all(.before, .after; .claimed <= .whole + 2)
-		and .after.claimed >= .after.whole - 5 and ($2)" "$1.shown" >/dev/null && return
+	satisfies ".samples > 100 and .shortened == 0 and all(.before, .after; .claimed <= .whole + 2)
+		and .after.claimed >= .after.whole - 5 and ($2)" "$1.shown" && return
 	echo "FAIL: $1 does not satisfy '$2': $(<"$1.shown")" >&2
 	cat "$1.summary" >&2
 	failures=$((failures + 1))

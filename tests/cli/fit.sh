@@ -6,11 +6,11 @@
 build calls calls.c
 step_through --samples 200 -o ibs,ibs -- ./calls
 for name in first second; do
-	accuracy_tool fit --gauge "$top_builddir/gauge" --sweeps 1 -o $name.c ibs >$name.report
+	accuracy_tool fit --gauge "$top_builddir/gauge" --afresh --steps 1 -o $name.c ibs >$name.report
 done
 cmp first.c second.c
 cc -fsyntax-only -Werror -I "$top_srcdir/include" first.c
-awk '$1 == "loss" { fell = $4 < $2 } END { exit !fell }' first.report ||
+awk '$1 == "loss" { fell = $4 + 0 < $2 } END { exit !fell }' first.report ||
 	fail "the loss did not fall: $(cat first.report)"
 expect_match '^Of 200 inferred samples' first.report
 expect_match '% +outscored, by (calls|paths)$' first.report

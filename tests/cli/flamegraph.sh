@@ -42,6 +42,7 @@ expect_match 'stop at a binary that is not available.*--symfs' sound.summary
 
 browser=$(command -v chromium || command -v chromium-browser) ||
 	skip "Chromium is not installed, so the picture was not tried in a browser"
+! grep -qsI /snap/ "$browser" || skip "Chromium is a snap, which cannot see the files in $PWD"
 {
 	sed '$d' graph.svg
 	echo '<script><![CDATA['
@@ -52,9 +53,8 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
 	--disable-component-update --disable-sync "--user-data-dir=$PWD/profile")
 [ "$(id -u)" != 0 ] || flags+=(--no-sandbox)
 timeout 120 "$browser" "${flags[@]}" --dump-dom "file://$PWD/probed.svg" >dom 2>browser.log ||
-	skip "Chromium does not start: $(tail -n 3 browser.log)"
-# A confined browser, such as Ubuntu's snap, has a /tmp of its own and never sees the file.
-grep -q data-weight dom || skip "Chromium cannot read files in $PWD"
+	fail "Chromium has failed: $(tail -n 3 browser.log)"
+expect_match data-weight dom
 sed -n 's/.*data-probe="\([^"]*\)".*/\1/p' dom | base64 -d >probe.json
 jq --arg hostile "$hostile" '. + { $hostile }' probe.json >seen.json
 expect_json '.scripts == 2 and .rootId == "" and [.hostile] - .names == []

@@ -15,7 +15,7 @@ expect_same_figures() {
 	pebs-fixup -qn "$1.out" --min-whole 0 --json again.json "${again[@]}"
 	jq -c "$figures" "$1.json" again.json | jq -cs transpose >pairs
 	echo "$*: $(<pairs)"
-	jq -e 'all(.[0] - .[1] | fabs <= 1)' pairs >/dev/null && return
+	satisfies 'length > 0 and all(.[0] - .[1] | fabs <= 1)' pairs && return
 	echo "FAIL: $* gives other figures the second time: $(<pairs)" >&2
 	failures=$((failures + 1))
 }

@@ -1,5 +1,5 @@
 #!/bin/bash
-# A long recording is searched more narrowly, and its lesson stays in the file. Neither may show.
+# A long recording is trained on in part, and its training set stays in the file. Neither may show.
 # shellcheck source=tests/cli/simulation.sh
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
@@ -15,7 +15,7 @@ repair plain
 expect_score plain ".before.right < 38 and .after.right >= $small.right - 1
 	and .after.harmed <= $small.harmed + 0.2 and $honest"
 
-# Compressed samples cannot be read again, so the lesson holds copies of them.
+# Compressed samples cannot be read again, so the training set holds copies of them.
 repair packed --jobs 1
 cmp <(jq -c 'del(.offset)' plain.log) <(jq -c 'del(.offset)' packed.log) ||
 	fail "the same samples were judged differently"

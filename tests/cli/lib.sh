@@ -53,7 +53,22 @@ expect_match() {
 	grep -Eq -- "$1" "$2" || fail "$2 does not match '$1': $(head -c 2000 "$2")"
 }
 
-# expect_json FILTER FILE: the jq filter is true.
+# jq puts null below every number, so a key that is missing would pass as small, or as not 0.
+# shellcheck disable=SC2016 # These are jq's variables.
+refuse_null='def known: if . == null then error("null is compared") else . end;
+	def order($a; $b): if $a < $b then -1 elif $a == $b then 0 else 1 end;
+	def _less(a; b): order(a | known; b | known) == -1;
+	def _greater(a; b): order(a | known; b | known) == 1;
+	def _lesseq(a; b): a > b | not;
+	def _greatereq(a; b): a < b | not;
+	def _notequal(a; b): b as $b | (a | if $b == null then . else known end) == $b | not;'
+
+# satisfies FILTER FILE: the file holds JSON, and the jq filter is true of each value in it.
+satisfies() {
+	jq -e --slurp "$refuse_null map($1) | length > 0 and all" "$2" >/dev/null
+}
+
+# expect_json FILTER FILE
 expect_json() {
-	jq -e "$1" "$2" >/dev/null || fail "$2 does not satisfy '$1': $(head -c 2000 "$2")"
+	satisfies "$1" "$2" || fail "$2 does not satisfy '$1': $(head -c 2000 "$2")"
 }

@@ -38,13 +38,16 @@ resolves() {
 resolves plain
 record -o - ./spin | resolves -
 
-# A perf may be built without these.
-if record -z -o zstd ./spin 2>/dev/null; then
-	resolves zstd
-fi
-if record --threads -o threads ./spin 2>/dev/null; then
-	resolves threads
-fi
+left_out=
+for option in --compression-level --threads; do
+	if record "$option" -o "with$option" ./spin 2>stderr; then
+		resolves "with$option"
+	elif [[ $(perf record -h 2>&1) == *"$option"* ]]; then
+		fail "perf record $option has failed: $(cat stderr)"
+	else
+		left_out+=" $option"
+	fi
+done
 
 : >killed
 "${recorder[@]}" -m 16 -o killed ./spin on-and-on &
@@ -55,3 +58,4 @@ kill -KILL $!
 wait $! 2>/dev/null || true
 resolves killed
 expect_json 'any(.advice[]; .code == "rescued")' report
+[ -z "$left_out" ] || skip "the checks that could run passed; this perf lacks$left_out"

@@ -90,7 +90,7 @@ score() {
 # expect_score NAME FILTER [OPTION]...: a miss fails the test at `finish`, so that all are shown.
 expect_score() {
 	score "$1" "${@:3}"
-	if ! jq -e ".shown == .samples and ($2)" "$1.score" >/dev/null; then
+	if ! satisfies ".shown == .samples and ($2)" "$1.score"; then
 		echo "FAIL: $1 does not satisfy '$2'" >&2
 		head -n 50 "$1.summary" "$1.misses" >&2
 		failures=$((failures + 1))

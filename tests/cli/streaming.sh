@@ -8,7 +8,7 @@
 simulate 300 pebs,container=pipe,cpus=4,dump=2048 ibs,ibs,container=pipe,cpus=4,dump=2048 \
 	file,long,zstd=81,dump=2048 wide,container=pipe,cpus=4,dump=65000
 
-# The IBS stream and the file are long enough for a second lesson.
+# The IBS stream and the file are long enough for a second training set.
 edit --repeat 20 pebs pebs.long
 edit --repeat 30 ibs ibs.long
 edit --repeat 10 file file.long

@@ -25,8 +25,9 @@
 /* Of samples that are this sure at first, few are looked at again, and each stands for more. */
 #define EASY 0.995
 #define EASY_STRIDE 8
-/* A large recording counts for no more than this, so that each size has its say. */
-#define MOST_SAMPLES 1500
+/* Of each recording, however large; all its samples still train the model. */
+#define MOST_LOSSES 600
+#define MOST_DESCRIBED 1500
 
 struct gauge {
 	struct pf_session session;
@@ -123,18 +124,16 @@ static double likelihood(const struct gauge *g, const struct truth *truth)
 	return posterior->count ? PF_MAX(none, 0) : 0;
 }
 
-static bool is_looked_at(const struct gauge *g, size_t index)
-{
-	return pf_is_among_spread(index, MOST_SAMPLES, g->count);
-}
-
 static void print_losses(struct gauge *g)
 {
 	size_t easy_count = 0;
 
 	for (size_t i = 0; i < g->count; i++) {
 		const struct truth *truth =
-			(g->has_weights ? g->weights[i] : is_looked_at(g, i)) ? infer(g, i) : NULL;
+			(g->has_weights ? g->weights[i]
+					: pf_is_among_spread(i, MOST_LOSSES, g->count))
+				? infer(g, i)
+				: NULL;
 		double chance = truth ? likelihood(g, truth) : 1;
 
 		if (!g->has_weights && truth)
@@ -179,7 +178,8 @@ static const char *fate_of(struct gauge *g, const struct truth *truth)
 static void describe(struct gauge *g)
 {
 	for (size_t i = 0; i < g->count; i++) {
-		const struct truth *truth = is_looked_at(g, i) ? infer(g, i) : NULL;
+		const struct truth *truth =
+			pf_is_among_spread(i, MOST_DESCRIBED, g->count) ? infer(g, i) : NULL;
 		const struct pf_answer *answer = &g->context->answer;
 		float features[PF_FEATURES_OF_BEST];
 

@@ -63,7 +63,7 @@ START_TEST(is_even_whatever_the_order)
 }
 END_TEST
 
-START_TEST(a_sequel_takes_only_the_others)
+START_TEST(an_extension_takes_only_the_others)
 {
 	static uint8_t chosen[SAMPLES + 1];
 	struct pf_reservoir reservoir = { 0 };
@@ -100,7 +100,7 @@ int main(void)
 	TCase *tests = tcase_create("choice");
 
 	tcase_add_test(tests, is_even_whatever_the_order);
-	tcase_add_test(tests, a_sequel_takes_only_the_others);
+	tcase_add_test(tests, an_extension_takes_only_the_others);
 	tcase_add_test(tests, deep_stacks_do_not_crowd_out_a_rare_event);
 	return run_tests("reservoir", tests);
 }
