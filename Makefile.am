@@ -274,7 +274,7 @@ libpebsfixup_a_SOURCES += \
 	include/process/layout.h src/process/layout.c \
 	include/process/jit_map.h src/process/jit_map.c \
 	include/process/processes.h \
-	include/process/spaces.h src/process/spaces.c src/process/view.c \
+	include/process/spaces.h src/process/spaces.c include/process/view.h src/process/view.c \
 	include/unwind/eh_index.h src/unwind/eh_index.c \
 	include/unwind/libunwind_check.h src/unwind/libunwind_check.c \
 	include/report/cause.h src/report/cause.c \
