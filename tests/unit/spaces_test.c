@@ -2,8 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "process/processes.h"
 #include "process/image.h"
+#include "process/processes.h"
+#include "process/spaces.h"
 #include "support.h"
 
 #define PAGE UINT64_C(4096)
