@@ -39,8 +39,8 @@ def candidates(programs: list[Workload]) -> list[Workload]:
 SETS = {
     "tune": candidates(workloads.SETS["tune"] + sum(survey.ROUNDS[:5], [])),
     "validation": [*candidates(workloads.SETS["validation"] + sum(survey.ROUNDS[5:], [])),
-                 Workload("rustc", "rustc --edition 2021 --emit obj @/planner.rs -o program",
-                          fixtures=os.path.join(workloads.FIXTURES, "validation"))],
+                   Workload("rustc", "rustc --edition 2021 --emit obj @/planner.rs -o program",
+                            fixtures=os.path.join(workloads.FIXTURES, "validation"))],
 }
 
 

@@ -76,8 +76,10 @@ def run_accuracy(options: argparse.Namespace, arguments: str) -> list[Result]:
                                                     *arguments.split()]))
 
 
-TOTALS = ("Right before | Children error before | Right | Exact | False | Harmed | Children error"
-          " | It rests on | Area | Lowest program, right")
+HEADLINE = "Simulated | Stacks right before | After | Children error before | After"
+SHARES = "Children error | It rests on | Area"
+TOTALS = (f"Right before | Children error before | Right | Exact | False | Harmed | {SHARES}"
+          " | Lowest program, right")
 
 
 def totals(results: list[Result]) -> list[str]:
@@ -105,20 +107,21 @@ def measure_validation(options: argparse.Namespace) -> Tables:
               for size, results in ((LARGE, large), (SMALL, small))
               for regime, some in results.items()),
             [f"{SMALL:,}", "Zen 3, `--broken=cut`", *totals(cut)]]),
-        "programs": table("Program | Right | Expected right | Children error | It rests on | Area", [
+        "programs": table(f"Program | Right | Expected right | {SHARES}", [
             [one.program, figure(one, "right"), f"{one.expected_right:.1f}",
              figure(one, "children_error", 2), f"{rooted(one):,}", figure(one, "area")]
             for one in sorted(large["ibs"], key=lambda one: -one.after.tally.percent("right"))]),
         "calibration": table("Probability given | Stacks | Mean | Right",
                              [calibration_row(name, large["ibs"]) for name in CONFIDENCE_BINS]),
-        "headline": table("Simulated | Stacks right before | After | Children error before | After", [
+        "headline": table(HEADLINE, [
             [REGIMES[regime], figure(whole, "right", 0, True) + "%", figure(whole, "right") + "%",
              figure(whole, "children_error", 0, True), figure(whole, "children_error")]
             for regime, some in large.items() for whole in [tables.total(some)]]),
     }
 
 
-def extremes(results: list[Result], value_of: Callable[[Result], float], is_low: bool = False) -> str:
+def extremes(results: list[Result], value_of: Callable[[Result], float],
+             is_low: bool = False) -> str:
     worst = sorted(results, key=lambda one: abs(value_of(one)), reverse=not is_low)[:3]
     return ", ".join(f"{one.program} {value_of(one):.1f}" for one in worst)
 
@@ -191,7 +194,8 @@ def measure_real(_: argparse.Namespace) -> Tables:
     rows = []
     for name, key, title in (
             ("alderlake", "complete", "Intel PEBS (Core i7-1260P): stacks that reach the root"),
-            ("zen4", "allowed", "AMD IBS with `-g` (Ryzen 7 PRO 7840U): chains that the code allows")):
+            ("zen4", "allowed",
+             "AMD IBS with `-g` (Ryzen 7 PRO 7840U): chains that the code allows")):
         before, after = counts_from_test(name)
         rows.append([title, *(f"{count:,}" for count in (before["samples"], before[key],
                                                          after[key]))])
@@ -200,6 +204,10 @@ def measure_real(_: argparse.Namespace) -> Tables:
 
 def size_of(megabytes: int) -> str:
     return f"{megabytes // 1000} GB" if megabytes >= 1000 else f"{megabytes} MB"
+
+
+def scale_cells(one: dict[str, Any]) -> list[str]:
+    return [f"{one['seconds']:.2f}", f"{one['ratios']['growth']:.1f}", f"{one['mebibytes']:.0f}"]
 
 
 def speed_tables(figures: list[dict[str, Any]]) -> Tables:
@@ -223,9 +231,8 @@ def speed_tables(figures: list[dict[str, Any]]) -> Tables:
         "costs": table(f"Job | {heading}", cost_rows((100, 1000))),
         "speed": table(f"On two cores | {heading}", cost_rows((100,))),
         "scale": table("Recording | PEBS: seconds | Growth | MiB | IBS: seconds | Growth | MiB", [
-            [title, *(text for kind in ("pebs", "ibs") for one in [jobs[kind, 0][name]] for text in (
-                f"{one['seconds']:.2f}", f"{one['ratios']['growth']:.1f}",
-                f"{one['mebibytes']:.0f}"))] for name, title in SCALES.items()]),
+            [title, *scale_cells(jobs["pebs", 0][name]), *scale_cells(jobs["ibs", 0][name])]
+            for name, title in SCALES.items()]),
     }
 
 
@@ -243,11 +250,11 @@ PARTS = {"real": measure_real, "validation": measure_validation, "survey": measu
 
 
 def rewrite(name: str, text: str) -> None:
+    place = re.compile(rf"(?s)(<!-- figures: {name} -->\n).*?(<!-- end -->)")
     places = 0
     for path in [os.path.join(TOP, "README.md"), *glob.glob(os.path.join(TOP, "docs", "*.md"))]:
         with open(path) as file:
-            page, count = re.subn(rf"(?s)(<!-- figures: {name} -->\n).*?(<!-- end -->)",
-                                  lambda found: f"{found[1]}{text}\n{found[2]}", file.read())
+            page, count = place.subn(lambda found: found[1] + text + "\n" + found[2], file.read())
         places += count
         if count:
             with open(path, "w") as file:

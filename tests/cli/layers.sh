@@ -9,6 +9,7 @@
 	sed -E 's,^(src|include)/([^.]+)\.[ch]:#include "([^.]+)\..*,\2 \3,' | sort -u >uses
 expect_match '^model/score model/paths$' uses
 
+# shellcheck disable=SC2016 # The backticks are Markdown.
 sed -nE '/^## Layers/,/^## [^L]/s,^\| `([a-z]+)/` .*,\1,p' "$top_srcdir/docs/architecture.md" |
 	grep -vx src >layers
 awk -F '[/ ]' 'NR == FNR { rank[$1] = NR; next }
