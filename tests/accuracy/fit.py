@@ -23,7 +23,8 @@ from parameters import NAMES, Parameters
 PROBE = 0.25
 LONGEST_STEP = 2.0
 PULL_TO_START = 2.0
-STEP_SHARES = (0.4, 1.0)
+# The loss jumps where the training settles on other callers, so a full step can overshoot.
+STEP_SHARES = (0.1, 0.4, 1.0)
 # Of the loss. A fit of this many parameters to mere noise would gain half a unit for each.
 LEAST_GAIN = len(NAMES) / 2
 
@@ -101,7 +102,7 @@ def take_step(gauge: Gauge, point: Parameters) -> Step:
     totals = [dot(weights, some) + PULL_TO_START / 2 * dot(offsets(one), offsets(one))
               for one, some in zip(points, losses)]
     longest = max(steps, key=lambda name: abs(steps[name]))
-    print(f"loss {totals[0]:.0f} -> {min(totals):.0f}; longest step {steps[longest]:+.2f}, "
+    print(f"loss {totals[0]:.1f} -> {min(totals):.1f}; longest step {steps[longest]:+.2f}, "
           f"of {longest}", flush=True)
     return Step(points[totals.index(min(totals))], totals[0] - min(totals))
 
