@@ -23,8 +23,7 @@ struct pf_workspace *pf_workspace_for(const struct pf_model *model, uint64_t ser
 	if (workspace->serial != serial) {
 		workspace->serial = serial;
 		workspace->has_traces = false;
-		memset(workspace->links, 0,
-		       sizeof(workspace->links));
+		memset(workspace->links, 0, sizeof(workspace->links));
 		memset(workspace->onward_ids, 0, sizeof(workspace->onward_ids));
 	}
 	return workspace;

@@ -3,9 +3,9 @@
 #include "base/array.h"
 #include "base/maths.h"
 
-/* The registers are read unless the answer is so clear, and only for stacks with such a share. */
-#define CLEAR 0.97F
+/* The registers are read for stacks with such a share, unless one alone can have it. */
 #define LEAST_TRACED 0.004F
+#define CLEAR (1 - LEAST_TRACED)
 
 static uint64_t id_of(const struct pf_query *query, const struct pf_hypothesis *stack)
 {
