@@ -224,7 +224,7 @@ struct pf_position pf_position_at(struct pf_function *function, uint64_t vaddr)
 	const struct pf_flow *flow = pf_function_flow(function);
 	uint64_t offset = vaddr - function->start;
 
-	if (offset >= flow->summary->decoded_size)
+	if (!flow->block_count || offset >= flow->summary->decoded_size)
 		return (struct pf_position){ .function = function };
 
 	const struct pf_flow_block *block = flow->blocks;

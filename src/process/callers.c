@@ -141,11 +141,10 @@ const struct pf_entrances *pf_entrances_of(const struct pf_scope *scope,
 		struct pf_entrances all;
 		char room[sizeof(struct pf_entrances) + MAX_ENTRANCES * sizeof(struct pf_entrance)];
 	} new;
-	struct draft draft;
+	struct draft draft = { .entrances = &new.all };
 
-	/* Both are too large to be zeroed. */
+	/* The items are too many to be zeroed. */
 	new.all = (struct pf_entrances){ .key = key };
-	draft.entrances = &new.all;
 	new.all.is_by_any_call = pf_function_thunk(function) == PF_THUNK_RETURN;
 	new.all.is_address_taken = new.all.is_by_any_call;
 	add(&draft, (struct pf_entrance){ function->object, function->start, function }, 0);

@@ -19,9 +19,9 @@ bool pf_earlier_has_written(const struct pf_late_sample *sample, struct pf_judge
 		return false;
 	ret->reason = reasons[observation->mark];
 	/* Marks that state no chance do not say how likely a guess was. */
-	ret->chance_before = ret->chance_after = observation->has_stated_chance
-							 ? observation->stated_chance
-							 : observation->mark != PF_MARK_BROKEN;
+	ret->chance_before = ret->chance_after =
+		observation->has_stated_chance ? observation->stated_chance
+					       : (float)(observation->mark != PF_MARK_BROKEN);
 	ret->was_guessed = observation->mark == PF_MARK_BROKEN && ret->chance_after > 0;
 	return true;
 }

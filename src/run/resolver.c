@@ -12,7 +12,7 @@ void pf_resolver_deinit(struct pf_resolver *resolver)
 
 static bool is_cut(const struct pf_sample_result *result)
 {
-	return result->after && result->judgement->stack.is_cut;
+	return result->after && result->judgement && result->judgement->stack.is_cut;
 }
 
 /*
