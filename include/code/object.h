@@ -64,6 +64,9 @@ const char *pf_object_debuglink(const struct pf_object *object, uint32_t *ret_cr
 /* The whole file, read-only. */
 const uint8_t *pf_object_image(const struct pf_object *object, size_t *ret_size);
 
+/* Anywhere in the file. */
+bool pf_object_has_text(const struct pf_object *object, const char *text);
+
 /* The load bias (address - vaddr) of an executable mapping; false if no code lies in it. */
 bool pf_object_bias(const struct pf_object *object, uint64_t start, uint64_t len, uint64_t pgoff,
 		    uint64_t *ret);

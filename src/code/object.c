@@ -283,6 +283,19 @@ const uint8_t *pf_object_image(const struct pf_object *object, size_t *ret_size)
 	return object->image;
 }
 
+bool pf_object_has_text(const struct pf_object *object, const char *text)
+{
+	size_t len = strlen(text);
+	bool found = false;
+
+	for (size_t at = 0; at < object->size && !found; at += PF_LARGE_FILE) {
+		found = memmem(object->image + at, PF_MIN(object->size - at, PF_LARGE_FILE + len),
+			       text, len);
+		pf_pages_release(object->pages);
+	}
+	return found;
+}
+
 /* start - pgoff is not the bias: lld maps one file page at several addresses. */
 bool pf_object_bias(const struct pf_object *object, uint64_t start, uint64_t len, uint64_t pgoff,
 		    uint64_t *ret)

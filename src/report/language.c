@@ -23,12 +23,8 @@ enum pf_language pf_language_of_jit(const struct pf_space *space)
 /* Even stripped, it has the source paths of its standard library's panics. */
 enum pf_language pf_language_of_object(const struct pf_object *object)
 {
-	static const char source[] = "library/core/src/";
-	size_t size;
-	const uint8_t *image = object ? pf_object_image(object, &size) : NULL;
-
-	return image && memmem(image, size, source, strlen(source)) ? PF_LANGUAGE_RUST
-								    : PF_LANGUAGE_OTHER;
+	return object && pf_object_has_text(object, "library/core/src/") ? PF_LANGUAGE_RUST
+									 : PF_LANGUAGE_OTHER;
 }
 
 const char *pf_frame_pointer_option(enum pf_language language)
