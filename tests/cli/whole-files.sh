@@ -3,15 +3,17 @@
 # shellcheck source=tests/cli/claims.sh
 . "${top_srcdir:?run this through make check}/tests/cli/claims.sh"
 
-# A sound recording stays as it is. The loader's first steps are left out: a few have no CFI.
-build plain plain.c
-record sound -D 20 ./plain
+# A sound recording stays as it is. The loader's first steps and the C runtime's destructor are
+# left out, as they have no CFI.
+build abrupt plain.c -DNO_DESTRUCTORS -Wl,-z,now
+record sound -D 20 ./abrupt
 expect_claims sound "$near and .before.claimed == 100"
 expect_match 'use the recording as it is' sound.summary
 repair sound --auto
 expect_untouched sound
 
 # Each exec leaves the mappings before it with perf, at other addresses.
+build plain plain.c
 record execs env env env env env env ./plain
 expect_claims execs "$cured"
 
