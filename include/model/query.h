@@ -83,4 +83,15 @@ static inline size_t pf_hypothesis_lost(const struct pf_hypothesis *stack,
 	return stack->returned->count;
 }
 
+/* The same, and after them its anchor's call, which may be NULL and is not counted. */
+static inline size_t pf_hypothesis_calls(const struct pf_query *query,
+					 const struct pf_hypothesis *stack,
+					 const struct pf_call *ret[PF_MAX_LOST + 1])
+{
+	size_t lost = pf_hypothesis_lost(stack, ret);
+
+	ret[lost] = query->anchors.items[stack->anchor].to.call;
+	return lost;
+}
+
 #endif

@@ -281,10 +281,9 @@ void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_answer 
 	     i++) {
 		const struct pf_hypothesis *stack = &posterior->classes[i].likeliest->stack;
 		const struct pf_call *calls[PF_MAX_LOST + 1];
-		size_t lost = pf_hypothesis_lost(stack, calls);
+		size_t lost = pf_hypothesis_calls(query, stack, calls);
 		struct pf_function *callee = query->leaf->function;
 
-		calls[lost] = query->anchors.items[stack->anchor].to.call;
 		for (size_t at = 0; at <= lost && calls[at]; callee = calls[at++]->function)
 			pf_counts_add_inferred(trainee->counts, calls[at], callee,
 					       posterior->classes[i].share);

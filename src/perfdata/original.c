@@ -154,7 +154,7 @@ static struct pf_error *check_as_read(const struct pf_input *input, const char *
 /* Where there is a .orig, either that or the input will go. */
 static struct pf_error *check_may_replace(const struct names *names, bool force)
 {
-	const char *const at_total[] = { names->original, names->path };
+	const char *const at_stake[] = { names->original, names->path };
 
 	if (!exists(names->original))
 		return NULL;
@@ -163,12 +163,12 @@ static struct pf_error *check_may_replace(const struct names *names, bool force)
 						"already exists: move it, or use --force, which "
 						"keeps it if it is this recording's original"),
 				   names->original);
-	for (size_t i = 0; i < PF_ARRAY_SIZE(at_total); i++)
-		if (holds_other_files(at_total[i]))
+	for (size_t i = 0; i < PF_ARRAY_SIZE(at_stake); i++)
+		if (holds_other_files(at_stake[i]))
 			return pf_error_in(
 				pf_error_new(PF_ERR_USAGE,
 					     "holds files that are not perf's: move them"),
-				at_total[i]);
+				at_stake[i]);
 	return NULL;
 }
 

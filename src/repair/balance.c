@@ -118,10 +118,10 @@ static size_t highest(const float *values, size_t count)
 static int64_t count_choice(const struct pf_balance *balance, const struct kept_choices *choices)
 {
 	float net[PF_MAX_CHOICES];
-	float at_total = 0;
+	float at_stake = 0;
 
 	for (size_t i = 0; i < choices->count; i++) {
-		at_total += choices->items[i].spares;
+		at_stake += choices->items[i].spares;
 		net[i] = choices->items[i].worth + balance->harm_price * choices->items[i].spares;
 		for (size_t at = 0; at < choices->items[i].price_count; at++)
 			net[i] -= choices->items[i].prices[at]->value;
@@ -131,7 +131,7 @@ static int64_t count_choice(const struct pf_balance *balance, const struct kept_
 
 	for (size_t at = 0; at < chosen->price_count; at++)
 		chosen->prices[at]->chosen += UNIT;
-	return chosen->spares > 0 ? 0 : lroundf(at_total * UNIT);
+	return chosen->spares > 0 ? 0 : lroundf(at_stake * UNIT);
 }
 
 /* Steps grow while they go one way, and halve when they turn. */

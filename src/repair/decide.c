@@ -50,10 +50,9 @@ static const struct pf_region *missing_file(const struct pf_policy *policy,
 static bool has_guessed_call(const struct pf_context *context, const struct pf_class *class)
 {
 	const struct pf_call *calls[PF_MAX_LOST + 1];
-	size_t count = pf_hypothesis_lost(&class->likeliest->stack, calls);
+	size_t count = pf_hypothesis_calls(&context->answer.query, &class->likeliest->stack, calls);
 	struct pf_function *callee = context->sample.leaf.function;
 
-	calls[count] = context->answer.query.anchors.items[class->likeliest->stack.anchor].to.call;
 	for (size_t i = 0; count > 0 && i <= count; callee = calls[i++]->function)
 		if (!calls[i] || (pf_link_share(context->model.scope, calls[i], callee) == 0 &&
 				  !pf_counts_have_seen(context->model.counts, calls[i], callee)))

@@ -34,8 +34,7 @@ static const struct {
 	  "save the stream to a file and repair that" },
 	{ PF_REASON_CONTEXT_STACK, NOTE,
 	  "on the stacks of coroutines (makecontext, Boost), which rightly end where those start; "
-	  "no callers were "
-	  "invented, and nothing needs doing" },
+	  "no callers were invented, and nothing needs doing" },
 	{ PF_REASON_ALREADY_REPAIRED, NOTE,
 	  "repaired by an earlier run; to try other options, start from the original recording" },
 };
@@ -57,8 +56,8 @@ static void advise_on_broken(struct pf_adviser *adviser)
 		pf_advise(adviser, NOTE, "already_broken",
 			  SAMPLES
 			  " cut or left in doubt by an earlier run, or guessed without a stated "
-			  "chance, counted as "
-			  "not right; for the true figure, start from the original recording",
+			  "chance, counted as not right; for the true figure, start from the "
+			  "original recording",
 			  COUNT(total->reasons[PF_REASON_ALREADY_BROKEN]));
 	if (unsure && !total->inferred &&
 	    adviser->report->options.min_confidence > USUAL_MOST_CONFIDENCE)

@@ -61,8 +61,7 @@ static const struct {
 				    .remedy = RESOLVING },
 	[PF_CAUSE_MAPPED_AS_DATA] = { "mapped_as_data",
 				      "pass through a file that is also mapped elsewhere, which "
-				      "perf "
-				      "then misplaces",
+				      "perf then misplaces",
 				      .remedy = RESOLVING },
 	[PF_CAUSE_OLD_MAPPING] = { "old_mapping",
 				   "pass through a file that was mapped elsewhere before an exec, "
@@ -70,8 +69,7 @@ static const struct {
 				   .remedy = RESOLVING },
 	[PF_CAUSE_REUSED_ADDRESS] = { "reused_address",
 				      "pass through a file that lies where another did, which perf "
-				      "7 "
-				      "then confuses with it",
+				      "7 then confuses with it",
 				      .remedy = RESOLVING },
 	[PF_CAUSE_SHIFTED_CODE] = { "shifted_code",
 				    "pass through a file that is not mapped as it lies on disk, as "

@@ -23,7 +23,7 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 
 	const struct pf_class *best = &posterior->classes[0];
 	const struct pf_call *calls[PF_MAX_LOST + 1];
-	size_t lost = pf_hypothesis_lost(&best->likeliest->stack, calls);
+	size_t lost = pf_hypothesis_calls(query, &best->likeliest->stack, calls);
 	struct pf_function *callee = query->leaf->function;
 	float log_odds = (float)log((best->share + 1e-9) / (1 - best->share + 1e-9));
 	float explained = pf_log(posterior->candidates.total / query->typical);
@@ -31,7 +31,6 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 	float rarest = OFTEN_SEEN;
 	float novelty = 0;
 
-	calls[lost] = query->anchors.items[best->likeliest->stack.anchor].to.call;
 	for (size_t i = 0; i <= lost && calls[i]; callee = calls[i++]->function) {
 		const struct pf_edges *callers = pf_counts_callers(model->counts, callee);
 
