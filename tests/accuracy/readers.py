@@ -4,6 +4,7 @@ import glob
 import itertools
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -11,7 +12,7 @@ import tempfile
 from typing import Callable, Iterator
 
 import elf
-from stacks import Frame, Key, Stack, Truth, frame_at
+from stacks import Frame, Key, Mapping, Space, Stack, Truth, frame_at
 
 MOST_FRAMES = "1024"
 PerfFrame = tuple[str, int]  # a path, and an offset or an address
@@ -106,14 +107,12 @@ def samply_frame(path: str, address: int) -> Frame | None:
     return Frame(path, binary.function_of(address), address) if binary else None
 
 
-def read_with_samply(path: str, truths: dict[Key, Truth]) -> dict[Key, Stack]:
-    """Its times are sums of floats, so samples are matched by the microsecond."""
-    keys = {(tid, round(time / 1000)): (tid, time) for tid, time in truths}
+def samply_samples(path: str) -> Iterator[tuple[Key, Stack]]:
+    """Its times are sums of floats, so these keys are in microseconds."""
     with tempfile.TemporaryDirectory() as folder:
         output_of(["samply", "import", "--save-only", "--output", f"{folder}/profile.json", path])
         with open(f"{folder}/profile.json") as file:
             profile = json.load(file)
-    shown: dict[Key, Stack] = {}
     for thread in profile["threads"]:
         frames, stacks, samples = thread["frameTable"], thread["stackTable"], thread["samples"]
         resources = [thread["funcTable"]["resource"][function] for function in frames["func"]]
@@ -124,9 +123,35 @@ def read_with_samply(path: str, truths: dict[Key, Truth]) -> dict[Key, Stack]:
             while index is not None:
                 stack.append(known[stacks["frame"][index]])
                 index = stacks["prefix"][index]
-            if key := keys.get((int(thread["tid"]), round(time * 1000))):
-                shown[key] = tuple(filter(None, stack))
-    return shown
+            yield (int(float(thread["tid"])), round(time * 1000)), tuple(filter(None, stack))
+
+
+def read_with_samply(path: str, truths: dict[Key, Truth]) -> dict[Key, Stack]:
+    keys = {(tid, round(time / 1000)): (tid, time) for tid, time in truths}
+    return {keys[key]: stack for key, stack in samply_samples(path) if key in keys}
+
+
+def code_in(path: str) -> Space:
+    """The executable mappings of all processes, at all times; the latest first."""
+    text = output_of(["perf", "script", "--force", "--input", path, "--show-mmap-events",
+                      "--kallsyms", os.devnull, "--fields", "tid"]).decode(errors="replace")
+    space = Space()
+    for start, size, offset, name in reversed(
+            re.findall(r"MMAP2 .*?\[(\w+)\((\w+)\) @ (\w+) .*\]: ..x. (.*)", text)):
+        space.mappings.append(Mapping(int(start, 0), int(start, 0) + int(size, 0), int(offset, 0),
+                                      name))
+    return space
+
+
+def viewers_stacks(path: str) -> dict[str, dict[Key, Stack]]:
+    """What hotspot and samply show, if they are installed, where no truth is known."""
+    stacks = {}
+    if find_perfparser():
+        space = code_in(path)
+        stacks["hotspot"] = {key: space.stack(frames) for key, frames in perfparser_samples(path)}
+    if shutil.which("samply"):
+        stacks["samply"] = dict(samply_samples(path))
+    return stacks
 
 
 READERS: dict[str, Reader] = {"perf": read_with_perf, "perfparser": read_with_perfparser,

@@ -13,8 +13,8 @@ import tempfile
 from typing import NamedTuple
 
 import elf
-from readers import MOST_FRAMES, output_of
-from stacks import Frame, frame_at
+from readers import MOST_FRAMES, output_of, viewers_stacks
+from stacks import Frame, Key, Stack, frame_at, selector
 
 CLEARS_RBP = b"\x31\xed"
 RESUMES_CONTEXT = b"\x48\x89\xdc"  # mov %rbx,%rsp, where makecontext() starts a stack
@@ -22,6 +22,8 @@ ENTRY_CODE_SIZE = 64
 # Where fibres start, and Go's goroutines and scheduler.
 ROOT_NAMES = re.compile(r"make_fcontext"
                         r"|runtime\.(goexit|mcall|morestack|mstart|rt0_go|clone)(\.abi0)?")
+# Go changes stacks here, so what a dump holds beyond is stale.
+SWITCH_NAMES = re.compile(r"runtime\.(systemstack|asmcgocall)(\.abi0)?")
 KERNEL = 1 << 63
 
 Place = tuple[str, int]  # a path, and an offset in it
@@ -91,6 +93,31 @@ def percent_whole(stacks: list[list[Frame | None]]) -> float:
                      for stack in stacks) / max(len(stacks), 1)
 
 
+def loses_true_frames(old: Stack, new: Stack) -> bool:
+    """A viewer's false frames can make a stack longer than the true one."""
+    if len(new) >= len(old) or new and (is_root(new[-1]) or SWITCH_NAMES.fullmatch(new[-1].name())):
+        return False
+    return is_root(old[-1]) or all(ours[:2] == theirs[:2] for ours, theirs in zip(new, old))
+
+
+def shortened_in_viewers(tool: str, recording: str) -> dict[str, int]:
+    """By viewer, the samples that lose true frames by --auto. Past the end of a dump hotspot
+    guesses, and without a truth its guesses cannot be judged."""
+    def may_be_guess(viewer: str, key: Key) -> bool:
+        return viewer == "hotspot" and b"(the dump ends here)" in output_of(
+            [tool, "-qn", "--auto", "--explain", selector(key), recording])
+
+    with tempfile.TemporaryDirectory() as scratch:
+        output_of([tool, "-q", "--auto", recording, "-o", f"{scratch}/after"])
+        after = viewers_stacks(f"{scratch}/after")
+    before = viewers_stacks(recording)
+    if not all(before.values()):
+        raise SystemExit(f"a viewer shows no sample of {recording}")
+    return {viewer: sum(loses_true_frames(old, after[viewer].get(key, ()))
+                        and not may_be_guess(viewer, key) for key, old in stacks.items())
+            for viewer, stacks in before.items()}
+
+
 def compare(tool: str, perfs: list[str], recording: str,
             program: str | None = None) -> dict[str, Claims]:
     """`program` stands for any file of its name, and for any that cannot be opened."""
@@ -117,10 +144,12 @@ def main() -> None:
     parser.add_argument("--program", help="the recorded one, if it is not in its place")
     parser.add_argument("recording")
     options = parser.parse_args()
+    in_viewers = shortened_in_viewers(options.tool, options.recording)
     for version, one in compare(options.tool, options.perf or ["perf"], options.recording,
                                 options.program).items():
         print(json.dumps({**one._asdict(), "before": one.before._asdict(),
-                          "after": one.after._asdict(), "perf": version}))
+                          "after": one.after._asdict(), "perf": version,
+                          "shortened_in": in_viewers}))
 
 
 if __name__ == "__main__":

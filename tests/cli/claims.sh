@@ -13,12 +13,14 @@ record probe true || skip "perf cannot record here"
 # shellcheck disable=SC2034
 cured='.after.whole >= 95' near='.before.claimed >= .before.whole - 5'
 
-# expect_claims NAME FILTER [OPTION]...: and no claim is too high, and --auto shortens no stack.
+# expect_claims NAME FILTER [OPTION]...: and no claim is too high, and --auto shortens no stack, in
+# perf or in the other readers that are installed.
 expect_claims() {
 	repair "$1"
 	accuracy_tool shown "$1" "${@:3}" >"$1.shown"
 	echo "$1: $(<"$1.shown")"
-	satisfies ".samples > 100 and .shortened == 0 and all(.before, .after; .claimed <= .whole + 2)
+	satisfies ".samples > 100 and all(.shortened, .shortened_in[]; . == 0)
+		and all(.before, .after; .claimed <= .whole + 2)
 		and .after.claimed >= .after.whole - 5 and ($2)" "$1.shown" && return
 	echo "FAIL: $1 does not satisfy '$2': $(<"$1.shown")" >&2
 	cat "$1.summary" >&2
