@@ -26,7 +26,7 @@ libpebsfixup_a_SOURCES += \
 	include/base/bytes.h \
 	include/base/error.h src/base/error.c \
 	include/base/fault.h src/base/fault.c \
-	include/base/lazy.h src/base/lazy.c \
+	include/base/lazy.h \
 	include/base/maths.h \
 	include/base/memo.h src/base/memo.c \
 	include/base/shell.h src/base/shell.c \
@@ -152,7 +152,6 @@ libpebsfixup_a_SOURCES += \
 	include/perfdata/input.h src/perfdata/input.c \
 	include/perfdata/packer.h src/perfdata/packer.c \
 	include/perfdata/preamble.h src/perfdata/preamble.c \
-	include/perfdata/precopy.h src/perfdata/precopy.c \
 	include/perfdata/reader.h src/perfdata/reader.c \
 	include/perfdata/record.h \
 	include/perfdata/sample.h src/perfdata/sample.c \
@@ -498,7 +497,6 @@ engine_unit_tests = \
 	tests/unit/engine_test \
 	tests/unit/flow_test \
 	tests/unit/instruction_test \
-	tests/unit/lazy_test \
 	tests/unit/link_test \
 	tests/unit/memo_test \
 	tests/unit/score_test \

@@ -58,6 +58,12 @@ struct pf_insn {
 	uint64_t reference;	 /* an address that it takes or indexes (a jump table?), or 0 */
 };
 
+static inline bool pf_insn_is_push(const struct pf_insn *insn)
+{
+	return (insn->effect == PF_EFFECT_PUSH_POP || insn->effect == PF_EFFECT_PUSH_RBP) &&
+	       insn->amount < 0;
+}
+
 /* What the address in an instruction's bytes stands for. */
 enum pf_insn_form {
 	PF_FORM_NONE,

@@ -64,6 +64,9 @@ const char *pf_object_debuglink(const struct pf_object *object, uint32_t *ret_cr
 /* The whole file, read-only. */
 const uint8_t *pf_object_image(const struct pf_object *object, size_t *ret_size);
 
+/* So large that a pass over all its code takes longer than a short recording's repair. */
+bool pf_object_is_large(const struct pf_object *object);
+
 /* Anywhere in the file. */
 bool pf_object_has_text(const struct pf_object *object, const char *text);
 

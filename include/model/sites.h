@@ -28,10 +28,17 @@ struct pf_call_sites {
 const struct pf_call_sites *pf_seen_sites(const struct pf_model *model, enum pf_query_kind kind,
 					  struct pf_function *callee);
 
-/* The others in one function; or only those that name the callee itself. Never NULL. */
+/* How a function's calls of another are found; see process/callers.h. */
+enum pf_lookup {
+	PF_LOOKUP_BY_NAME,
+	PF_LOOKUP_BY_REACH,
+	PF_LOOKUP_BY_INDEX,
+};
+
+/* The others in one function. Never NULL. */
 const struct pf_call_sites *pf_unseen_sites(const struct pf_model *model, enum pf_query_kind kind,
 					    struct pf_function *caller, struct pf_function *callee,
-					    bool by_name_alone);
+					    enum pf_lookup lookup);
 
 static inline struct pf_lost pf_lost_leaf(struct pf_function *leaf)
 {

@@ -67,6 +67,11 @@ void pf_add_calls_to(const struct pf_entrances *entrances, struct pf_function *c
 void pf_add_calls_naming(const struct pf_scope *scope, const struct pf_function *callee,
 			 struct pf_function *caller, struct pf_calls *calls);
 
+/* Those that may lead to it in any way. It needs no index either, but decodes all that they call.
+ */
+void pf_add_calls_reaching(const struct pf_scope *scope, struct pf_function *callee,
+			   struct pf_function *caller, struct pf_calls *calls);
+
 /* Those that may lead to any function whose address is taken. */
 void pf_add_open_calls(const struct pf_scope *scope, struct pf_function *caller,
 		       struct pf_calls *calls);

@@ -16,6 +16,7 @@
 struct pf_scope {
 	struct pf_key key;
 	struct pf_memo *memo;
+	bool has_large_object; /* see pf_object_is_large() */
 	size_t count;
 	struct pf_object *const *objects; /* sorted by identity */
 };

@@ -32,7 +32,7 @@ struct pf_tree_caller {
 
 /* About the most that a node weighs with one function's unseen calls of it. */
 struct pf_searched_node {
-	const struct pf_entrances *entrances; /* NULL if only calls that name it are searched */
+	const struct pf_entrances *entrances; /* NULL unless the lookup is by the index */
 	float by_name;
 	float by_pointer;
 };
@@ -40,6 +40,7 @@ struct pf_searched_node {
 struct pf_caller_tree {
 	struct pf_key key;
 	enum pf_query_kind kind;
+	enum pf_lookup lookup;
 	uint32_t slot_mask;
 	uint32_t caller_count;
 	uint32_t searched_count;

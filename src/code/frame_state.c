@@ -254,11 +254,16 @@ static struct pf_frame_state guess_state(const struct pf_listing *listing)
 	return deepest;
 }
 
-/* Only a cold part starts deeper than a call leaves it, but __morestack's CFI skips its caller. */
+/*
+ * Only a cold part starts deeper than a call leaves it, but __morestack's CFI skips its caller. It
+ * starts with a push, perhaps after an endbr64.
+ */
 static bool skips_caller(const struct pf_listing *listing, struct pf_frame_state entry)
 {
 	return entry.depth == 2 * PF_ENTRY_DEPTH && listing->has_return &&
-	       !listing->function->is_stub &&
+	       !listing->function->is_stub && listing->count > 1 &&
+	       (pf_insn_is_push(&listing->insns[0].insn) ||
+		pf_insn_is_push(&listing->insns[1].insn)) &&
 	       pf_function_referrers(listing->function, PF_BY_CALL).count;
 }
 

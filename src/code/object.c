@@ -155,7 +155,7 @@ struct pf_error *pf_object_open(int fd, struct pf_object **ret)
 	object->image = object->mapping = mapping;
 	object->size = (size_t)status.st_size;
 	object->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (object->size > PF_LARGE_FILE)
+	if (pf_object_is_large(object))
 		object->pages =
 			pf_pages_create(mapping, elf_rawfile(object->elf, NULL), object->size);
 	return finish_opening(object, ret);
@@ -281,6 +281,11 @@ const uint8_t *pf_object_image(const struct pf_object *object, size_t *ret_size)
 {
 	*ret_size = object->size;
 	return object->image;
+}
+
+bool pf_object_is_large(const struct pf_object *object)
+{
+	return object->size > PF_LARGE_FILE;
 }
 
 bool pf_object_has_text(const struct pf_object *object, const char *text)

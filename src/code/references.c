@@ -5,11 +5,11 @@
 
 #include "base/array.h"
 #include "base/bytes.h"
+#include "base/fault.h"
 #include "code/bindings.h"
 #include "code/object_private.h"
 
 #define SHORT_REACH 130
-#define FUNCTIONS_PER_PIECE 1024
 
 enum opcode {
 	OP_TWO_BYTE = 0x0f, /* 0f 8x is a conditional jump */
@@ -30,7 +30,7 @@ enum opcode {
 struct pf_references {
 	const uint32_t *first_referrer; /* by target, and one more */
 	const uint32_t *referrers;
-	const atomic_bool *is_address_taken;
+	const bool *is_address_taken;
 };
 
 struct reference {
@@ -38,13 +38,12 @@ struct reference {
 	uint32_t from;
 };
 
-/* Each piece of the scan starts as a copy of the whole, and fills its own `found`. */
 struct scan {
 	struct pf_object *object;
 	struct pf_function *functions;
 	size_t count;
 	struct pf_pairs slots;
-	atomic_bool *is_address_taken;
+	bool *is_address_taken;
 	struct reference *found;
 	size_t found_count;
 	size_t found_capacity;
@@ -91,8 +90,7 @@ static void note_pointer(struct scan *scan, uint64_t vaddr)
 	const struct pf_function *function = pf_function_at(scan->object, vaddr);
 
 	if (function && function->start == vaddr)
-		atomic_store_explicit(&scan->is_address_taken[function - scan->functions], true,
-				      memory_order_relaxed);
+		scan->is_address_taken[function - scan->functions] = true;
 }
 
 static uint64_t relative(const uint8_t *displacement, uint64_t its_vaddr)
@@ -225,24 +223,14 @@ static void scan_section(struct scan *scan, const char *name)
 		note_pointer(scan, pf_load_u64(bytes + at));
 }
 
-static void scan_piece(void *pieces, size_t piece)
-{
-	struct scan scan = ((struct scan *)pieces)[piece];
-	size_t end = PF_MIN((piece + 1) * FUNCTIONS_PER_PIECE, scan.count);
-
-	for (size_t i = piece * FUNCTIONS_PER_PIECE; i < end; i++)
-		scan_function(&scan, (uint32_t)i);
-	((struct scan *)pieces)[piece] = scan;
-}
-
-static void scan_object(struct scan *scan, struct scan *pieces, size_t piece_count)
+static void scan_object(struct scan *scan)
 {
 	static const char *const sections[] = { ".data",       ".data.rel.ro", ".got",
 						".init_array", ".fini_array",  ".rela.dyn" };
 
-	for (size_t i = 0; i < piece_count; i++)
-		pieces[i] = *scan;
-	pf_lazy_share(&scan->object->lazy_references, piece_count, scan_piece, pieces);
+	for (uint32_t i = 0; i < scan->count; i++)
+		scan_function(scan, i);
+	pf_fault_poll();
 	for (size_t i = 0; i < PF_ARRAY_SIZE(sections); i++)
 		scan_section(scan, sections[i]);
 	if (!scan->object->is_relocatable)
@@ -266,18 +254,17 @@ static void drop_repeats(uint32_t *first, size_t target_count, uint32_t *referre
 }
 
 /* A counting sort by target. */
-static struct pf_references *keep(const struct scan *pieces, size_t piece_count)
+static struct pf_references *keep(const struct scan *scan)
 {
-	struct pf_memo *memo = &pieces->object->points;
-	size_t target_count = 2 * (pieces->count + pieces->slots.count);
+	struct pf_memo *memo = &scan->object->points;
+	size_t target_count = 2 * (scan->count + scan->slots.count);
 	uint32_t *first = pf_memo_allocate(memo, (target_count + 2) * sizeof(*first));
 
 	if (!first)
 		return NULL;
 	memset(first, 0, (target_count + 2) * sizeof(*first));
-	for (const struct scan *piece = pieces; piece < pieces + piece_count; piece++)
-		for (size_t i = 0; i < piece->found_count; i++)
-			first[piece->found[i].target + 2]++;
+	for (size_t i = 0; i < scan->found_count; i++)
+		first[scan->found[i].target + 2]++;
 	for (size_t i = 0; i < target_count; i++)
 		first[i + 2] += first[i + 1];
 
@@ -285,15 +272,14 @@ static struct pf_references *keep(const struct scan *pieces, size_t piece_count)
 
 	if (!referrers)
 		return NULL;
-	for (const struct scan *piece = pieces; piece < pieces + piece_count; piece++)
-		for (size_t i = 0; i < piece->found_count; i++)
-			referrers[first[piece->found[i].target + 1]++] = piece->found[i].from;
+	for (size_t i = 0; i < scan->found_count; i++)
+		referrers[first[scan->found[i].target + 1]++] = scan->found[i].from;
 	drop_repeats(first, target_count, referrers);
 
 	struct pf_references kept = {
 		first,
 		pf_memo_keep(memo, referrers, first[target_count] * sizeof(*referrers)),
-		pf_memo_keep(memo, pieces->is_address_taken, pieces->count * sizeof(atomic_bool)),
+		pf_memo_keep(memo, scan->is_address_taken, scan->count * sizeof(bool)),
 	};
 
 	free(referrers);
@@ -310,17 +296,12 @@ static void build_references(void *owner)
 	if (scan.count == 0)
 		return;
 
-	size_t piece_count = scan.count / FUNCTIONS_PER_PIECE + 1;
-	struct scan *pieces = calloc(piece_count, sizeof(*pieces));
-
 	scan.is_address_taken = calloc(scan.count, sizeof(*scan.is_address_taken));
-	if (pieces && scan.is_address_taken) {
-		scan_object(&scan, pieces, piece_count);
-		object->references = keep(pieces, piece_count);
-		for (size_t i = 0; i < piece_count; i++)
-			free(pieces[i].found);
+	if (scan.is_address_taken) {
+		scan_object(&scan);
+		object->references = keep(&scan);
 	}
-	free(pieces);
+	free(scan.found);
 	free(scan.is_address_taken);
 }
 

@@ -125,13 +125,6 @@ static void add_anchors(const struct pf_trainee *trainee, const struct pf_model 
 	}
 }
 
-static bool moves_rsp_down(const struct pf_insn *insn)
-{
-	return insn->transfer == PF_TRANSFER_CALL ||
-	       ((insn->effect == PF_EFFECT_PUSH_POP || insn->effect == PF_EFFECT_PUSH_RBP) &&
-		insn->amount < 0);
-}
-
 static struct pf_error *add_trials(struct pf_event_regime *event,
 				   const struct pf_late_sample *sample, bool fits)
 {
@@ -145,7 +138,7 @@ static struct pf_error *add_trials(struct pf_event_regime *event,
 
 	struct pf_error *err = pf_regime_add_trial(event, leaf, PF_TRIAL_DEDUCTION, fits);
 
-	if (moves_rsp_down(&leaf->insn))
+	if (leaf->insn.transfer == PF_TRANSFER_CALL || pf_insn_is_push(&leaf->insn))
 		pf_trials_add(&event->movers, fits);
 	if (err || state->depth <= 0 || state->rbp <= 0 || leaf->insn.effect != PF_EFFECT_NONE ||
 	    !pf_has_reg(regs, PF_RBP))

@@ -8,8 +8,18 @@
 #include "model/workspace.h"
 #include "process/callers.h"
 
-static float unseen_link(const struct pf_model *model, const struct pf_call *call,
-			 struct pf_function *callee)
+/* Of a pointer's new target. A ret's stack has few rivals, and is not worth an index of the object.
+ */
+static float chance_as_target(const struct pf_model *model, enum pf_query_kind kind,
+			      struct pf_function *callee)
+{
+	return kind == PF_QUERY_RETURN || pf_entrances_of(model->scope, callee)->is_address_taken
+		       ? model->parameters->new_target
+		       : model->parameters->new_target_not_taken;
+}
+
+static float unseen_link(const struct pf_model *model, enum pf_query_kind kind,
+			 const struct pf_call *call, struct pf_function *callee)
 {
 	float share = pf_link_share(model->scope, call, callee);
 
@@ -18,16 +28,10 @@ static float unseen_link(const struct pf_model *model, const struct pf_call *cal
 
 	float open_share = pf_link_reach(model->scope, call)->open_share;
 
-	if (open_share == 0)
-		return 0;
-
-	const struct pf_entrances *entrances = pf_entrances_of(model->scope, callee);
-
-	if (entrances->is_by_any_call)
+	if (open_share == 0 || pf_function_thunk(callee) == PF_THUNK_RETURN)
 		return open_share;
 	return open_share * pf_novelty(model, pf_counts_callees(model->counts, call)) *
-	       (entrances->is_address_taken ? model->parameters->new_target
-					    : model->parameters->new_target_not_taken);
+	       chance_as_target(model, kind, callee);
 }
 
 /* That one run of its function gets to the call. No flow graph is built for this alone. */
@@ -57,7 +61,7 @@ float pf_prior_of_call(const struct pf_model *model, enum pf_query_kind kind,
 		       const struct pf_call *call, struct pf_function *callee)
 {
 	float count = pf_counts_of_call(model->counts, call, callee);
-	float link = count < 1 ? unseen_link(model, call, callee) : 0;
+	float link = count < 1 ? unseen_link(model, kind, call, callee) : 0;
 
 	if (link > 0)
 		count += model->parameters->unseen_call * link * warmth(model, kind, call);
@@ -83,10 +87,8 @@ float pf_prior_of_return(const struct pf_model *model, enum pf_query_kind kind,
 		return pf_prior_of_call(model, kind, to->call, callee);
 	if (to->kind == PF_RETURN_UNREAD)
 		return 1;
-	return model->parameters->opaque_caller *
-	       (pf_entrances_of(model->scope, callee)->is_address_taken
-			? 1
-			: model->parameters->new_target_not_taken / model->parameters->new_target);
+	return model->parameters->opaque_caller * chance_as_target(model, kind, callee) /
+	       model->parameters->new_target;
 }
 
 float pf_prior_of_link(const struct pf_model *model, const struct pf_query *query, int child)
@@ -114,7 +116,7 @@ float pf_prior_of_callee(const struct pf_model *model, const struct pf_call *cal
 	float count = pf_counts_of_call(model->counts, call, callee);
 
 	if (count == 0)
-		return unseen_link(model, call, callee);
+		return unseen_link(model, PF_QUERY_SKID, call, callee);
 
 	const struct pf_edges *callees = pf_counts_callees(model->counts, call);
 	float novelty = pf_novelty(model, callees);

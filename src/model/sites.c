@@ -69,24 +69,26 @@ const struct pf_call_sites *pf_seen_sites(const struct pf_model *model, enum pf_
 
 const struct pf_call_sites *pf_unseen_sites(const struct pf_model *model, enum pf_query_kind kind,
 					    struct pf_function *caller, struct pf_function *callee,
-					    bool by_name_alone)
+					    enum pf_lookup lookup)
 {
 	struct pf_key key = pf_model_key(model, PF_DERIVED_UNSEEN_SITES, callee,
-					 (uintptr_t)caller << 4 | kind << 1 | by_name_alone);
+					 (uintptr_t)caller << 5 | kind << 2 | lookup);
 	const struct pf_call_sites *known = pf_memo_find(&model->derived->priors, key);
 
 	if (known)
 		return known;
 
 	const struct pf_entrances *entrances =
-		by_name_alone ? NULL : pf_entrances_of(model->scope, callee);
+		lookup == PF_LOOKUP_BY_INDEX ? pf_entrances_of(model->scope, callee) : NULL;
 	const struct pf_call_sites *seen = pf_seen_sites(model, kind, callee);
 	struct pf_call_sites sites = { .key = key };
 	struct pf_calls calls;
 
 	calls.count = 0;
-	if (!entrances)
+	if (lookup == PF_LOOKUP_BY_NAME)
 		pf_add_calls_naming(model->scope, callee, caller, &calls);
+	else if (!entrances)
+		pf_add_calls_reaching(model->scope, callee, caller, &calls);
 	else if (pf_may_name(entrances, caller))
 		pf_add_calls_to(entrances, caller, &calls);
 	if (entrances && entrances->is_address_taken)

@@ -191,6 +191,16 @@ void pf_add_calls_to(const struct pf_entrances *entrances, struct pf_function *c
 	}
 }
 
+void pf_add_calls_reaching(const struct pf_scope *scope, struct pf_function *callee,
+			   struct pf_function *caller, struct pf_calls *calls)
+{
+	const struct pf_summary *summary = pf_function_summary(caller);
+
+	for (uint32_t at = 0; at < summary->call_count; at++)
+		if (pf_link_may_call(scope, &summary->calls[at], callee))
+			add_call(calls, &summary->calls[at]);
+}
+
 void pf_add_calls_naming(const struct pf_scope *scope, const struct pf_function *callee,
 			 struct pf_function *caller, struct pf_calls *calls)
 {

@@ -38,6 +38,7 @@ const struct pf_scope *pf_scope_of(struct pf_memo *memo, const struct pf_space *
 		if (scope.count && objects[scope.count - 1] == objects[i])
 			continue;
 		objects[scope.count++] = objects[i];
+		scope.has_large_object |= pf_object_is_large(objects[i]);
 		scope.key.a = pf_hash_mix(scope.key.a + 1, (uintptr_t)objects[i]);
 	}
 

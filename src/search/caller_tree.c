@@ -37,7 +37,6 @@ struct waiting {
 struct grower {
 	const struct pf_model *model;
 	const struct pf_cutoffs *cutoffs;
-	bool by_name_alone;
 	struct pf_caller_tree tree;
 	float least;
 	size_t node_count;
@@ -158,7 +157,9 @@ static struct pf_searched_node bounds_of(const struct grower *g, const struct pf
 {
 	const struct pf_parameters *parameters = g->model->parameters;
 	const struct pf_entrances *entrances =
-		g->by_name_alone ? NULL : pf_entrances_of(g->model->scope, node->function);
+		g->tree.lookup == PF_LOOKUP_BY_INDEX
+			? pf_entrances_of(g->model->scope, node->function)
+			: NULL;
 	float unseen = parameters->unseen_call / (seen_total + parameters->unseen_total);
 	float unlisted = seen->count == PF_MAX_SITES ? seen->items[PF_MAX_SITES - 1].prior : 0;
 	float by_pointer = entrances && entrances->is_address_taken
@@ -177,7 +178,7 @@ static void add_node(struct grower *g, const struct pf_lost *frame)
 	const struct pf_call_sites *seen = pf_seen_sites(model, g->tree.kind, callee);
 	float seen_total = pf_counts_callers(model->counts, callee)->total;
 	const struct active_callers *callers =
-		!g->by_name_alone && seen_total < g->cutoffs->well_seen
+		g->tree.lookup == PF_LOOKUP_BY_INDEX && seen_total < g->cutoffs->well_seen
 			? active_callers_of(model, callee)
 			: NULL;
 	size_t count = callers ? PF_MIN(callers->count, g->cutoffs->unseen_callers) : 0;
@@ -189,7 +190,7 @@ static void add_node(struct grower *g, const struct pf_lost *frame)
 		g->tree.searched[g->tree.searched_count++] = bounds_of(g, frame, seen, seen_total);
 	for (size_t i = 0; i < count; i++) {
 		unseen[i] = pf_unseen_sites(model, g->tree.kind, callers->items[i].function, callee,
-					    false);
+					    PF_LOOKUP_BY_INDEX);
 		likeliest = PF_MAX(likeliest, unseen[i]->count ? unseen[i]->items[0].prior : 0);
 	}
 	/* The leaf has some caller, however unlikely they all are. */
@@ -279,6 +280,16 @@ static const struct pf_caller_tree *keep(struct grower *g)
 				   tree->searched_count * sizeof(tree->searched[0]));
 }
 
+/* After a ret the dump mostly names the caller. The rest do not repay the index of a large object.
+ */
+static enum pf_lookup lookup_for(enum pf_query_kind kind, const struct pf_scope *scope,
+				 enum pf_breadth breadth)
+{
+	if (kind != PF_QUERY_RETURN || (breadth != PF_FIRST_SEARCH && !scope->has_large_object))
+		return PF_LOOKUP_BY_INDEX;
+	return breadth == PF_FIRST_SEARCH ? PF_LOOKUP_BY_NAME : PF_LOOKUP_BY_REACH;
+}
+
 const struct pf_caller_tree *pf_caller_tree_of(const struct pf_model *model,
 					       enum pf_query_kind kind, struct pf_function *leaf,
 					       enum pf_breadth breadth)
@@ -295,13 +306,12 @@ const struct pf_caller_tree *pf_caller_tree_of(const struct pf_model *model,
 
 	g.model = model;
 	g.cutoffs = &pf_cutoffs[breadth];
-	/* After a ret, the dump mostly names the caller, and no index of all calls is needed. */
-	g.by_name_alone = kind == PF_QUERY_RETURN && breadth == PF_FIRST_SEARCH;
 	g.least = g.cutoffs->least_node;
 	g.node_count = g.waiting_count = g.edge_count = 0;
 	memset(g.slots, 0, sizeof(g.slots));
 	g.tree = (struct pf_caller_tree){ .key = key,
 					  .kind = kind,
+					  .lookup = lookup_for(kind, model->scope, breadth),
 					  .callers = g.callers,
 					  .slots = g.slots,
 					  .slot_mask = MAX_SLOTS - 1 };
@@ -353,9 +363,8 @@ size_t pf_tree_edges(const struct pf_model *model, const struct pf_caller_tree *
 		if (!(most_by_search(searched, caller) > least))
 			continue;
 
-		const struct pf_call_sites *sites =
-			pf_unseen_sites(model, tree->kind, caller, tree->nodes[node].function,
-					!searched->entrances);
+		const struct pf_call_sites *sites = pf_unseen_sites(
+			model, tree->kind, caller, tree->nodes[node].function, tree->lookup);
 
 		for (size_t i = 0; i < sites->count && count < PF_MAX_TREE_EDGES; i++)
 			ret[count++] =

@@ -83,7 +83,8 @@ static void try_owner(const struct finder *f, struct pf_function *owner)
 		return;
 	if (f->stopped) {
 		add_sites(f, pf_seen_sites(model, kind, f->stopped), owner);
-		add_sites(f, pf_unseen_sites(model, kind, owner, f->stopped, false), owner);
+		add_sites(f, pf_unseen_sites(model, kind, owner, f->stopped, PF_LOOKUP_BY_INDEX),
+			  owner);
 		return;
 	}
 
