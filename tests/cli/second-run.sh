@@ -9,7 +9,7 @@ cp "$(cc -print-file-name=libm.so.6)" libraries
 build libraries/libunused.so plugin.c -shared -fPIC
 c++ -std=c++17 -O2 -o raytracer "$fixtures/tune/raytracer.cpp" -Wl,-rpath,"$PWD/libraries" \
 	-Wl,--no-as-needed -Llibraries -lunused
-step_through --skip 400000 --gap 100 --samples 1500 -o ibs,ibs -- ./raytracer 1000000000
+step_through --own-code --skip 300000 --gap 100 --samples 1500 -o ibs,ibs -- ./raytracer 1000000000
 repair ibs
 score ibs
 at_once=$(jq -c .after ibs.score)

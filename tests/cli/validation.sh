@@ -8,7 +8,7 @@ c++ -std=c++17 -O2 -o queries "$fixtures/validation/queries.cpp"
 c++ -std=c++17 -O2 -fno-omit-frame-pointer -o algebra "$fixtures/validation/algebra.cpp"
 
 for program in queries algebra; do
-	step_through --skip 100000 --gap 250 --samples 1500 -o $program.pebs -o $program.ibs,ibs \
+	step_through --own-code --skip 100000 --gap 250 --samples 1500 -o $program.pebs -o $program.ibs,ibs \
 		-o $program.address,ibs,address -- ./$program 1000000000
 	repair $program.pebs
 	expect_score $program.pebs ".before.right < 95 and .after.right >= 99 and .after.harmed == 0

@@ -23,6 +23,8 @@ static const char usage[] =
 	"                        between samples: repeatable, and needs no CFI\n"
 	"  -f, --from ADDRESS    with --gap, take no sample before this instruction has run\n"
 	"  -k, --skip N          nor in the first N instructions\n"
+	"  -c, --own-code        and pace one thread's samples by the program's own code, so\n"
+	"                        that another library changes only those that touch it\n"
 	"  -u, --unscored        also record samples whose true stack cannot be found\n"
 	"  -m, --moved PERCENT   samples that move on to the next call or return (7)\n"
 	"  -s, --seed N          (1)\n"
@@ -49,6 +51,7 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 		{ "gap", required_argument, NULL, 'g' },
 		{ "from", required_argument, NULL, 'f' },
 		{ "skip", required_argument, NULL, 'k' },
+		{ "own-code", no_argument, NULL, 'c' },
 		{ "unscored", no_argument, NULL, 'u' },
 		{ "moved", required_argument, NULL, 'm' },
 		{ "seed", required_argument, NULL, 's' },
@@ -60,7 +63,7 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 	struct spec spec;
 	int option;
 
-	while ((option = getopt_long(argc, argv, "+o:n:ri:g:f:k:um:s:b:h", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "+o:n:ri:g:f:k:cum:s:b:h", options, NULL)) != -1) {
 		switch (option) {
 		case 'o':
 			spec = spec_parse(optarg);
@@ -80,6 +83,9 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 			break;
 		case 'f':
 			tracer->start = parse_number(optarg);
+			break;
+		case 'c':
+			tracer->is_paced_by_own_code = true;
 			break;
 		case 'u':
 			tracer->keeps_unscored = true;

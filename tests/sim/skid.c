@@ -95,6 +95,7 @@ bool skid_capture(struct skid_plan *plan, struct task *task, struct capture *ret
 	for (size_t model = 0; model < SKID_MODELS; model++)
 		if (plan->wanted[model] && due[model] > last)
 			last = due[model];
+	ret->longest_skid = last;
 
 	for (unsigned late = 0;; late++) {
 		/* The interrupt is taken before a system call, which might block. */

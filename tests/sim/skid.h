@@ -32,7 +32,8 @@ struct moment {
 struct capture {
 	pid_t pid, tid;
 	uint64_t time;
-	bool has_truth; /* the callers of the sampled instruction are known */
+	unsigned longest_skid; /* that was drawn */
+	bool has_truth;	       /* the callers of the sampled instruction are known */
 	struct instruction instruction;
 	struct moment at[SKID_MODELS];
 	/* The stack from the SP of SKID_ONE_STEP, as it is at SKID_LONG. */

@@ -123,6 +123,7 @@ bool task_step(struct task *task)
 
 	if (task_is_at_syscall(task))
 		return false;
+	task->own_steps += task_is_in_own_code(task);
 	if (ran.kind == INSTRUCTION_REPEATED)
 		return run_repeated(task);
 	if (!run_until_trap(task, PTRACE_SINGLESTEP, 0))

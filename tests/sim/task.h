@@ -46,6 +46,8 @@ struct task {
 	struct callers callers;
 	bool may_have_switched; /* stacks, since `callers` were seeded */
 	struct branches branches;
+	uint64_t own_start, own_end; /* the program's own code, if `own_steps` is to count */
+	uint64_t own_steps;
 	int surprise; /* the wait status that ended a step, or 0 */
 
 	/* The tracer's own. */
@@ -58,6 +60,11 @@ struct task {
 long task_control(const struct task *task, int request, uint64_t address, uint64_t data);
 /* After a stop that stepping did not cause: reads the registers and the next instruction. */
 bool task_inspect(struct task *task);
+static inline bool task_is_in_own_code(const struct task *task)
+{
+	return task->registers.rip - task->own_start < task->own_end - task->own_start;
+}
+
 /* Whether a step would enter the kernel, where the thread might block. */
 bool task_is_at_syscall(const struct task *task);
 /* Runs one instruction, with all its repetitions. False before a syscall, or on a surprise. */

@@ -180,6 +180,11 @@ static void on_exec(struct tracer *tracer, struct task *task)
 	if (tracer->gap) {
 		/* The dynamic loader would take longer to step through than most tests. */
 		task->entry_point = procfs_entry_point(task->tid);
+
+		const struct mapping *own = space_find(task->space, task->entry_point);
+
+		task->own_start = own ? own->start : 0;
+		task->own_end = own ? own->end : 0;
 		space_read_uncached(task->space, task->entry_point, &task->entry_word, 8);
 		task_control(task, PTRACE_POKETEXT, task->entry_point,
 			     (task->entry_word & ~0xffULL) | BREAKPOINT);
@@ -284,12 +289,29 @@ static void advance_by_timer(struct tracer *tracer)
 	}
 }
 
+/* Each gap starts at a count that no library's code can change, not even within a skid. */
+static bool step_by_own_code(struct tracer *tracer, struct task *task)
+{
+	uint64_t steps = task->own_steps;
+
+	if (steps < tracer->skip || !task_is_in_own_code(task))
+		return task_step(task);
+
+	unsigned gap = random_below(&tracer->plan.random, 2 * tracer->gap);
+	bool is_taken = take_sample(tracer, task, gap);
+
+	tracer->skip = (unsigned)steps + 1 + gap + tracer->capture->longest_skid;
+	return is_taken;
+}
+
 static bool step_onwards(struct tracer *tracer, struct task *task)
 {
 	if (task->registers.rip == tracer->start)
 		tracer->start = 0;
 	if (tracer->start)
 		return task_step(task);
+	if (tracer->is_paced_by_own_code)
+		return step_by_own_code(tracer, task);
 	if (!tracer->skip)
 		return take_sample(tracer, task,
 				   random_below(&tracer->plan.random, 2 * tracer->gap));

@@ -21,7 +21,8 @@ struct tracer {
 	unsigned gap;	      /* by stepping: mean instructions between samples, or else 0 */
 	uint64_t start;	      /* by stepping: an address that is yet to be reached, or 0 */
 	unsigned skip;	      /* by stepping: instructions left from there until sampling starts */
-	unsigned lead_in;     /* instructions to step before each sample, for its branch stack */
+	bool is_paced_by_own_code; /* by stepping: `skip` is the task's own_steps at the next gap */
+	unsigned lead_in; /* instructions to step before each sample, for its branch stack */
 	bool needs_callers;
 	bool keeps_unscored; /* samples whose callers cannot be found */
 
