@@ -4,7 +4,9 @@
 #include <string.h>
 
 enum {
-	LONGEST_MOVE = 300
+	LONGEST_MOVE = 300,
+	STRETCH_BYTES = 256,
+	FASTEST_PACE = 3
 };
 
 static unsigned draw_long_skid(struct random *random)
@@ -34,6 +36,17 @@ static unsigned draw_ibs_skid(struct random *random, const struct quantile *poin
 		      (points[i + 1].share_below - points[i].share_below);
 
 	return (unsigned)(points[i].length * pow(points[i + 1].length / points[i].length, part));
+}
+
+/* The time that an instruction takes, by its place in its file, so that every run has the same. */
+static double duration_of(const struct task *task)
+{
+	const struct mapping *code = space_find(task->space, task->registers.rip);
+	struct random random = {
+		code ? (task->registers.rip - code->start + code->offset) / STRETCH_BYTES : 0
+	};
+
+	return pow(FASTEST_PACE, 2 * random_unit(&random) - 1);
 }
 
 static void capture_moment(const struct task *task, unsigned late, size_t dump_size,
@@ -80,7 +93,8 @@ bool skid_choose_instruction(struct skid_plan *plan, struct task *task)
 
 bool skid_capture(struct skid_plan *plan, struct task *task, struct capture *ret)
 {
-	unsigned due[SKID_MODELS] = { 0 }, last = 0;
+	unsigned due[SKID_MODELS] = { 0 }, pending = 0;
+	double time = 0;
 
 	ret->pid = task->space->pid;
 	ret->tid = task->tid;
@@ -88,31 +102,37 @@ bool skid_capture(struct skid_plan *plan, struct task *task, struct capture *ret
 	due[SKID_ONE_STEP] = one_step_length(task);
 	due[SKID_LONG] = draw_long_skid(&plan->random);
 	due[SKID_IBS] = draw_ibs_skid(&plan->random, zen3_skid);
-	if (plan->wanted[SKID_ZEN4])
+	if (plan->wanted[SKID_ZEN4] || plan->wanted[SKID_ZEN4_TIMED])
 		due[SKID_ZEN4] = draw_ibs_skid(&plan->random, zen4_skid);
 	if (due[SKID_LONG] < due[SKID_ONE_STEP])
 		due[SKID_LONG] = due[SKID_ONE_STEP];
-	for (size_t model = 0; model < SKID_MODELS; model++)
-		if (plan->wanted[model] && due[model] > last)
-			last = due[model];
-	ret->longest_skid = last;
+	due[SKID_IBS_TIMED] = due[SKID_IBS];
+	due[SKID_ZEN4_TIMED] = due[SKID_ZEN4];
+	ret->longest_skid = 0;
+	for (size_t model = 0; model < SKID_MODELS; model++) {
+		unsigned longest = due[model] * (model >= SKID_IBS_TIMED ? FASTEST_PACE : 1);
 
+		pending |= (unsigned)plan->wanted[model] << model;
+		if (plan->wanted[model] && longest > ret->longest_skid)
+			ret->longest_skid = longest;
+	}
 	for (unsigned late = 0;; late++) {
-		/* The interrupt is taken before a system call, which might block. */
-		bool is_last = late == last || task_is_at_syscall(task);
-
 		for (size_t model = 0; model < SKID_MODELS; model++) {
-			if (!plan->wanted[model] || due[model] < late ||
-			    (due[model] > late && !is_last))
+			/* The interrupt is taken before a system call, which might block. */
+			if (!(pending >> model & 1) ||
+			    (due[model] > (model >= SKID_IBS_TIMED ? time : late) &&
+			     !task_is_at_syscall(task)))
 				continue;
+			pending &= ~(1U << model);
 			capture_moment(task, late, plan->dump_size, &ret->at[model]);
 			if (model == SKID_LONG)
 				space_read_uncached(task->space,
 						    ret->at[SKID_ONE_STEP].registers.rsp,
 						    ret->late_bytes, plan->dump_size);
 		}
-		if (is_last)
+		if (!pending)
 			return true;
+		time += duration_of(task);
 		if (!task_step(task))
 			return false;
 	}

@@ -17,6 +17,9 @@ enum skid_model {
 	SKID_LONG,     /* 1 to 64 instructions later, log-uniform */
 	SKID_IBS,      /* as measured on Zen 3 */
 	SKID_ZEN4,     /* and on Zen 4 */
+	/* Those two as times: stretches of code skid a third to three times as far as usual. */
+	SKID_IBS_TIMED,
+	SKID_ZEN4_TIMED,
 	SKID_MODELS,
 };
 
