@@ -102,6 +102,7 @@ libpebsfixup_a_SOURCES += \
 	include/search/ask.h src/search/ask.c \
 	include/search/lateness.h \
 	include/search/callers.h src/search/callers.c \
+	include/search/holes.h src/search/holes.c \
 	include/search/parents.h src/search/parents.c \
 	include/search/posterior.h src/search/posterior.c \
 	include/search/propose.h src/search/propose.c \
@@ -115,6 +116,7 @@ libpebsfixup_a_SOURCES += \
 	include/repair/audit.h src/repair/audit.c \
 	include/repair/balance.h src/repair/balance.c \
 	include/repair/choices.h src/repair/choices.c \
+	include/repair/doubt.h src/repair/doubt.c \
 	include/repair/build.h src/repair/build.c \
 	include/repair/decide.h src/repair/decide.c \
 	include/repair/deduced.h src/repair/deduced.c \
@@ -286,6 +288,7 @@ libpebsfixup_a_SOURCES += \
 	include/report/explain.h src/report/explain.c \
 	include/report/location.h src/report/location.c \
 	include/report/sites.h src/report/sites.c \
+	include/report/doubts.h src/report/doubts.c src/report/advice_shares.c \
 	include/report/profile.h src/report/profile.c \
 	include/report/text.h src/report/text.c \
 	include/report/verification.h src/report/verification.c \
@@ -302,7 +305,8 @@ libpebsfixup_a_SOURCES += \
 	include/export/names.h src/export/names.c \
 	include/export/pprof.h src/export/pprof.c \
 	include/export/selection.h src/export/selection.c \
-	include/export/stacks.h src/export/stacks.c
+	include/export/stacks.h src/export/stacks.c \
+	include/export/top.h src/export/top.c
 
 nodist_libpebsfixup_a_SOURCES = src/export/pprof.pb-c.c
 generated_headers = src/export/pprof.pb-c.h src/export/flamegraph.css.inc src/export/flamegraph.js.inc

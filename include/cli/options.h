@@ -50,12 +50,17 @@ static inline bool pf_is_standard_stream(const char *path)
 	return path && strcmp(path, "-") == 0;
 }
 
-static inline bool pf_options_want_stacks(const struct pf_options *options)
+static inline bool pf_options_want_exports(const struct pf_options *options)
 {
 	for (size_t format = 0; format < PF_EXPORT_FORMAT_COUNT; format++)
 		if (options->report_files[format])
 			return true;
 	return false;
+}
+
+static inline bool pf_options_want_stacks(const struct pf_options *options)
+{
+	return options->export.top || pf_options_want_exports(options);
 }
 
 #endif

@@ -17,6 +17,7 @@ struct pf_export_options {
 	const char *event; /* or NULL */
 	enum pf_weight weight;
 	bool with_inlined;
+	unsigned top; /* how many of the hottest functions go into the report */
 };
 
 struct pf_export_job {

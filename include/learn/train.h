@@ -20,6 +20,7 @@ struct pf_error *pf_count_shown(const struct pf_trainee *trainee, struct pf_mode
 bool pf_infer_sample(const struct pf_asker *asker, struct pf_late_sample *sample,
 		     struct pf_answer *ret);
 
-void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_answer *answer);
+void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_model *model,
+		       const struct pf_answer *answer);
 
 #endif

@@ -28,6 +28,15 @@ struct pf_entrances {
 const struct pf_entrances *pf_entrances_of(const struct pf_scope *scope,
 					   struct pf_function *function);
 
+/* As pf_link_may_call(), but a pointer leads only to a function whose address is taken. */
+static inline bool pf_code_allows(const struct pf_scope *scope, const struct pf_call *call,
+				  struct pf_function *callee)
+{
+	return pf_link_share(scope, call, callee) > 0 ||
+	       (pf_link_reach(scope, call)->open_share > 0 &&
+		pf_entrances_of(scope, callee)->is_address_taken);
+}
+
 /* By the function's address in its object, so that every run prunes alike. */
 static inline size_t pf_caller_filter_bit(const struct pf_function *caller)
 {

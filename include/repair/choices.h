@@ -30,6 +30,7 @@ struct pf_choice {
 
 struct pf_choices {
 	double recorded; /* the probability of the recorded stack, listed or not */
+	size_t shared;	 /* how many outermost callers they all have from the dump */
 	size_t count;
 	struct pf_choice items[PF_MAX_CHOICES]; /* the likeliest first */
 };

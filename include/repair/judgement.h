@@ -39,6 +39,20 @@ struct pf_rewritten {
 	};
 };
 
+#define PF_MAX_DOUBTS 24
+
+struct pf_doubt {
+	const struct pf_function *function;
+	float chance; /* that it is among the true callers */
+	bool is_written;
+};
+
+struct pf_doubts {
+	bool are_known; /* or else any caller may be wrong, as far as the stack may */
+	size_t count;
+	struct pf_doubt items[PF_MAX_DOUBTS];
+};
+
 struct pf_judgement {
 	enum pf_reason reason;
 	bool inferred;	   /* weighed against other stacks, rather than deduced */
@@ -46,6 +60,7 @@ struct pf_judgement {
 	/* That the stack is right, as recorded and as written; 0 if it is unchecked. */
 	double chance_before;
 	double chance_after;
+	struct pf_doubts doubts;
 	bool stops_early;      /* it is sound as far as it goes, but not for want of dump */
 	bool starts_elsewhere; /* it is left as the interrupt had it, in another function */
 	bool lacks_frame_pointers;

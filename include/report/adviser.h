@@ -31,5 +31,6 @@ void pf_advise_on_recording(struct pf_adviser *adviser);
 void pf_advise_on_binaries(struct pf_adviser *adviser);
 void pf_advise_on_reasons(struct pf_adviser *adviser);
 void pf_advise_on_causes(struct pf_adviser *adviser);
+void pf_advise_on_shares(struct pf_adviser *adviser);
 
 #endif

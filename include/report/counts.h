@@ -8,6 +8,7 @@
 
 struct pf_sample_counts {
 	uint64_t samples;
+	uint64_t period; /* see pf_sample_period() */
 	uint64_t with_dump;
 	uint64_t with_user_chain; /* and no dump */
 	uint64_t precise;

@@ -52,9 +52,13 @@ struct pf_profile_row {
 	enum pf_verdict verdict; /* PF_VERDICT_COUNT unless precise */
 	enum pf_fate fate;
 	bool has_dump;
+	bool is_whole; /* after the repair */
 	char comm[PF_COMM_SIZE];
 	atomic_uint_fast64_t samples;
 	atomic_uint_fast64_t period;
+	/* The sum of pf_sample_period(), and the part of it whose callers may be any others. */
+	atomic_uint_fast64_t weight;
+	atomic_uint_fast64_t unsure_weight;
 };
 
 struct pf_profile {
@@ -68,6 +72,10 @@ void pf_profile_deinit(struct pf_profile *profile);
 
 /* False if memory is short. */
 bool pf_profile_add(struct pf_profile *profile, const struct pf_sample_result *sample);
+
+/* The one frame that equals it; NULL if memory is short. */
+const struct pf_profile_frame *pf_profile_keep_frame(struct pf_profile *profile,
+						     struct pf_profile_frame frame);
 
 /* An order that is the same in every run. */
 int pf_profile_compare_frames(const struct pf_profile_frame *a, const struct pf_profile_frame *b);

@@ -54,6 +54,14 @@ struct pf_advice {
 	char *message;
 };
 
+/* A function's Children shares, in percent. The recording's true one lies from `low` to `high`. */
+struct pf_share {
+	const char *name;
+	const struct pf_binary *binary; /* or NULL */
+	uint64_t address; /* of its start in the binary; 0 if that is unknown, or it has several */
+	double before, after, low, high;
+};
+
 struct pf_report {
 	struct pf_report_options options;
 	const struct pf_binaries *binaries;
@@ -64,11 +72,16 @@ struct pf_report {
 	uint64_t input_bytes, output_bytes;
 	struct pf_tally *tallies;
 	struct pf_profile profile;
+	struct pf_memo doubts; /* see report/doubts.h */
 
 	struct pf_tally merged; /* with counts for every event */
 	struct pf_sample_counts total;
 	struct pf_binary_report *used; /* those most missed first, then those most sampled */
 	size_t used_count;
+	struct pf_share *top;  /* NULL unless the hottest functions were asked for */
+	const char *top_event; /* NULL if there are no samples */
+	uint64_t top_samples;
+	size_t top_count;
 	struct pf_advice *advice;
 	size_t advice_count, advice_capacity;
 };

@@ -72,6 +72,12 @@ struct pf_sample_result {
 	struct pf_user_chain chains[PF_SIDE_COUNT];
 };
 
+/* What it weighs in a share: never 0, and so little that sums of them do not wrap. */
+static inline uint64_t pf_sample_period(const struct pf_sample_result *sample)
+{
+	return PF_MIN(PF_MAX(sample->period, 1), UINT32_MAX);
+}
+
 static inline size_t pf_sample_added_frames(const struct pf_sample_result *sample)
 {
 	return sample->completion.joined + sample->completion.inferred;

@@ -25,8 +25,8 @@ void pf_callers_of_capture(const struct pf_query *query, struct pf_callers *ret)
 
 bool pf_callers_include(const struct pf_callers *callers, const struct pf_function *function);
 
-/* Whether that caller is a known function, and none nearer the leaf is the same. */
-bool pf_caller_is_innermost(const struct pf_callers *callers, size_t index);
+/* Whether that caller is a known function, and none further up is the same. */
+bool pf_caller_is_outermost(const struct pf_callers *callers, size_t index);
 
 /* Whether the recorded sample unwinds to the same functions, all the way up. */
 bool pf_callers_are_recorded(const struct pf_query *query, const struct pf_callers *callers);

@@ -183,7 +183,7 @@ static void print_outcome(const struct batch *batch, const struct job *job)
 
 	if (options->quiet || (options->explain && !job->outcome.output && !options->verbose))
 		return;
-	if (is_alone || options->verbose)
+	if (is_alone || options->verbose || options->export.top)
 		pf_outcome_print_summary(&job->outcome, options->verbose, stderr);
 	else
 		pf_outcome_print_line(&job->outcome, stderr);

@@ -11,7 +11,7 @@
 static bool describes_one_recording(const struct pf_options *options)
 {
 	return options->explain || options->report_files[PF_FILE_SAMPLE_LOG] ||
-	       pf_options_want_stacks(options);
+	       pf_options_want_exports(options);
 }
 
 static struct pf_error *check_inputs(const struct pf_options *options)
@@ -25,8 +25,9 @@ static struct pf_error *check_inputs(const struct pf_options *options)
 		return USAGE("--in-place takes no other output: leave out -o and --output-dir");
 	if (options->run.in_place && pf_is_standard_stream(options->inputs[0]))
 		return USAGE("standard input cannot be replaced: use -o in place of --in-place");
-	if ((options->export.event || options->export.weight || options->export.with_inlined) &&
-	    !pf_options_want_stacks(options))
+	if (((options->export.event && !options->export.top) || options->export.weight ||
+	     options->export.with_inlined) &&
+	    !pf_options_want_exports(options))
 		return USAGE("--event, --weight and --inline need a profile: add --flamegraph, "
 			     "--folded-before, --folded-after or --pprof");
 	if (options->input_count > 1 && options->output)
@@ -44,7 +45,8 @@ static struct pf_error *check_inputs(const struct pf_options *options)
 				     "with -o or -n");
 	}
 	if (!options->output && !options->output_dir && !options->run.in_place &&
-	    !options->dry_run && !options->verify && !describes_one_recording(options))
+	    !options->dry_run && !options->verify && !options->export.top &&
+	    !describes_one_recording(options))
 		return USAGE("no output: add %s, or -n only to check",
 			     options->input_count > 1 ? "--output-dir DIR" : "-o FILE");
 	return NULL;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <limits.h>
 #include <sched.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include "report/outcome.h"
 
 #define HELP_COLUMN 28
+#define USUAL_TOP 20
 #define FIRST_LONG_CODE 256
 #define TEXT(number) #number
 #define VALUE_TEXT(macro) TEXT(macro)
@@ -95,6 +97,15 @@ static struct pf_error *set_jobs(struct pf_options *options, const struct option
 	if (parse_count(value, PF_MAX_JOBS, &options->run.jobs))
 		return NULL;
 	return bad_value(row, value, "a number from 1 to " VALUE_TEXT(PF_MAX_JOBS));
+}
+
+static struct pf_error *set_top(struct pf_options *options, const struct option_row *row,
+				const char *value)
+{
+	options->export.top = USUAL_TOP;
+	if (!value || parse_count(value, UINT_MAX, &options->export.top))
+		return NULL;
+	return bad_value(row, value, "a number of functions");
 }
 
 static struct pf_error *set_compress(struct pf_options *options, const struct option_row *row,
@@ -230,6 +241,8 @@ static const struct option_row rows[] = {
 	  "or unchecked, or there are no user stacks" },
 	{ "verify", 0, FLAG(verify),
 	  "unwind the result with libunwind; exit 1 if it\ndisagrees with a repair" },
+	{ "top", 0, CALL("[=N]", set_top),
+	  "list the N hottest functions (default " VALUE_TEXT(USUAL_TOP) "), with the\nrange in which each one's true share lies" },
 	{ "json", 0, REPORT(PF_FILE_JSON), "write a line of JSON for each input" },
 	{ "sample-log", 0, REPORT(PF_FILE_SAMPLE_LOG),
 	  "write a line of JSON for each precise sample" },

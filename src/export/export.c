@@ -3,6 +3,7 @@
 #include "export/advice.h"
 #include "export/flamegraph.h"
 #include "export/pprof.h"
+#include "export/top.h"
 
 static struct pf_error *write_stacks(const struct pf_export_job *job, enum pf_export_format format,
 				     struct pf_selection selection, struct pf_namer *namer)
@@ -39,6 +40,8 @@ struct pf_error *pf_export(const struct pf_export_job *job, struct pf_report *re
 			err = format == PF_EXPORT_PPROF
 				      ? pf_pprof_write(&selection, &namer, job->files[format])
 				      : write_stacks(job, format, selection, &namer);
+	if (!err && job->options->top)
+		err = pf_list_top(selection, &namer, job->options->top, report);
 	if (!err)
 		err = pf_advise_on_export(job, &selection, &namer, report);
 	pf_namer_deinit(&namer);

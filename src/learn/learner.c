@@ -136,7 +136,7 @@ struct pf_error *pf_learner_train(struct pf_learner *learner, struct pf_context 
 	}
 	if (pf_infer_sample(&(struct pf_asker){ &context->model, NULL }, &context->sample,
 			    &context->answer))
-		pf_count_inferred(&trainee, &context->answer);
+		pf_count_inferred(&trainee, &context->model, &context->answer);
 	return NULL;
 }
 

@@ -1,4 +1,5 @@
 #include "learn/train.h"
+#include "process/callers.h"
 
 #include "base/array.h"
 #include "code/point.h"
@@ -12,6 +13,8 @@
 /* Calls further from the leaf count for little, and each needs its function decoded. */
 #define MAX_FRAMES_COUNTED 4
 #define LEAST_PROBABILITY 0.02
+/* A sample that favours no stack only repeats the counts, and more so for the largest. */
+#define LEAST_BEST 0.6
 /* Below this part of a typical weight, the true stack was probably not found. */
 #define LEAST_EXPLAINED 0.001F
 
@@ -39,14 +42,18 @@ static void add_recorded(const struct pf_trainee *trainee, const struct pf_model
 {
 	const struct pf_backtrace *unwound = &sample->unwound;
 
-	if (pf_late_sample_read(sample) && unwound->frames[0].point &&
-	    unwound->end != PF_END_BROKEN &&
-	    /* A chain may skip its first caller. */
-	    !add_callers(trainee, model, unwound->frames[0].point->function, unwound->frames + 1,
-			 unwound->count - 1) &&
-	    pf_late_sample_has_chain(sample) && unwound->frames[1].point)
-		add_callers(trainee, model, unwound->frames[1].point->function, unwound->frames + 2,
-			    unwound->count - 2);
+	if (!pf_late_sample_read(sample) || !unwound->frames[0].point ||
+	    unwound->end == PF_END_BROKEN)
+		return;
+
+	const struct pf_frame *callee = unwound->frames;
+
+	/* A chain skips the caller of a function that has no frame yet, or none at all. */
+	if (pf_late_sample_has_chain(sample) && !pf_row_is_based_on(callee->point->row, PF_RBP))
+		callee++;
+	if (callee < unwound->frames + unwound->count && callee->point)
+		add_callers(trainee, model, callee->point->function, callee + 1,
+			    (size_t)(unwound->frames + unwound->count - callee - 1));
 }
 
 /* The samples that still have a dump are those that were hard, and no fair draw by themselves. */
@@ -260,7 +267,18 @@ bool pf_infer_sample(const struct pf_asker *asker, struct pf_late_sample *sample
 	return ret->has_posterior;
 }
 
-void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_answer *answer)
+/* Guesses may tell how often a call is made, but not that its function runs or that it can be made.
+ */
+static bool may_be_counted(const struct pf_model *model, enum pf_query_kind kind,
+			   const struct pf_call *call, struct pf_function *callee)
+{
+	return pf_counts_activity(model->shown, call->function) > 0 &&
+	       (kind == PF_QUERY_RETURN || pf_counts_of_call(model->shown, call, callee) > 0 ||
+		pf_code_allows(model->scope, call, callee));
+}
+
+void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_model *model,
+		       const struct pf_answer *answer)
 {
 	const struct pf_posterior *posterior = &answer->posterior;
 	const struct pf_query *query = &answer->query;
@@ -270,6 +288,8 @@ void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_answer 
 		return;
 	if (pf_kind_is_skid(query->kind))
 		pf_regime_add_skid(trainee->event, pf_posterior_lanes(query, posterior));
+	if (!posterior->count || posterior->classes[0].share < LEAST_BEST)
+		return;
 	for (size_t i = 0; i < posterior->count && posterior->classes[i].share >= LEAST_PROBABILITY;
 	     i++) {
 		const struct pf_hypothesis *stack = &posterior->classes[i].likeliest->stack;
@@ -278,7 +298,8 @@ void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_answer 
 		struct pf_function *callee = query->leaf->function;
 
 		for (size_t at = 0; at <= lost && calls[at]; callee = calls[at++]->function)
-			pf_counts_add_inferred(trainee->counts, calls[at], callee,
-					       posterior->classes[i].share);
+			if (may_be_counted(model, query->kind, calls[at], callee))
+				pf_counts_add_inferred(trainee->counts, calls[at], callee,
+						       posterior->classes[i].share);
 	}
 }

@@ -21,7 +21,7 @@ static bool count(struct pf_memo *shares, uint32_t event, const struct pf_caller
 		  enum moment moment)
 {
 	for (size_t i = 0; i < callers->count; i++) {
-		if (!pf_caller_is_innermost(callers, i))
+		if (!pf_caller_is_outermost(callers, i))
 			continue;
 
 		struct share *share = pf_memo_need(

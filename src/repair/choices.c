@@ -13,12 +13,12 @@
 /* Harm counts for more where only a depth of recursion changes, which moves no share. */
 #define RECURSION_HARM 2.5F
 
-/* How many of the outermost callers two stacks share. */
+/* How many of the outermost callers two stacks share, and have from the dump. */
 static size_t shared_callers(const struct pf_callers *a, const struct pf_callers *b)
 {
 	size_t count = 0;
 
-	while (count < PF_MIN(a->count, b->count) &&
+	while (count < PF_MIN(a->count - a->lost, b->count - b->lost) &&
 	       a->items[a->count - 1 - count].function == b->items[b->count - 1 - count].function)
 		count++;
 	return count;
@@ -40,11 +40,9 @@ static void list_priced(const struct pf_function *leaf, const struct pf_callers 
 	choice->priced_count = 0;
 	for (size_t i = 0; i < callers->count && i + shared <= callers->count; i++) {
 		const struct pf_function *function = callers->items[i].function;
-		bool is_outermost = i + shared < callers->count && function != leaf;
 
-		for (size_t above = i + 1; is_outermost && above < callers->count; above++)
-			is_outermost = callers->items[above].function != function;
-		if (is_outermost)
+		if (i + shared < callers->count && function != leaf &&
+		    pf_caller_is_outermost(callers, i))
 			add_priced(choice, function, NULL);
 		if (callee)
 			add_priced(choice, function, callee);
@@ -94,10 +92,10 @@ static void bind_if_settled(struct pf_choices *choices, double min_confidence)
 void pf_choices_of(const struct pf_answer *answer, double min_confidence, struct pf_choices *ret)
 {
 	struct pf_callers stacks[PF_MAX_CHOICES + 1];
-	size_t shared = SIZE_MAX;
 	float sum = 0;
 
 	ret->recorded = 0;
+	ret->shared = SIZE_MAX;
 	ret->count = 0;
 	for (const struct pf_class *class = answer->posterior.classes;
 	     class < answer->posterior.classes + answer->posterior.count &&
@@ -115,7 +113,7 @@ void pf_choices_of(const struct pf_answer *answer, double min_confidence, struct
 			continue;
 		ret->items[ret->count].class = class;
 		ret->items[ret->count++].is_recorded = is_recorded;
-		shared = PF_MIN(shared, shared_callers(&stacks[0], callers));
+		ret->shared = PF_MIN(ret->shared, shared_callers(&stacks[0], callers));
 		sum += class->weight;
 	}
 	for (size_t i = 0; i < ret->count; i++) {
@@ -123,7 +121,7 @@ void pf_choices_of(const struct pf_answer *answer, double min_confidence, struct
 
 		choice->probability = choice->class->weight / sum;
 		choice->worth = worth_of(answer, choice, i);
-		list_priced(answer->query.leaf->function, &stacks[i], shared, choice);
+		list_priced(answer->query.leaf->function, &stacks[i], ret->shared, choice);
 		choice->spares = spared_by(choice, &ret->items[0]);
 	}
 	if (ret->count)

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "repair/audit.h"
 #include "repair/build.h"
+#include "repair/doubt.h"
 #include "repair/unchanged.h"
 
 /* The frames of a cut are at least this likely. */
@@ -161,6 +162,7 @@ static void judge_broken(const struct pf_context *context, const struct pf_choic
 	if (chosen->is_recorded || chance_found(&context->answer.posterior) < LEAST_CHANCE_FOUND)
 		return;
 	pf_build_stack(&context->answer.query, chosen->class, &ret->stack);
+	pf_list_doubts(&context->answer, choices, chosen, &ret->doubts);
 	ret->chance_after = chosen->class->probability;
 }
 
@@ -220,6 +222,7 @@ static void decide_by(const struct pf_context *context, const struct pf_choices 
 		return;
 	if (!unreadable && !was_left && best && ret->confidence >= policy->min_confidence) {
 		pf_build_stack(&context->answer.query, best, &ret->stack);
+		pf_list_doubts(&context->answer, choices, choices->items, &ret->doubts);
 		ret->reason = reason_for(context, best, &ret->stack);
 		ret->mark = PF_MARK_REPAIRED;
 		ret->chance_before = choices->recorded;
@@ -247,6 +250,9 @@ void pf_decide(const struct pf_policy *policy, const struct pf_context *context,
 
 	own.min_confidence = list_choices(policy, context, &choices);
 	decide_by(context, &choices, &own, ret);
+	for (size_t i = 0; !ret->stack.count && i < choices.count; i++)
+		if (choices.items[i].is_recorded)
+			pf_list_doubts(&context->answer, &choices, &choices.items[i], &ret->doubts);
 }
 
 void pf_list_hypotheses(const struct pf_answer *answer, struct pf_hypotheses *ret)

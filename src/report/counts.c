@@ -32,6 +32,7 @@ void pf_sample_counts_add_sample(struct pf_sample_counts *counts,
 				 const struct pf_sample_result *sample)
 {
 	counts->samples++;
+	counts->period += pf_sample_period(sample);
 	counts->with_dump += sample->has_dump;
 	counts->with_user_chain += !sample->has_dump && sample->chains[PF_BEFORE].count;
 	counts->resolved += sample->resolution == PF_RESOLUTION_RESOLVED;
@@ -50,6 +51,7 @@ void pf_sample_counts_add_sample(struct pf_sample_counts *counts,
 void pf_sample_counts_merge(struct pf_sample_counts *counts, const struct pf_sample_counts *other)
 {
 	counts->samples += other->samples;
+	counts->period += other->period;
 	counts->with_dump += other->with_dump;
 	counts->with_user_chain += other->with_user_chain;
 	counts->precise += other->precise;

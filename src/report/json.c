@@ -194,6 +194,25 @@ static void put_diagnosis(struct node root, const struct pf_report *report)
 	}
 }
 
+static void put_top(struct node root, const struct pf_report *report)
+{
+	struct node list = put(root, "functions", json_object_new_array());
+
+	put_count(root, "function_samples", report->top_samples);
+	for (const struct pf_share *one = report->top; one < report->top + report->top_count;
+	     one++) {
+		struct node node = put(list, NULL, json_object_new_object());
+
+		put_text(node, "name", one->name);
+		put_text(node, "object", one->binary ? pf_binary_info(one->binary)->path : NULL);
+		put_count(node, "address", one->address);
+		put_real(node, "before", one->before);
+		put_real(node, "after", one->after);
+		put_real(node, "low", one->low);
+		put_real(node, "high", one->high);
+	}
+}
+
 static void put_report(struct node root, const struct pf_report *report)
 {
 	uint32_t suggested = pf_report_suggested_dump(report);
@@ -221,6 +240,8 @@ static void put_report(struct node root, const struct pf_report *report)
 	list = put(root, "advice", json_object_new_array());
 	for (size_t i = 0; i < report->advice_count; i++)
 		put_advice(list, &report->advice[i]);
+	if (report->top)
+		put_top(root, report);
 	if (report->options.verify)
 		put_verification(root, &report->merged.verification);
 }

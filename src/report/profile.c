@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "process/binaries.h"
+#include "report/cause.h"
 
 void pf_profile_init(struct pf_profile *profile)
 {
@@ -36,15 +37,20 @@ static struct pf_profile_frame frame_at(const struct pf_sample_result *sample, u
 					  .address = region->object ? address - region->bias : 0 };
 }
 
-static bool push(struct pf_profile *profile, struct pf_profile_frame frame,
-		 const struct pf_profile_stack **stack)
+const struct pf_profile_frame *pf_profile_keep_frame(struct pf_profile *profile,
+						     struct pf_profile_frame frame)
 {
 	/* No pointer is odd. */
 	frame.key = frame.binary ? PF_KEY(frame.binary, frame.address)
 				 : PF_KEY((uint64_t)frame.pid << 32 | frame.kind << 1 | 1,
 					  frame.address);
+	return pf_memo_need(&profile->frames, &frame, sizeof(frame));
+}
 
-	const struct pf_profile_frame *leaf = pf_memo_need(&profile->frames, &frame, sizeof(frame));
+static bool push(struct pf_profile *profile, struct pf_profile_frame frame,
+		 const struct pf_profile_stack **stack)
+{
+	const struct pf_profile_frame *leaf = pf_profile_keep_frame(profile, frame);
 	const struct pf_profile_stack deeper = { PF_KEY(leaf, *stack), leaf, *stack };
 
 	*stack = leaf ? pf_memo_need(&profile->stacks, &deeper, sizeof(deeper)) : NULL;
@@ -113,6 +119,7 @@ static struct pf_key key_of(const struct pf_profile_row *row)
 				   row->verdict,
 				   row->fate,
 				   row->has_dump,
+				   row->is_whole,
 				   row->ends[PF_BEFORE],
 				   row->ends[PF_AFTER],
 				   pf_load_u64((const uint8_t *)row->comm),
@@ -122,6 +129,32 @@ static struct pf_key key_of(const struct pf_profile_row *row)
 	for (size_t i = 0; i < PF_ARRAY_SIZE(words); i++)
 		hash = pf_hash_mix(hash, words[i]);
 	return PF_KEY(row->stacks[PF_AFTER], hash);
+}
+
+/* That its callers are right as far as they go, leaving aside the doubts that it names. */
+static double chance_sure(const struct pf_sample_result *sample)
+{
+	const struct pf_judgement *judgement = sample->judgement;
+	double completed = pf_sample_added_frames(sample) ? sample->completion.chance : 1;
+
+	/* A chain of frame pointers may skip a caller. */
+	if (!judgement)
+		return sample->is_framed ? 0 : completed;
+	return completed *
+	       (judgement->doubts.are_known || judgement->stops_early || judgement->stack.is_cut
+			? 1
+			: PF_MIN(judgement->chance_after, 1));
+}
+
+static bool is_whole(const struct pf_sample_result *sample, const struct pf_profile_row *row)
+{
+	struct pf_ending ending;
+
+	if (sample->judgement && sample->judgement->stack.is_cut)
+		return false;
+	return row->has_dump
+		       ? row->ends[PF_AFTER] == PF_END_ROOT
+		       : !pf_ending_of(sample, &ending) || ending.culprit.cause == PF_CAUSE_NONE;
 }
 
 bool pf_profile_add(struct pf_profile *profile, const struct pf_sample_result *sample)
@@ -144,6 +177,7 @@ bool pf_profile_add(struct pf_profile *profile, const struct pf_sample_result *s
 	if ((sample->after || sample->chains[PF_AFTER].count || new.fate == PF_FATE_COMPLETED) &&
 	    !add_side(profile, sample, PF_AFTER, &new))
 		return false;
+	new.is_whole = is_whole(sample, &new);
 	new.key = key_of(&new);
 
 	struct pf_profile_row *row = pf_memo_need(&profile->rows, &new, sizeof(new));
@@ -151,6 +185,9 @@ bool pf_profile_add(struct pf_profile *profile, const struct pf_sample_result *s
 	if (row) {
 		row->samples++;
 		row->period += sample->period;
+		row->weight += pf_sample_period(sample);
+		row->unsure_weight +=
+			(uint64_t)((double)pf_sample_period(sample) * (1 - chance_sure(sample)));
 	}
 	return row;
 }

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "report/adviser.h"
+#include "report/doubts.h"
 
 struct pf_error *pf_report_create(const struct pf_report_options *options,
 				  const struct pf_binaries *binaries, struct pf_report **ret)
@@ -18,6 +19,7 @@ struct pf_error *pf_report_create(const struct pf_report_options *options,
 	report->options = *options;
 	report->binaries = binaries;
 	pf_profile_init(&report->profile);
+	pf_memo_init(&report->doubts);
 	*ret = report;
 	return NULL;
 }
@@ -45,6 +47,8 @@ void pf_report_destroy(struct pf_report *report)
 	}
 	deinit_tally(&report->merged);
 	pf_profile_deinit(&report->profile);
+	pf_memo_deinit(&report->doubts);
+	free(report->top);
 	for (size_t i = 0; i < report->event_count; i++)
 		free(report->events[i].name);
 	for (size_t i = 0; i < report->advice_count; i++)
@@ -178,6 +182,8 @@ static bool add_precise(struct pf_tally *tally, const struct pf_sample_result *s
 		sample->space ? pf_space_find(sample->space, sample->ip) : NULL;
 
 	note_distrusted(tally, sample->judgement->distrusted);
+	if (!pf_doubts_add(&tally->report->doubts, sample))
+		return false;
 	if (region && !charge(tally, region->binary, (struct pf_binary_counts){ .samples = 1 }))
 		return false;
 	if (sample->judgement->reason == PF_REASON_NO_CFI) {
@@ -307,5 +313,6 @@ struct pf_error *pf_report_finish(struct pf_report *report)
 	pf_advise_on_binaries(&adviser);
 	pf_advise_on_reasons(&adviser);
 	pf_advise_on_causes(&adviser);
+	pf_advise_on_shares(&adviser);
 	return adviser.out_of_memory ? pf_error_no_memory() : NULL;
 }

@@ -55,9 +55,9 @@ bool pf_callers_include(const struct pf_callers *callers, const struct pf_functi
 	return false;
 }
 
-bool pf_caller_is_innermost(const struct pf_callers *callers, size_t index)
+bool pf_caller_is_outermost(const struct pf_callers *callers, size_t index)
 {
-	for (size_t i = 0; i < index; i++)
+	for (size_t i = index + 1; i < callers->count; i++)
 		if (callers->items[i].function == callers->items[index].function)
 			return false;
 	return callers->items[index].function;

@@ -1,6 +1,7 @@
 #include "search/dump.h"
 
 #include "base/array.h"
+#include "search/holes.h"
 #include "search/parents.h"
 #include "unwind/step.h"
 
@@ -10,7 +11,7 @@
 struct finder {
 	const struct pf_model *model;
 	const struct pf_capture *capture;
-	const struct pf_recorded *recorded;
+	const struct pf_query *query;
 	struct pf_anchors *anchors;
 };
 
@@ -53,13 +54,13 @@ static uint64_t recorded_parent_slot(const struct finder *f, const struct pf_anc
 {
 	size_t frame = 0;
 
-	if (!f->recorded->is_coherent)
+	if (!f->query->recorded.is_coherent)
 		return 0;
-	while (pf_recorded_slot(f->recorded, frame) &&
-	       pf_recorded_slot(f->recorded, frame) < anchor->slot)
+	while (pf_recorded_slot(&f->query->recorded, frame) &&
+	       pf_recorded_slot(&f->query->recorded, frame) < anchor->slot)
 		frame++;
-	return pf_recorded_slot(f->recorded, frame) == anchor->slot
-		       ? pf_recorded_slot(f->recorded, frame + 1)
+	return pf_recorded_slot(&f->query->recorded, frame) == anchor->slot
+		       ? pf_recorded_slot(&f->query->recorded, frame + 1)
 		       : 0;
 }
 
@@ -137,7 +138,7 @@ static uint64_t scan(const struct finder *f, const struct pf_space *space, uint6
 	uint64_t sp = f->capture->regs.value[PF_RSP];
 	uint8_t lengths[PF_MAX_ANCHORS];
 	uint64_t offset = from > sp ? PF_MIN(from - sp, f->capture->dump_len) : -sp % PF_WORD;
-	uint64_t far_side = end_of_leaf_frame(f->recorded);
+	uint64_t far_side = end_of_leaf_frame(&f->query->recorded);
 	bool is_sure = false;
 
 	for (; offset + PF_WORD <= f->capture->dump_len && anchors->count < PF_MAX_ANCHORS &&
@@ -162,6 +163,15 @@ static uint64_t scan(const struct finder *f, const struct pf_space *space, uint6
 			  anchor->slot >= far_side && anchor->to.row &&
 			  anchor->to.row->changed & PF_REG_BIT(PF_RBP);
 		far_side = PF_MAX(far_side, end_of_frame(anchor));
+
+		uint64_t hole_end = lengths[anchors->count - 1] == SURE_CHAIN
+					    ? pf_end_of_hole(f->model, f->query)
+					    : 0;
+
+		if (hole_end) {
+			offset = hole_end - sp - PF_WORD;
+			is_sure = false;
+		}
 		if (anchors->count == PF_MAX_ANCHORS && !is_sure)
 			drop_dead_ends(f, lengths);
 	}
@@ -173,7 +183,7 @@ void pf_find_anchors_in_dump(const struct pf_model *model, bool reads_all, struc
 {
 	const struct pf_capture *capture = &query->observation->capture;
 	struct pf_anchors *anchors = &query->anchors;
-	const struct finder f = { model, capture, &query->recorded, anchors };
+	const struct finder f = { model, capture, query, anchors };
 	uint64_t dump_end = capture->regs.value[PF_RSP] + capture->dump_len;
 
 	anchors->count = 0;

@@ -1,0 +1,16 @@
+/*
+ * The hottest functions by Children share, as perf report has them, each with the range in which
+ * the recording's true share lies. To the doubts that samples name (report/doubts.h), a range adds
+ * the stacks that may be wrong in any way, and those that stop below the function.
+ */
+#ifndef PF_EXPORT_TOP_H
+#define PF_EXPORT_TOP_H
+
+#include "export/names.h"
+#include "export/selection.h"
+
+/* Sets the report's `top`. */
+struct pf_error *pf_list_top(struct pf_selection selection, struct pf_namer *namer, size_t wanted,
+			     struct pf_report *report);
+
+#endif

@@ -1,0 +1,74 @@
+#include "search/holes.h"
+
+#include "process/link.h"
+
+static bool read_return(const struct pf_observation *observation, uint64_t slot,
+			struct pf_return *ret)
+{
+	uint64_t word;
+
+	return pf_capture_read(&observation->capture, slot, &word) &&
+	       pf_space_may_hold(observation->space, word) &&
+	       pf_return_from_word(observation->space, word, ret);
+}
+
+/* The slot of its last return address; 0 if it goes on as far as can be told. */
+static uint64_t find_break(const struct pf_model *model, const struct pf_observation *observation,
+			   const struct pf_anchor *first)
+{
+	const struct pf_capture *capture = &observation->capture;
+	uint64_t slot = first->slot;
+
+	for (struct pf_return to = first->to;
+	     to.call && to.call->state.depth > 0 && !pf_row_is_root(to.row);) {
+		struct pf_function *callee = to.call->function;
+		uint64_t next = slot + (uint64_t)to.call->state.depth;
+
+		if (next + PF_WORD > capture->regs.value[PF_RSP] + capture->dump_len)
+			break;
+		if (!read_return(observation, next, &to) ||
+		    (to.call && !pf_link_may_call(model->scope, to.call, callee)))
+			return slot;
+		slot = next;
+	}
+	return 0;
+}
+
+static bool has_frame_of(struct pf_function *function, uint64_t size)
+{
+	const struct pf_summary *summary = pf_function_summary(function);
+
+	return summary->deepest != INT32_MAX && (uint64_t)summary->deepest >= size;
+}
+
+/* Whether the call, with its return address in that slot, makes a frame that holds the newest. */
+static bool makes_holder(const struct pf_model *model, const struct pf_query *query,
+			 const struct pf_call *call, uint64_t slot)
+{
+	const struct pf_anchor *newest = &query->anchors.items[query->anchors.count - 1];
+	const struct pf_reach *reach = pf_link_reach(model->scope, call);
+	uint64_t size = slot + PF_WORD - newest->slot;
+
+	for (size_t i = 0; i < reach->count; i++)
+		if (has_frame_of(reach->items[i].function, size))
+			return true;
+	for (const struct pf_anchor *below = query->anchors.items; below < newest; below++)
+		if (below->parent_slot == slot && reach->open_share > 0)
+			return true;
+	return reach->open_share > 0 && has_frame_of(query->leaf->function, size);
+}
+
+uint64_t pf_end_of_hole(const struct pf_model *model, const struct pf_query *query)
+{
+	const struct pf_observation *observation = query->observation;
+	uint64_t dump_end = observation->capture.regs.value[PF_RSP] + observation->capture.dump_len;
+	uint64_t slot =
+		find_break(model, observation, &query->anchors.items[query->anchors.count - 1]);
+	struct pf_return to;
+
+	while (slot && (slot += PF_WORD) < dump_end)
+		if (read_return(observation, slot, &to) && to.call &&
+		    makes_holder(model, query, to.call, slot))
+			return slot;
+	return 0;
+}
