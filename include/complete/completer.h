@@ -9,9 +9,6 @@
 
 #include "complete/span.h"
 
-/* Frames are added for as long as all of them together are this likely. */
-#define PF_COMPLETION_CONFIDENCE 0.9F
-
 struct pf_completer {
 	struct pf_slot_index slots;
 	struct pf_memo cache;

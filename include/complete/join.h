@@ -10,4 +10,7 @@
 /* The likeliest way into the likeliest function, or NULL. *ret_chance is that function's. */
 const struct pf_way *pf_join(const struct pf_junction *junction, uint64_t time, float *ret_chance);
 
+/* That the junction took a way which was never seen, if the code has one: from 0 to 1. */
+float pf_join_novelty(const struct pf_junction *junction, uint64_t time);
+
 #endif

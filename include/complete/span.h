@@ -11,6 +11,9 @@
 #include "complete/origins.h"
 #include "unwind/unwind.h"
 
+/* Frames are added for as long as all of them together are this likely. */
+#define PF_COMPLETION_CONFIDENCE 0.9F
+
 struct pf_span_frame {
 	const struct pf_call *call;
 	uint64_t next_slot; /* 0 at a root, or if unknown */

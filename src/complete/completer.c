@@ -4,6 +4,10 @@
 #include "complete/join.h"
 #include "deduce/returns.h"
 
+/* The chance of an unseen caller that fits, where the sightings say nothing against it. */
+#define RIVAL_RUNS 0.5F
+#define LEAST_NOVELTY 0.02F
+
 struct completion_walk {
 	struct pf_completer *completer;
 	const struct pf_moment *moment;
@@ -11,6 +15,7 @@ struct completion_walk {
 	struct pf_completion *completion;
 	uint64_t slot; /* of the last frame's return address; or below that, unless exact */
 	bool is_exact;
+	bool is_after_span;
 };
 
 void pf_completer_init(struct pf_completer *completer)
@@ -112,6 +117,53 @@ static void place_frame(struct completion_walk *c, const struct pf_function *fun
 	c->slot = usual ? usual : c->slot;
 }
 
+static bool is_among_ways(const struct pf_junction *junction, const struct pf_function *function)
+{
+	for (size_t i = 0; junction && i < junction->way_count; i++)
+		if (junction->ways[i].point && junction->ways[i].point->function == function)
+			return true;
+	return false;
+}
+
+/* Whether an unseen caller would put the junction in this very slot, under a caller that was seen.
+ */
+static bool has_rival(const struct completion_walk *c, const struct pf_scope *scope,
+		      const struct pf_junction *junction, struct pf_function *function)
+{
+	struct pf_completer *completer = c->completer;
+	const struct pf_origins *rivals =
+		pf_origins_of(&completer->cache, &completer->slots, scope, function);
+
+	for (size_t i = 0; rivals && i < rivals->count; i++) {
+		const struct pf_call *call = rivals->items[i].call;
+		const struct pf_junction *above =
+			call->state.depth > 0 && !is_among_ways(junction, call->function)
+				? pf_slot_index_ways(&completer->slots, c->moment->life,
+						     c->slot + (uint64_t)call->state.depth)
+				: NULL;
+		const struct pf_origins *origins =
+			above ? pf_origins_of(&completer->cache, &completer->slots, scope,
+					      call->function)
+			      : NULL;
+
+		for (size_t at = 0; origins && at < origins->count; at++)
+			if (is_among_ways(above, origins->items[at].call->function))
+				return true;
+	}
+	return false;
+}
+
+/* Above a frame that was inferred, the sightings are of other samples than this one's kind. */
+static float chance_of_unseen(const struct completion_walk *c, const struct pf_scope *scope,
+			      const struct pf_junction *junction, struct pf_function *function)
+{
+	float novelty = c->is_after_span ? 1 : pf_join_novelty(junction, c->moment->time);
+
+	return function && novelty > LEAST_NOVELTY && has_rival(c, scope, junction, function)
+		       ? RIVAL_RUNS * novelty
+		       : 0;
+}
+
 bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *scratch,
 		 const struct pf_moment *moment, struct pf_backtrace *backtrace,
 		 struct pf_completion *ret)
@@ -122,7 +174,8 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 				     backtrace,
 				     ret,
 				     backtrace->slot ? backtrace->slot : last->sp,
-				     backtrace->slot };
+				     backtrace->slot,
+				     false };
 
 	*ret = (struct pf_completion){ .chance = 1 };
 	for (bool goes_on = moment->life && (c.is_exact || backtrace->end == PF_END_DUMP); goes_on;
@@ -143,29 +196,33 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 		const struct pf_way *way =
 			junction ? pf_join(junction, moment->time, &chance) : NULL;
 
+		const struct pf_scope *scope =
+			pf_completer_scope(completer, scratch, moment->space);
+
+		if (!scope)
+			return false;
 		if (way || !function) {
-			goes_on = way && add_frame(&c, *way, chance, &ret->joined);
+			goes_on =
+				way && add_frame(&c, *way,
+						 chance * (1 - chance_of_unseen(&c, scope, junction,
+										function)),
+						 &ret->joined);
+			c.is_after_span = false;
 			continue;
 		}
 		if (!scratch->search)
 			scratch->search = pf_span_search_create();
 
-		const struct pf_span_start start = {
-			&completer->slots,
-			&completer->cache,
-			pf_completer_scope(completer, scratch, moment->space),
-			moment->life,
-			function,
-			c.slot,
-			c.is_exact
-		};
-		const struct pf_span *span = scratch->search && start.scope
-						     ? pf_span_from(scratch->search, &start)
-						     : NULL;
+		const struct pf_span_start start = { &completer->slots, &completer->cache, scope,
+						     moment->life,	function,	   c.slot,
+						     c.is_exact };
+		const struct pf_span *span =
+			scratch->search ? pf_span_from(scratch->search, &start) : NULL;
 
 		if (!span)
 			return false;
 		goes_on = add_span(&c, span);
+		c.is_after_span = true;
 	}
 	return true;
 }

@@ -3,6 +3,9 @@
 #include "base/array.h"
 #include "base/maths.h"
 
+/* Sightings that stay away for so many of their usual intervals are as likely over as not. */
+#define TELLING_INTERVALS 10
+
 struct neighbour {
 	uint32_t way;
 	float gap; /* in time */
@@ -41,6 +44,18 @@ static float redraw_rate(const struct pf_junction *junction)
 		differs -= powf((float)junction->ways[i].count / count, 2);
 	return -pf_log(1 - PF_MIN((float)junction->run_count / count / differs, 0.999F)) * count /
 	       (span + 1);
+}
+
+/* Within its sightings by their number; beyond them, by how long they have stayed away. */
+float pf_join_novelty(const struct pf_junction *junction, uint64_t time)
+{
+	uint64_t first = junction->runs[0].first_time;
+	uint64_t last = junction->runs[junction->run_count - 1].last_time;
+	float gap = (float)(time < first ? first - time : time - PF_MIN(time, last));
+	float telling =
+		PF_MIN(TELLING_INTERVALS / (float)junction->count, 1) * (float)(last - first);
+
+	return PF_MAX(gap / (gap + telling + 1), 1 / ((float)junction->count + 1));
 }
 
 const struct pf_way *pf_join(const struct pf_junction *junction, uint64_t time, float *ret_chance)

@@ -1,5 +1,6 @@
 #include "complete/span.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -11,6 +12,7 @@
 #define LEAST_SHARE 1e-4 /* of a place that is followed, next to the heaviest waiting */
 /* The loader's first frame and the program's start this near to one another. */
 #define ROOTS_APART 32
+#define CLEAR_LEAD (2 * PF_COMPLETION_CONFIDENCE - 1)
 
 /* Next to a confirmed chain: the chance that a false one ends on a seen junction. */
 #define UNCONFIRMED 0.01
@@ -23,13 +25,20 @@
 #define SEEN_WITH_OTHER_SIZE 0.02
 #define SEEN_AT_ANY_SLOT 0.3
 
+/* The mass of some chains, and by how much those with one first caller outweigh all others. */
+struct chains {
+	double mass;
+	double lead;
+	const struct pf_function *leader;
+};
+
 /* A function with its return address in a slot; or above that, after a frame of variable size. */
 struct place {
 	struct pf_function *function;
 	uint64_t slot;
 	bool is_exact;
-	double mass;  /* of the chains that lead to it */
-	double worth; /* of those that lead on from it */
+	struct chains in; /* that lead to it */
+	double worth;	  /* of those that lead on from it */
 	size_t first_step;
 	size_t step_count;
 };
@@ -45,8 +54,8 @@ struct step {
 
 struct pf_span_search {
 	const struct pf_span_start *start;
-	uint64_t root_slot; /* or 0 */
-	double confirmed;   /* the mass of the chains that end on a seen junction */
+	uint64_t root_slot;	 /* or 0 */
+	struct chains confirmed; /* that end on a seen junction */
 	size_t place_count;
 	size_t step_count;
 	size_t waiting_count;
@@ -66,6 +75,21 @@ struct pf_span_search *pf_span_search_create(void)
 	return malloc(sizeof(struct pf_span_search));
 }
 
+/* As in a majority vote, so the lead is never too low. */
+static void merge(struct chains *chains, struct chains more)
+{
+	chains->mass += more.mass;
+	chains->lead += chains->leader == more.leader ? more.lead : -more.lead;
+	chains->leader = chains->lead < 0 ? more.leader : chains->leader;
+	chains->lead = fabs(chains->lead);
+}
+
+static struct chains extended(struct chains chains, const struct step *step)
+{
+	return (struct chains){ chains.mass * step->weight, chains.lead * step->weight,
+				chains.leader ? chains.leader : step->call->function };
+}
+
 /* NULL if there is no room for it. */
 static struct place *wait_at(struct pf_span_search *s, struct place place)
 {
@@ -76,13 +100,13 @@ static struct place *wait_at(struct pf_span_search *s, struct place place)
 
 		if (known->function == place.function && known->slot == place.slot &&
 		    known->is_exact == place.is_exact) {
-			known->mass += place.mass;
+			merge(&known->in, place.in);
 			return known;
 		}
-		lightest = known->mass < s->waiting[lightest]->mass ? i : lightest;
+		lightest = known->in.mass < s->waiting[lightest]->in.mass ? i : lightest;
 	}
 	if (s->place_count == MAX_PLACES ||
-	    (s->waiting_count == MAX_WAITING && s->waiting[lightest]->mass >= place.mass))
+	    (s->waiting_count == MAX_WAITING && s->waiting[lightest]->in.mass >= place.in.mass))
 		return NULL;
 	place.worth = UNCONFIRMED;
 	s->places[s->place_count] = place;
@@ -98,10 +122,10 @@ static void lead_on(struct pf_span_search *s, const struct place *from, const st
 	int32_t depth = step->call->state.depth;
 	struct place to = { caller,
 			    from->slot + (uint64_t)PF_MAX(depth, 2 * PF_WORD * (depth <= 0)),
-			    from->is_exact && depth > 0, .mass = 0 };
+			    from->is_exact && depth > 0, .worth = 0 };
 
 	if (!to.is_exact && seen && seen->next_slot > from->slot)
-		to = (struct place){ caller, seen->next_slot, true, .mass = 0 };
+		to = (struct place){ caller, seen->next_slot, true, .worth = 0 };
 
 	uint64_t usual =
 		to.is_exact ? 0
@@ -119,7 +143,7 @@ static void lead_on(struct pf_span_search *s, const struct place *from, const st
 						 : SEEN_AT_ANY_SLOT;
 	} else {
 		step->weight *= seen ? SEEN_IN_SLOT : 1;
-		to.mass = from->mass * step->weight;
+		to.in = extended(from->in, step);
 		step->to = wait_at(s, to);
 		step->weight *= step->to ? 1 : UNCONFIRMED;
 	}
@@ -187,7 +211,7 @@ static struct place *take_lowest(struct pf_span_search *s, double *ret_heaviest)
 	*ret_heaviest = 0;
 	for (size_t i = 0; i < s->waiting_count; i++) {
 		lowest = s->waiting[i]->slot < s->waiting[lowest]->slot ? i : lowest;
-		*ret_heaviest = PF_MAX(*ret_heaviest, s->waiting[i]->mass);
+		*ret_heaviest = PF_MAX(*ret_heaviest, s->waiting[i]->in.mass);
 	}
 
 	struct place *place = s->waiting[lowest];
@@ -196,15 +220,25 @@ static struct place *take_lowest(struct pf_span_search *s, double *ret_heaviest)
 	return place;
 }
 
+/* Once chains have merged, nothing further up can tell their first callers apart. */
+static bool may_be_decided(const struct pf_span_search *s)
+{
+	for (size_t i = 0; i < s->waiting_count; i++)
+		if (s->waiting[i]->in.lead > CLEAR_LEAD * s->waiting[i]->in.mass)
+			return true;
+	return s->confirmed.lead > CLEAR_LEAD * s->confirmed.mass;
+}
+
 static bool explore(struct pf_span_search *s)
 {
 	const struct pf_span_start *start = s->start;
 	double heaviest;
 
-	while (s->waiting_count && s->step_count + PF_MAX_ORIGINS + PF_MAX_WAYS <= MAX_STEPS) {
+	while (s->waiting_count && may_be_decided(s) &&
+	       s->step_count + PF_MAX_ORIGINS + PF_MAX_WAYS <= MAX_STEPS) {
 		struct place *place = take_lowest(s, &heaviest);
 
-		if (place->mass < LEAST_SHARE * PF_MAX(heaviest, s->confirmed))
+		if (place->in.mass < LEAST_SHARE * PF_MAX(heaviest, s->confirmed.mass))
 			continue;
 
 		const struct pf_origins *origins =
@@ -215,7 +249,8 @@ static bool explore(struct pf_span_search *s)
 		place->worth = follow(s, place, origins);
 		s->followed[s->followed_count++] = place;
 		for (size_t i = place->first_step; i < s->step_count; i++)
-			s->confirmed += s->steps[i].is_confirmed * place->mass * s->steps[i].weight;
+			if (s->steps[i].is_confirmed)
+				merge(&s->confirmed, extended(place->in, &s->steps[i]));
 	}
 	return true;
 }
@@ -242,7 +277,7 @@ static const struct step *choose(const struct pf_span_search *s, const struct pl
 		sum += steps[i].call->function == best->call->function ? worth_of(&steps[i]) : 0;
 	/* Only addresses tell how deep a recursion goes. */
 	bool recurses = best->call->function == place->function;
-	bool is_placed = s->root_slot || best->is_confirmed || (recurses && s->confirmed > 0);
+	bool is_placed = s->root_slot || best->is_confirmed || (recurses && s->confirmed.mass > 0);
 	bool has_no_depth =
 		may_recurse && (!is_placed || (recurses && best->to && !best->to->is_exact));
 
@@ -263,11 +298,12 @@ const struct pf_span *pf_span_from(struct pf_span_search *s, const struct pf_spa
 	s->start = start;
 	s->root_slot =
 		pf_slot_index_root_slot(start->slots, start->life, start->slot - ROOTS_APART);
-	s->confirmed = 0;
+	s->confirmed = (struct chains){ 0 };
 	s->place_count = s->step_count = s->waiting_count = s->followed_count = 0;
 
-	const struct place *place = wait_at(
-		s, (struct place){ start->function, start->slot, start->is_exact, .mass = 1 });
+	const struct place *place =
+		wait_at(s, (struct place){ start->function, start->slot, start->is_exact,
+					   .in = { 1, 1, NULL } });
 
 	if (!explore(s))
 		return NULL;
