@@ -411,6 +411,7 @@ EXTRA_DIST += \
 	tests/accuracy/profiles.py tests/accuracy/records.py tests/accuracy/results.py \
 	tests/accuracy/roots.py tests/accuracy/shown.py tests/accuracy/claims.py tests/accuracy/survey.py \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
+	tests/accuracy/challenge.py tests/accuracy/generator.py \
 	tests/accuracy/completion.py tests/accuracy/figures.py tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/validation tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/claims.sh tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
@@ -470,6 +471,10 @@ claims: pebs-fixup$(EXEEXT)
 .PHONY: completion
 completion: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/tests/accuracy/completion.py --corpus $(CORPUS) --set $(SET)
+
+.PHONY: challenge
+challenge: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
+	python3 -B $(srcdir)/tests/accuracy/challenge.py --corpus $(CORPUS) $(CHALLENGE_FLAGS)
 
 check_PROGRAMS += gauge
 gauge_SOURCES = tests/fit/gauge.c tests/fit/truth.c tests/fit/truth.h

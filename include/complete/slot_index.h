@@ -61,9 +61,9 @@ void pf_slot_index_deinit(struct pf_slot_index *slots);
 /* Makes room, if it is full. */
 void pf_slot_index_age(struct pf_slot_index *slots);
 
-/* In order of time. False if memory is short. */
+/* Those of one sample; samples come in order of time. False if memory is short. */
 bool pf_slot_index_add(struct pf_slot_index *slots, uint64_t life, uint64_t time,
-		       const struct pf_sighting *sighting);
+		       const struct pf_sighting *sightings, size_t count);
 
 /* Each may be NULL. The others have ways alone, whose counts are of junctions. */
 const struct pf_junction *pf_slot_index_junction(const struct pf_slot_index *slots, uint64_t life,

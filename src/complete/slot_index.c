@@ -5,6 +5,8 @@
 #define GENERATION_BYTES ((size_t)16 << 20)
 #define MAX_STACK_SIZE (UINT64_C(1) << 23)
 #define ANY 0
+/* Of one sample. A stack that lasts is soon seen again, and one that does not is of no use. */
+#define MOST_NEW_JUNCTIONS 12
 
 void pf_slot_index_init(struct pf_slot_index *slots)
 {
@@ -112,17 +114,25 @@ static bool index_way(struct pf_memo *memo, uint64_t life, const struct pf_sight
 	       (!way.point || add_way(memo, key_of(ANY, ANY, sighting->callee), call, &at));
 }
 
+/* The outermost come first, as deeper samples lack those. */
 bool pf_slot_index_add(struct pf_slot_index *slots, uint64_t life, uint64_t time,
-		       const struct pf_sighting *sighting)
+		       const struct pf_sighting *sightings, size_t count)
 {
 	struct pf_memo *memo = &slots->generations[slots->newest];
-	uint32_t way;
-	struct pf_junction *junction =
-		add_way(memo, key_of(life, sighting->slot, sighting->callee), sighting->way, &way);
 
-	return junction && add_to_run(memo, junction, way, time) &&
-	       (way == PF_MAX_WAYS || junction->ways[way].count > 1 ||
-		index_way(memo, life, sighting));
+	for (size_t new_count = 0; count-- > 0 && new_count < MOST_NEW_JUNCTIONS;) {
+		const struct pf_sighting *one = &sightings[count];
+		uint32_t way;
+		struct pf_junction *junction =
+			add_way(memo, key_of(life, one->slot, one->callee), one->way, &way);
+
+		if (!junction || !add_to_run(memo, junction, way, time) ||
+		    (way < PF_MAX_WAYS && junction->ways[way].count == 1 &&
+		     !index_way(memo, life, one)))
+			return false;
+		new_count += junction->count == 1;
+	}
+	return true;
 }
 
 const struct pf_junction *pf_slot_index_junction(const struct pf_slot_index *slots, uint64_t life,

@@ -184,10 +184,10 @@ static struct pf_error *train(struct pf_read_ahead *read_ahead)
 	for (size_t i = 0; i < read_ahead->glimpse_count; i++) {
 		const struct glimpse *glimpse = &read_ahead->glimpses[i];
 
-		for (size_t at = 0; at < glimpse->count; at++)
-			if (!pf_slot_index_add(&completer->slots, glimpse->life, glimpse->time,
-					       &glimpse->watcher->sightings[glimpse->first + at]))
-				return pf_error_no_memory();
+		if (!pf_slot_index_add(&completer->slots, glimpse->life, glimpse->time,
+				       glimpse->watcher->sightings + glimpse->first,
+				       glimpse->count))
+			return pf_error_no_memory();
 	}
 	return NULL;
 }

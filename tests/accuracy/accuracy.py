@@ -5,12 +5,13 @@ import concurrent.futures
 import dataclasses
 import fnmatch
 import hashlib
+import json
 import os
 import pickle
 import signal
 import sys
 import tempfile
-from typing import Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 import elf
 import grades
@@ -18,11 +19,18 @@ import misses
 import survey
 import tables
 import workloads
+from profiles import grade_ranges
 from readers import READERS, output_of
 from results import Comparison, Result
 from stacks import Key, Stack, Truth, read_truth
 
 SETS = {**workloads.SETS, "survey": survey.SURVEY}
+
+
+class Repair(NamedTuple):
+    shown: dict[Key, Stack]
+    verdicts: dict[Key, grades.Verdict]
+    report: dict[str, Any]
 
 
 @dataclasses.dataclass
@@ -53,21 +61,22 @@ class Job:
         os.replace(new.name, cache)
         return stacks
 
-    def repair(self,
-               truths: dict[Key, Truth]) -> tuple[dict[Key, Stack], dict[Key, grades.Verdict]]:
+    def repair(self, truths: dict[Key, Truth]) -> Repair:
         needed = (["--realign"] * self.regime.startswith("ibs-new")
                   + ["--resolve"] * self.workload.needs_resolve)
         with tempfile.TemporaryDirectory() as scratch:
-            output, log = os.path.join(scratch, "out.data"), os.path.join(scratch, "log")
-            arguments = [self.options.tool, "-q", "--sample-log", log, *needed,
-                         *self.options.tool_options]
+            output, log, report = (os.path.join(scratch, name) for name in ("out", "log", "report"))
+            arguments = [self.options.tool, "-q", "--sample-log", log, "--top=1000", "--json",
+                         report, *needed, *self.options.tool_options]
             if self.regime.endswith("-pipe"):
                 # Through a real pipe, or the tool could seek.
                 output_of(["sh", "-c", 'in=$1 out=$2; shift 2; cat "$in" | "$@" - -o - >"$out"',
                            "sh", self.recording, output, *arguments])
             else:
                 output_of([*arguments, self.recording, "-o", output])
-            return self.show(output, "after", "perf", truths), grades.read_verdicts(log)
+            with open(report) as file:
+                return Repair(self.show(output, "after", "perf", truths), grades.read_verdicts(log),
+                              json.load(file))
 
     def run(self) -> Result:
         """In code without CFI only the few samples that were stepped into it have a truth. They
@@ -76,8 +85,10 @@ class Job:
                   if truth.has_cfi}
         reader = "perfparser" if self.workload.needs_resolve else "perf"
         recorded = self.show(self.recording, "before", reader, truths)
-        return Comparison(truths, recorded, *self.repair(truths)).result(
+        shown, verdicts, report = self.repair(truths)
+        result = Comparison(truths, recorded, shown, verdicts).result(
             self.workload.name, self.regime, set(self.options.list.split(",")), self.options.frames)
+        return dataclasses.replace(result, ranges=grade_ranges(report, truths))
 
 
 def run_jobs(jobs: list[Job]) -> list[Result]:

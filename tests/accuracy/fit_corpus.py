@@ -8,7 +8,7 @@ import workloads
 from accuracy import Corpus
 
 SURVEY_ROUNDS = 5
-LONG_SKIDS = ["ibs", "zen4-address", "ibs-address"]
+LONG_SKIDS = ["ibs", "zen4-address", "ibs-address", "zen4-timed"]
 OTHER_SKIDS = ["late-bytes", "ibs-new-address", "one-step"]
 
 
@@ -16,11 +16,11 @@ def plan() -> list[tuple[str, workloads.Workload, int, list[str]]]:
     """Sets, programs, sizes and regimes. The regimes take turns, which keeps the fit short."""
     surveyed = [one for some in survey.ROUNDS[:SURVEY_ROUNDS] for one in some
                 if not one.needs_resolve]
-    wanted = [("survey", one, workloads.SMALL, [LONG_SKIDS[turn % 3]])
+    wanted = [("survey", one, workloads.SMALL, [LONG_SKIDS[turn % 4]])
               for turn, one in enumerate(surveyed)]
     for turn, one in enumerate(workloads.SETS["tune"]):
-        wanted += [("tune", one, workloads.SMALL, [LONG_SKIDS[turn % 3], OTHER_SKIDS[turn % 3]]),
-                   ("tune", one, workloads.LARGE, [LONG_SKIDS[turn % 3 - 1]])]
+        wanted += [("tune", one, workloads.SMALL, [LONG_SKIDS[turn % 4], OTHER_SKIDS[turn % 3]]),
+                   ("tune", one, workloads.LARGE, [LONG_SKIDS[turn % 4 - 1]])]
     return wanted
 
 

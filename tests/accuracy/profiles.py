@@ -3,7 +3,7 @@
 The terms are defined in docs/accuracy.md.
 """
 import collections
-from typing import Iterable, NamedTuple
+from typing import Any, Iterable, NamedTuple
 
 from stacks import Frame, Key, Stack, Truth
 
@@ -21,6 +21,24 @@ def children_counts(stacks: Iterable[Stack]) -> collections.Counter[Function]:
     """The samples that hold each function: perf report's Children column."""
     return collections.Counter(function for stack in stacks
                                for function in {frame[:2] for frame in stack})
+
+
+class Range(NamedTuple):
+    """One that --top has given; in points."""
+    width: float
+    outside: float  # how far from it the true share is
+
+
+def grade_ranges(report: dict[str, Any], truths: dict[Key, Truth]) -> list[Range]:
+    """Of the functions over 1%. A sample without a truth may hold any function."""
+    true = children_counts(truth.stack for truth in truths.values())
+    point = report["samples"] / 100
+    unknown = (report["samples"] - len(truths)) / point
+    shares = [(one, true[one["object"], one["address"]] / point) for one in report["functions"]
+              if one["address"] and "@plt" not in one["name"]]
+    return [Range(one["high"] - one["low"],
+                  round(max(one["low"] - share - unknown, share - one["high"], 0), 3))
+            for one, share in shares if max(share, one["after"]) > 1]
 
 
 def path_counts(stacks: Iterable[Stack]) -> collections.Counter[int]:

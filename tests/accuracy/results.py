@@ -4,7 +4,7 @@ import dataclasses
 import grades
 import misses
 from grades import Tally, Verdict
-from profiles import ProfileGrade, grade_profile
+from profiles import ProfileGrade, Range, grade_profile
 from stacks import Key, Stack, Truth
 
 TERMS = ("right", "exact", "short", "false", "harmed", "depth", "whole", "shortened")
@@ -32,6 +32,7 @@ class Result:
     expected_right: float  # percent of those, by the sample log
     inferences: list[tuple[str, float, bool]]
     misses: list[str]
+    ranges: list[Range] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass

@@ -3,7 +3,7 @@ import statistics
 
 import elf
 from grades import CONFIDENCE_BINS, Tally
-from profiles import ProfileGrade
+from profiles import ProfileGrade, Range
 from results import Result, Side
 
 TITLES = {"children_error": "error"}
@@ -27,7 +27,8 @@ def total(results: list[Result]) -> Result:
                   total_side([one.after for one in results]),
                   statistics.fmean(one.scored for one in results),
                   statistics.fmean([one.expected_right for one in results], weights),
-                  [inference for one in results for inference in one.inferences], [])
+                  [inference for one in results for inference in one.inferences], [],
+                  [each for one in results for each in one.ranges])
 
 
 def titles(terms: tuple[str, ...]) -> str:
@@ -48,6 +49,13 @@ def row(one: Result) -> str:
             f"{columns(one.after, AFTER)}{one.expected_right:9.2f}  {elf.demangle(function)[:32]}")
 
 
+def range_figures(ranges: list[Range]) -> list[str]:
+    """The percentage that hold, how many miss by over a point, and the median width."""
+    return [f"{100 * statistics.fmean(one.outside == 0 for one in ranges):.1f}",
+            str(sum(one.outside > 1 for one in ranges)),
+            f"{statistics.median(one.width for one in ranges):.2f}"]
+
+
 def print_regime(results: list[Result]) -> None:
     whole = total(results)
     print(f"{whole.regime + ' (%)':38} |{'before':>7}{'':21} |{'after':>7}")
@@ -61,6 +69,9 @@ def print_regime(results: list[Result]) -> None:
             stated, right = (100 * statistics.fmean(column) for column in zip(*inferences))
             print(f"inferred, {name}: {len(inferences)} stacks, mean {stated:.2f}%, "
                   f"right {right:.2f}%")
+    if whole.ranges:
+        print("ranges: {}% hold, {} miss by over a point; median width {}"
+              .format(*range_figures(whole.ranges)))
     print()
 
 

@@ -26,9 +26,11 @@ REGIMES = {
     "ibs-new-address": "ibs-new,address",
     "zen4-address": "zen4,address",
     "ibs-raw": "ibs,raw",
+    "ibs-timed": "ibs-timed,address",
+    "zen4-timed": "zen4-timed,address",
 }
 # For the survey and the large recordings, of which all regimes would take too much room.
-MAIN_REGIMES = ["one-step", "ibs", "ibs-address", "zen4-address"]
+MAIN_REGIMES = ["one-step", "ibs", "ibs-address", "zen4-address", "zen4-timed"]
 # A third of a second at perf's usual rate, and more than a training set holds.
 SMALL, LARGE = 1500, 10000
 
@@ -111,13 +113,17 @@ def run_in(workload: Workload, folder: str, command: str) -> None:
 
 def record(workload: Workload, folder: str, simulator: str, samples: int,
            regimes: list[str]) -> None:
-    """Makes those regimes' recordings in the folder, unless an earlier call has finished that."""
+    """Makes those regimes' recordings in the folder, unless an earlier call has finished them."""
     finished = os.path.join(folder, "recorded")
-    if os.path.exists(finished):
+    if not os.path.exists(finished):
+        shutil.rmtree(folder, ignore_errors=True)
+        os.makedirs(folder)
+        run_in(workload, folder, workload.build)
+    regimes = [one for one in regimes if not os.path.exists(f"{folder}/{one}.data")]
+    if not regimes:
         return
-    shutil.rmtree(folder, ignore_errors=True)
-    os.makedirs(folder)
-    run_in(workload, folder, workload.build)
+    if os.path.exists(finished):
+        os.remove(finished)
     variables = re.findall(r"^(?:\w+=\S* )*", workload.run)[0]
     outputs = " ".join(f"-o {regime}.data,{REGIMES[regime]},dump={workload.dump}"
                        for regime in regimes)
