@@ -364,6 +364,9 @@ interface_tests = \
 	tests/cli/pebs-perf-process.sh \
 	tests/cli/perf-made.sh \
 	tests/cli/shares.sh \
+	tests/cli/top.sh \
+	tests/cli/unseen.sh \
+	tests/cli/challenge.sh \
 	tests/cli/shortage.sh \
 	tests/cli/usage.sh \
 	tests/cli/users-files.sh \

@@ -2,7 +2,8 @@
  * The model's probability for its best stack is too high where callers may be missing from the
  * search. A logistic regression corrects it, from the model's own log odds, how many frames
  * returned, how often the lost functions show new callers, the count of the stack's rarest call,
- * how well the sample is explained, recursion, and whether the stop is known.
+ * how well the sample is explained, recursion, calls through pointers, whether the stop is known,
+ * and how soon the leaf returns and how hot it is.
  */
 #ifndef PF_SEARCH_CONFIDENCE_H
 #define PF_SEARCH_CONFIDENCE_H

@@ -19,11 +19,16 @@ struct pf_cutoffs {
 	/* So many callers are taken from the code, for a function that was seen less often. */
 	size_t unseen_callers;
 	float well_seen;
-	float least_candidate; /* the weight of a stack that is scored, next to those found so far
-				*/
-	float head_start;      /* as if this much of a typical weight had been found already */
-	float well_explained;  /* the part of a typical weight that ends the search */
+	float head_start;     /* as if this much of a typical weight had been found already */
+	float well_explained; /* the part of a typical weight that ends the search */
 };
+
+/*
+ * The weight of a stack that is scored, next to those found so far. What is left out is always lost
+ * to the likeliest, which shows in the shares only if the leaf is hot.
+ */
+#define PF_LEAST_CANDIDATE 0.02F
+#define PF_LEAST_CANDIDATE_IF_HOT 0.004F
 
 #define PF_MAX_NODES 128
 #define PF_MAX_SEARCHED_NODES 8

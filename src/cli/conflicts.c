@@ -28,8 +28,9 @@ static struct pf_error *check_inputs(const struct pf_options *options)
 	if (((options->export.event && !options->export.top) || options->export.weight ||
 	     options->export.with_inlined) &&
 	    !pf_options_want_exports(options))
-		return USAGE("--event, --weight and --inline need a profile: add --flamegraph, "
-			     "--folded-before, --folded-after or --pprof");
+		return USAGE(
+			"--event, --weight and --inline need a profile: add --flamegraph, "
+			"--folded-before, --folded-after or --pprof; for --event, --top will do");
 	if (options->input_count > 1 && options->output)
 		return USAGE("-o takes one input, but there are %zu, such as '%s' and '%s': "
 			     "use --output-dir for several",

@@ -1,10 +1,10 @@
 #include "learn/train.h"
-#include "process/callers.h"
 
 #include "base/array.h"
 #include "code/point.h"
 #include "learn/gather.h"
 #include "learn/precedents.h"
+#include "process/callers.h"
 #include "search/ask.h"
 #include "search/chain.h"
 #include "search/queries.h"

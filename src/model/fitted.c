@@ -68,4 +68,7 @@ const struct pf_parameters pf_fitted = {
 	.calibration[PF_BY_LOG_EXPLAINED] = -0.0722F,
 	.calibration[PF_BY_RECURSION] = -0.247F,
 	.calibration[PF_BY_KNOWN_STOP] = 0.201F,
+	.calibration[PF_BY_POINTER] = 0.0F,
+	.calibration[PF_BY_LEAF_RETURNS] = 0.0F,
+	.calibration[PF_BY_LEAF_HEAT] = 0.0F,
 };

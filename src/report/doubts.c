@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 
-/* The least at which the tune set's ranges hold its true shares; see docs/accuracy.md. */
+/* With it, the tune set's ranges hold its true shares; see docs/accuracy.md. */
 #define ODDS_FACTOR 2.0
 #define DEVIATIONS 2.0
 #define UNIT 1024.0

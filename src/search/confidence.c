@@ -28,6 +28,7 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 	float log_odds = (float)log((best->share + 1e-9) / (1 - best->share + 1e-9));
 	float explained = pf_log(posterior->candidates.total / query->typical);
 	bool is_recursive = false;
+	bool is_by_pointer = false;
 	float rarest = OFTEN_SEEN;
 	float novelty = 0;
 
@@ -36,6 +37,7 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 
 		rarest = PF_MIN(rarest, pf_counts_of_call(model->counts, calls[i], callee));
 		is_recursive |= calls[i]->function == callee;
+		is_by_pointer |= calls[i]->target.kind == PF_TARGET_INDIRECT;
 		if (i < lost)
 			novelty += (float)callers->count /
 				   ((float)callers->count + callers->total + 1);
@@ -50,6 +52,11 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 	ret[PF_BY_LOG_EXPLAINED] = fmaxf(fminf(explained, 0), LEAST_LOG_EXPLAINED);
 	ret[PF_BY_RECURSION] = is_recursive;
 	ret[PF_BY_KNOWN_STOP] = (float)(query->kind == PF_QUERY_SKID_TO_IP);
+	ret[PF_BY_POINTER] = is_by_pointer;
+	ret[PF_BY_LEAF_RETURNS] = pf_lanes_sum(query->leaf_returns * query->mixture);
+	ret[PF_BY_LEAF_HEAT] =
+		log1pf(100 * pf_counts_activity(model->shown, query->leaf->function) /
+		       (model->shown->total_hits + 1));
 	return true;
 }
 

@@ -7,7 +7,6 @@ const struct pf_cutoffs pf_cutoffs[PF_BREADTHS] = {
 		.searched_nodes = 2,
 		.unseen_callers = 3,
 		.well_seen = 2,
-		.least_candidate = 0.02F,
 		.head_start = 0.01F,
 		.well_explained = 0.01F,
 	},
@@ -17,7 +16,6 @@ const struct pf_cutoffs pf_cutoffs[PF_BREADTHS] = {
 		.searched_nodes = 4,
 		.unseen_callers = PF_MAX_UNSEEN_CALLERS,
 		.well_seen = 8,
-		.least_candidate = 0.02F,
 		.head_start = 0.005F,
 		.well_explained = 0.001F,
 	},
@@ -27,7 +25,6 @@ const struct pf_cutoffs pf_cutoffs[PF_BREADTHS] = {
 		.searched_nodes = PF_MAX_SEARCHED_NODES,
 		.unseen_callers = PF_MAX_UNSEEN_CALLERS,
 		.well_seen = 30,
-		.least_candidate = 0.02F,
 		.head_start = 0.0001F,
 	},
 };

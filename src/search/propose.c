@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "base/maths.h"
 #include "model/address.h"
+#include "model/branches.h"
 #include "model/calls.h"
 #include "model/paths.h"
 #include "search/caller_tree.h"
@@ -34,6 +35,7 @@ struct search {
 	enum pf_breadth breadth;
 	const struct pf_caller_tree *tree; /* NULL until a frame may have been lost */
 	struct pf_candidates *found;
+	float least_share;
 	float least; /* the weight that matters */
 	/* At one anchor. */
 	struct pf_hypothesis in_place;
@@ -55,8 +57,7 @@ static void set_least(struct search *s)
 {
 	const struct pf_cutoffs *cutoffs = &pf_cutoffs[s->breadth];
 
-	s->least = cutoffs->least_candidate *
-		   (s->found->total + cutoffs->head_start * s->query->typical);
+	s->least = s->least_share * (s->found->total + cutoffs->head_start * s->query->typical);
 }
 
 static void add_candidate(struct search *s, struct pf_hypothesis stack)
@@ -274,6 +275,8 @@ void pf_propose(const struct pf_model *model, const struct pf_query *query, enum
 	s.model = model;
 	s.query = query;
 	s.breadth = breadth;
+	s.least_share = pf_function_is_hot(model, query->leaf->function) ? PF_LEAST_CANDIDATE_IF_HOT
+									 : PF_LEAST_CANDIDATE;
 	s.tree = NULL;
 	s.found = ret;
 	ret->total = 0;

@@ -110,7 +110,7 @@ class Corpus(NamedTuple):
 
 
 def regimes_of(name: str, samples: int) -> list[str]:
-    has_all = name != "survey" and samples <= workloads.SMALL
+    has_all = name in workloads.SETS and samples <= workloads.SMALL
     return list(workloads.REGIMES) if has_all else workloads.MAIN_REGIMES
 
 

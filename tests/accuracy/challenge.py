@@ -3,7 +3,6 @@
 import argparse
 import concurrent.futures
 import functools
-import hashlib
 import os
 import shutil
 from typing import Iterator, NamedTuple
@@ -18,8 +17,6 @@ from results import Result
 REGIMES = ["one-step", "ibs-address", "zen4-address", "ibs-timed", "zen4-timed"]
 # In points.
 MOST_CHILDREN_ERROR, MOST_OVERRATED, MOST_HARMED, MOST_OUTSIDE, MOST_FALSE_COMPLETED = 2, 4, 0.5, 1, 1
-BUILD = ("cc -O2 -shared -fPIC -Wl,--version-script=@/versions @/library.c -o libversioned.so"
-         " && {} -w -pthread @/program.cpp -o program $PWD/libversioned.so")
 
 
 class Trial(NamedTuple):
@@ -33,12 +30,12 @@ class Trial(NamedTuple):
         tally = self.plain.after.tally
         return {
             "Children error": (plain["children_error"] or 0, MOST_CHILDREN_ERROR),
-            "expected right": (abs(self.plain.expected_right - tally.percent("right")),
+            "expected right off": (abs(self.plain.expected_right - tally.percent("right")),
                                MOST_OVERRATED),
             "harmed": (tally.percent("harmed"), MOST_HARMED),
             "outside its range": (max((one.outside for one in self.plain.ranges), default=0),
                                   MOST_OUTSIDE),
-            "false by --complete": (completed.percent("false") - tally.percent("false"),
+            "false by `--complete`": (completed.percent("false") - tally.percent("false"),
                                     MOST_FALSE_COMPLETED),
         }
 
@@ -51,22 +48,9 @@ def findings(trials: list[Trial]) -> dict[str, str]:
             if value > limit}
 
 
-def folder_of(options: argparse.Namespace, program: Program) -> str:
-    digest = hashlib.sha1((generator.source_of(program) + str(program)).encode()).hexdigest()
-    return os.path.abspath(f"{options.corpus}/challenge-{options.samples}/{digest[:12]}")
-
-
 def try_program(options: argparse.Namespace, program: Program) -> list[Trial]:
-    sources = folder_of(options, program)
-    os.makedirs(sources, exist_ok=True)
-    for name, text in (("program.cpp", generator.source_of(program)),
-                       ("library.c", generator.LIBRARY), ("versions", generator.VERSIONS)):
-        with open(os.path.join(sources, name), "w") as file:
-            file.write(text)
-    workload = workloads.Workload(
-        str(program), build=BUILD.format(" ".join((program.compiler, *program.flags))),
-        sampling=options.sampling, fixtures=sources)
-    folder = os.path.join(sources, "recordings")
+    workload = generator.write(program, options.corpus)._replace(sampling=options.sampling)
+    folder = os.path.join(workload.fixtures, str(options.samples))
     workloads.record(workload, folder, os.path.abspath(options.simulator), options.samples,
                      options.regimes)
     plain, completed = (accuracy.run_jobs([
@@ -89,7 +73,7 @@ def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
     add("--corpus", default="corpus", help="where the programs are written")
     add("--tool", default="./pebs-fixup")
     add("--simulator", default="./skidsim")
-    add("--sampling", default="--interval 60", help="the simulator's options")
+    add("--sampling", default=generator.SAMPLING, help="the simulator's options")
     add("-n", "--samples", type=int, default=workloads.LARGE)
     add("-r", "--regimes", type=lambda text: text.split(","), default=REGIMES)
     add("-k", "--keep", action="store_true", help="keep the recordings, and use them again")
@@ -114,7 +98,7 @@ def main() -> None:
               sep="\n", flush=True)
         if found:
             program = shrink(options, program, set(found)) if options.shrink else program
-            print(f"  {folder_of(options, program)}/program.cpp ({program})")
+            print(f"  {generator.write(program, options.corpus).fixtures}/program.cpp ({program})")
     for regime in options.regimes:
         whole = tables.total([one.plain for one in everything if one.plain.regime == regime])
         print(f"{regime}: {whole.after.tally.percent('right'):.1f}% right, "

@@ -14,6 +14,7 @@ import sys
 from typing import Any, Callable, Iterable, Sequence
 
 import accuracy
+import challenge
 import claims
 import completion
 import fit
@@ -37,6 +38,8 @@ REGIMES = {
     "ibs-address": "Zen 3 with data addresses (`-d`)",
     "ibs-raw": "Zen 3 with the IBS registers (`-R`)",
     "zen4-address": "Zen 4 with data addresses",
+    "ibs-timed": "Zen 3 with data addresses, timed skid",
+    "zen4-timed": "Zen 4 with data addresses, timed skid",
     "ibs-new": "Zen 3 on a fixed kernel, `--realign`",
     "ibs-new-address": "The same with data addresses",
 }
@@ -98,6 +101,15 @@ def calibration_row(name: str, results: list[Result]) -> list[str]:
             *(f"{100 * statistics.fmean(column):.1f}" for column in zip(*stacks))]
 
 
+RANGES = "Ranges that hold | Miss by over a point | Median width"
+
+
+def range_table(results: dict[str, list[Result]]) -> str:
+    return table(f"Skid | {RANGES}", [
+        [REGIMES[regime], *tables.range_figures(tables.total(some).ranges)]
+        for regime, some in results.items()])
+
+
 def measure_validation(options: argparse.Namespace) -> Tables:
     small, large = (by_regime(run_accuracy(options, f"-n {size}")) for size in (SMALL, LARGE))
     cut = run_accuracy(options, "-r ibs -- --broken=cut")
@@ -107,6 +119,7 @@ def measure_validation(options: argparse.Namespace) -> Tables:
               for size, results in ((LARGE, large), (SMALL, small))
               for regime, some in results.items()),
             [f"{SMALL:,}", "Zen 3, `--broken=cut`", *totals(cut)]]),
+        "validation-ranges": range_table(large),
         "programs": table(f"Program | Right | Expected right | {SHARES}", [
             [one.program, figure(one, "right"), f"{one.expected_right:.1f}",
              figure(one, "children_error", 2), f"{rooted(one):,}", figure(one, "area")]
@@ -134,6 +147,7 @@ def measure_survey(options: argparse.Namespace) -> Tables:
     return {
         "survey": table(f"Programs | Skid | {TOTALS}", [
             [str(len(some)), REGIMES[regime], *totals(some)] for regime, some in groups]),
+        "survey-ranges": range_table(results),
         "outliers": table("The worst on Zen 3 | Programs", [
             ["Right", extremes(results["ibs"], lambda one: one.after.tally.percent("right"), True)],
             ["Harmed", extremes(results["ibs"], lambda one: one.after.tally.percent("harmed"))],
@@ -142,6 +156,26 @@ def measure_survey(options: argparse.Namespace) -> Tables:
             ["Expected right, less the truth", extremes(
                 results["ibs"], lambda one: one.expected_right - one.after.tally.percent("right"))],
         ]),
+    }
+
+
+def measure_challenge(options: argparse.Namespace) -> Tables:
+    trials = [trial for _, some in challenge.try_all(challenge.parse_options(
+        ["--corpus", options.corpus, "--keep"])) for trial in some]
+    goals = list(trials[0].excesses().items())
+    results = by_regime([one.plain for one in trials])
+    return {
+        "challenge": table(
+            "Skid | Programs | Right | Expected right | Children error, median | Worst | "
+            + " | ".join(f"{goal[0].upper()}{goal[1:]} over {limit}" for goal, (_, limit) in goals),
+            [[REGIMES[regime], str(len(some)), figure(whole, "right"),
+              f"{whole.expected_right:.1f}",
+              f"{statistics.median(float(figure(one, 'children_error') or 0) for one in some):.1f}",
+              figure(whole, "children_error"),
+              *(str(sum(goal in challenge.findings([one]) for one in trials
+                        if one.plain.regime == regime)) for goal, _ in goals)]
+             for regime, some in results.items() for whole in [tables.total(some)]]),
+        "challenge-ranges": range_table(results),
     }
 
 
@@ -245,8 +279,8 @@ def measure_speed(options: argparse.Namespace) -> Tables:
 
 
 PARTS = {"real": measure_real, "validation": measure_validation, "survey": measure_survey,
-         "claims": measure_claims, "completion": measure_completion, "misses": measure_misses,
-         "speed": measure_speed}
+         "challenge": measure_challenge, "claims": measure_claims,
+         "completion": measure_completion, "misses": measure_misses, "speed": measure_speed}
 
 
 def rewrite(name: str, text: str) -> None:

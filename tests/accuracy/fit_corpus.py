@@ -1,8 +1,10 @@
-"""The recordings that the model is fitted on: the tune set, and the survey's first rounds."""
+"""The recordings that the model is fitted on: the tune set, the survey's first rounds, and some
+generated programs."""
 import concurrent.futures
 import os
 import sys
 
+import generator
 import survey
 import workloads
 from accuracy import Corpus
@@ -12,7 +14,7 @@ LONG_SKIDS = ["ibs", "zen4-address", "ibs-address", "zen4-timed"]
 OTHER_SKIDS = ["late-bytes", "ibs-new-address", "one-step"]
 
 
-def plan() -> list[tuple[str, workloads.Workload, int, list[str]]]:
+def plan(corpus: Corpus) -> list[tuple[str, workloads.Workload, int, list[str]]]:
     """Sets, programs, sizes and regimes. The regimes take turns, which keeps the fit short."""
     surveyed = [one for some in survey.ROUNDS[:SURVEY_ROUNDS] for one in some
                 if not one.needs_resolve]
@@ -21,14 +23,15 @@ def plan() -> list[tuple[str, workloads.Workload, int, list[str]]]:
     for turn, one in enumerate(workloads.SETS["tune"]):
         wanted += [("tune", one, workloads.SMALL, [LONG_SKIDS[turn % 4], OTHER_SKIDS[turn % 3]]),
                    ("tune", one, workloads.LARGE, [LONG_SKIDS[turn % 4 - 1]])]
-    return wanted
+    return wanted + [("generated", generator.write(generator.program_of(seed), corpus.folder),
+                      workloads.SMALL, [LONG_SKIDS[seed % 4]]) for seed in generator.FITTED_SEEDS]
 
 
 def record(corpus: Corpus) -> list[str]:
     """Makes those that are missing, and returns the paths of all."""
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = []
-        for name, workload, samples, regimes in plan():
+        for name, workload, samples, regimes in plan(corpus):
             if tool := workloads.missing_tool(workload):
                 print(f"skipping {workload.name}: {tool} is not installed", file=sys.stderr)
             else:

@@ -3,11 +3,18 @@
 A program is a few parts, each of a kind that is hard for the repair, and a driver that runs them
 for ever. Each part has a seed of its own, so that it stays the same when others are taken away.
 """
+import hashlib
+import os
 import random
 from typing import Callable, NamedTuple
 
-# Seeds below 100 are for tuning.
+from workloads import Workload
+
+FITTED_SEEDS = range(1, 23)
 REPORTED_SEEDS = range(100, 120)
+SAMPLING = "--interval 60"
+BUILD = ("cc -O2 -shared -fPIC -Wl,--version-script=@/versions @/library.c -o libversioned.so"
+         " && {} -w -pthread @/program.cpp -o program $PWD/libversioned.so")
 PRELUDE = """#include <alloca.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -256,3 +263,16 @@ def source_of(program: Program) -> str:
     lines.append(f"OWN word job(word x) {{ {' '.join(runs)} KEEP(x); return x; }}")
     lines.append(POOL if program.driver == "pool" else LOOP)
     return "\n".join(lines) + "\n"
+
+
+def write(program: Program, corpus: str) -> Workload:
+    """Its sources go into a folder of their own."""
+    source = source_of(program)
+    digest = hashlib.sha1((source + str(program)).encode()).hexdigest()[:12]
+    folder = os.path.abspath(os.path.join(corpus, "generated", digest))
+    os.makedirs(folder, exist_ok=True)
+    for name, text in ("program.cpp", source), ("library.c", LIBRARY), ("versions", VERSIONS):
+        with open(os.path.join(folder, name), "w") as file:
+            file.write(text)
+    return Workload(digest, build=BUILD.format(" ".join((program.compiler, *program.flags))),
+                    sampling=SAMPLING, fixtures=folder)

@@ -6,6 +6,7 @@ import sys
 
 import elf
 import grades
+from profiles import grade_ranges
 from readers import READERS
 from results import Comparison
 from stacks import read_truth
@@ -20,6 +21,7 @@ def main() -> None:
     parser.add_argument("--before", metavar="FILE",
                         help="the same samples in a form that the reader can open")
     parser.add_argument("--sample-log", metavar="FILE", help="of the repair")
+    parser.add_argument("--report", metavar="FILE", help="of the repair, with --top")
     parser.add_argument("--list", action="store_true",
                         help="describe each sample that is not right on stderr")
     options = parser.parse_args()
@@ -34,7 +36,12 @@ def main() -> None:
         "", "", {"short", "false"} if options.list else set(), 6)
     if result.misses:
         sys.stderr.write(elf.demangle("\n".join(result.misses)))
+    ranges = []
+    if options.report:
+        with open(options.report) as file:
+            ranges = grade_ranges(json.load(file), truths)
     print(json.dumps({
+        "ranges": [one._asdict() for one in ranges],
         "samples": len(truths), "shown": len(shown),
         "expected_right": round(result.expected_right, 3),
         **{when: {term: figure and round(figure, 3) for term, figure in side.figures().items()}

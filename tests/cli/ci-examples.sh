@@ -76,16 +76,26 @@ for job in github gitlab; do
 done
 
 # The second commit renames a slow function.
-if can_use go && can_use git; then
+if can_use git; then
 	cd "$(mktemp -d -p "$scratch")"
 	git init -q
-	for name in old added; do
-		sed "s/slowly/$name/" "$fixtures/cases/phases.c" >benchmark.c
+	commit() {
+		sed "s/slowly/$1/" "$fixtures/cases/phases.c" >benchmark.c
 		git add benchmark.c
-		git -c user.name=test -c user.email=test@example.invalid commit -qm "$name"
-	done
-	expect_exit 0 env -u MAKEFLAGS -u CC -u CFLAGS -u CPPFLAGS -u LDFLAGS bash -e "$scratch/compare"
-	expect_match ' [0-9][^ ]* +[0-9.]+% +added$' stdout
-	expect_match ' -[0-9][^ ]* +[0-9.]+% +old$' stdout
+		git -c user.name=test -c user.email=test@example.invalid commit --allow-empty -qm "$1"
+	}
+	compare=(env -u MAKEFLAGS -u CC -u CFLAGS -u CPPFLAGS -u LDFLAGS bash -e "$scratch/compare")
+	commit old
+	commit added
+	expect_exit 1 "${compare[@]}"
+	expect_match '^added in benchmark: from 0% to [1-9][0-9]*%$' stderr
+	if can_use go; then
+		go tool pprof -top -cum -diff_base HEAD~1.pb.gz HEAD.pb.gz >difference
+		expect_match ' [0-9][^ ]* +[0-9.]+% +added$' difference
+		expect_match ' -[0-9][^ ]* +[0-9.]+% +old$' difference
+	fi
+	cp HEAD.json HEAD~1.json
+	sed -n '/^jq /,$p' "$scratch/compare" >judge
+	expect_exit 0 bash -e judge
 fi
 finish

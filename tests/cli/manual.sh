@@ -41,10 +41,10 @@ expect_same_lines variables <(grep -rhoP --exclude-dir wrapper 'getenv\("\K\w+' 
 expect_same_lines "pebs-perf's variables" <(grep -rhoP 'getenv\("\K\w+' "$src/wrapper") \
 	<(manual=$top_srcdir/man/pebs-perf.1 tags ENVIRONMENT | tr -d /)
 
-# Real reports that have every key: a repair, advice, a cause, a verification and an error.
+# Real reports that have every key: a repair, advice, a cause, a verification, shares and an error.
 simulate 40 pebs,build-ids=none,dump=64
 echo 'no recording' >bad
-expect_exit 2 pebs-fixup -n --verify --json report pebs bad
+expect_exit 2 pebs-fixup -n --verify --top --json report pebs bad
 pebs-fixup -q pebs --sample-log log
 jq -r 'paths | map(strings) | select(.[:-1] | index("reasons") | not)
 	| "\(.[:-1] | join("."))/\(last)"' report >keys
