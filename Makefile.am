@@ -63,6 +63,7 @@ libpebsfixup_a_SOURCES += \
 	include/unwind/roots.h src/unwind/roots.c \
 	include/unwind/step.h src/unwind/step.c \
 	include/unwind/unwind.h src/unwind/unwind.c \
+	include/deduce/chain.h src/deduce/chain.c \
 	include/deduce/leaf.h src/deduce/leaf.c \
 	include/deduce/observation.h \
 	include/deduce/one_step.h src/deduce/one_step.c \
@@ -118,6 +119,7 @@ libpebsfixup_a_SOURCES += \
 	include/repair/choices.h src/repair/choices.c \
 	include/repair/doubt.h src/repair/doubt.c \
 	include/repair/build.h src/repair/build.c \
+	include/repair/chains.h src/repair/chains.c \
 	include/repair/decide.h src/repair/decide.c \
 	include/repair/deduced.h src/repair/deduced.c \
 	include/repair/earlier.h src/repair/earlier.c \
@@ -170,6 +172,7 @@ libpebsfixup_a_SOURCES += \
 	include/run/batch.h \
 	include/run/classify.h src/run/classify.c \
 	include/run/clues.h src/run/clues.c \
+	include/run/deferred.h src/run/deferred.c \
 	include/run/feed.h src/run/feed.c \
 	include/run/horizon.h src/run/horizon.c \
 	include/run/read_ahead.h src/run/read_ahead.c \
@@ -414,7 +417,7 @@ EXTRA_DIST += \
 	tests/accuracy/profiles.py tests/accuracy/records.py tests/accuracy/results.py \
 	tests/accuracy/roots.py tests/accuracy/shown.py tests/accuracy/claims.py tests/accuracy/survey.py \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
-	tests/accuracy/challenge.py tests/accuracy/generator.py \
+	tests/accuracy/challenge.py tests/accuracy/frame_pointers.py tests/accuracy/generator.py \
 	tests/accuracy/completion.py tests/accuracy/figures.py tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/validation tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/claims.sh tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
@@ -474,6 +477,10 @@ claims: pebs-fixup$(EXEEXT)
 .PHONY: completion
 completion: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/tests/accuracy/completion.py --corpus $(CORPUS) --set $(SET)
+
+.PHONY: frame-pointers
+frame-pointers: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
+	python3 -B $(srcdir)/tests/accuracy/frame_pointers.py --corpus $(CORPUS) --set $(SET)
 
 .PHONY: challenge
 challenge: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)

@@ -34,7 +34,7 @@ enum pf_effect {
 	PF_EFFECT_LEAVE,
 	PF_EFFECT_ENTER,	/* amount bytes of locals */
 	PF_EFFECT_RBP_FROM_RSP, /* rbp = rsp + amount */
-	PF_EFFECT_RBP_OTHER,
+	PF_EFFECT_RBP_OTHER,	/* if it is loaded from the stack, that word ends at rsp + amount */
 };
 
 enum pf_target_kind {

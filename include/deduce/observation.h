@@ -11,7 +11,7 @@
 #include "unwind/capture.h"
 
 enum pf_source {
-	PF_SOURCE_NONE,		  /* not late: no sample of it is judged */
+	PF_SOURCE_NONE,		  /* not late: only its chains are judged */
 	PF_SOURCE_PEBS,		  /* Intel, precise 2 or 3 */
 	PF_SOURCE_PEBS_NEXT_IP,	  /* Intel, precise 1 */
 	PF_SOURCE_IBS_OP,	  /* direct, or forwarded from a precise core event */
@@ -31,13 +31,18 @@ struct pf_event_traits {
 	bool has_chains;       /* of frame pointers, in place of dumps */
 };
 
+static inline bool pf_event_is_judged(const struct pf_event_traits *traits)
+{
+	return traits->source != PF_SOURCE_NONE || traits->has_chains;
+}
+
 enum pf_mark {
 	PF_MARK_NONE,
 	PF_MARK_REPAIRED,
 	PF_MARK_BROKEN, /* cut, or holding a guess */
 };
 
-/* A user-mode sample, from an event with a source. */
+/* A user-mode sample of an event that is judged, or the user part of a kernel sample's chain. */
 struct pf_observation {
 	uint32_t event;
 	uint64_t identity; /* a hash of its IP and time, to break ties by */
@@ -58,8 +63,9 @@ struct pf_observation {
 	 */
 	const uint8_t *chain;
 	size_t chain_count;
-	size_t chain_room;   /* the most entries that its record could hold */
-	bool is_unsupported; /* its task is not 64-bit, or its layout is not known */
+	size_t chain_room;	/* the most entries that its record could hold */
+	bool has_kernel_frames; /* the interrupt fell in the kernel, but not the sample */
+	bool is_unsupported;	/* its task is not 64-bit, or its layout is not known */
 	bool is_space_uncertain;
 	const struct pf_space *space;
 };

@@ -8,10 +8,6 @@ enum pf_remark {
 	PF_REMARK_PASSED,   /* an object has samples that an earlier run marked */
 	PF_REMARK_FINISHED, /* a scope has some that it marked broken */
 	PF_REMARK_TOUCHED,  /* a sample lies in, or points into, a binary that is missing */
-	/* Samples of a scope in functions that make their calls with a frame pointer, and without.
-	 */
-	PF_REMARK_FRAMED,
-	PF_REMARK_FRAMELESS,
 };
 
 struct pf_notes {

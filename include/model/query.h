@@ -14,6 +14,8 @@
 enum pf_query_kind {
 	PF_QUERY_RETURN,    /* the capture is from just after the sampled ret */
 	PF_QUERY_LATE_DUMP, /* the registers are the leaf's own, and only the dump is late */
+	PF_QUERY_SKIPPED, /* a chain starts in the leaf, which has no frame, and so lacks its caller
+			   */
 	/* A long skid, by what is known of its stop. */
 	PF_QUERY_SKID,	       /* RSP and RBP place it in a frame */
 	PF_QUERY_SKID_TO_IP,   /* the interrupt's own IP */

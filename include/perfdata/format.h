@@ -22,6 +22,7 @@
 #define PF_MIB (PF_KIB * 1024)
 
 enum pf_record_type {
+	PF_RECORD_CALLCHAIN_DEFERRED = 22,
 	PF_RECORD_FIRST_USER = 64, /* from here on perf writes them, not the kernel */
 	PF_RECORD_ATTR = 64,
 	PF_RECORD_TRACING_DATA = 66,

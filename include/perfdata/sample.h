@@ -65,14 +65,22 @@ bool pf_sample_has_user_chain(const struct pf_record *record, const struct pf_sa
 size_t pf_sample_user_frames(const struct pf_record *record, const struct pf_sample *sample,
 			     const uint8_t **ret);
 
+/* The cookie that stands for a user part which comes in a later record; or 0. */
+uint64_t pf_sample_cookie(const struct pf_record *record, const struct pf_sample *sample);
+
+/* Whether the callchain has a kernel part. To drop that leaves `sample` describing the record. */
+bool pf_sample_has_kernel_chain(const struct pf_record *record, const struct pf_sample *sample);
+void pf_sample_drop_kernel_chain(struct pf_record *record, struct pf_sample *sample);
+
 /* The size that the record would have with so many entries in the user part of its callchain. */
 size_t pf_sample_size_with_chain(const struct pf_record *record, const struct pf_sample *sample,
 				 size_t count);
 
-/* The record must have a user part, and room for that size. `sample` then no longer describes it.
+/* The record must have a user part or a cookie, and room for that size. `sample` then no longer
+ * describes it.
  */
 void pf_sample_set_chain(struct pf_record *record, const struct pf_sample *sample,
-			 const uint64_t *pcs, size_t count);
+			 const uint8_t *entries, size_t count);
 
 /* With `count` frames in place of its dump; 0 if it has no dump or callchain, or would be too long.
  */

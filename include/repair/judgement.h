@@ -64,6 +64,8 @@ struct pf_judgement {
 	bool stops_early;      /* it is sound as far as it goes, but not for want of dump */
 	bool starts_elsewhere; /* it is left as the interrupt had it, in another function */
 	bool lacks_frame_pointers;
+	size_t garbage; /* the entries at the end of its chain that go */
+	bool drops_kernel_frames;
 	bool was_guessed;     /* by an earlier run, which stated its chance */
 	bool needs_statement; /* it stays as it is, and a later run could not find its chance again
 			       */

@@ -1,4 +1,4 @@
-/* One reason is given to every precise sample. The summary, JSON and --explain share its words. */
+/* One reason is given to every judged sample. The summary, JSON and --explain share its words. */
 #ifndef PF_REPAIR_VERDICT_H
 #define PF_REPAIR_VERDICT_H
 
@@ -31,11 +31,14 @@ enum pf_reason {
 	PF_REASON_SKID_CALLED,
 	PF_REASON_SKID_RETURNED,
 	PF_REASON_SKIPPED_CALLER,
+	PF_REASON_GARBAGE,
+	PF_REASON_KERNEL_FRAMES,
 	/* broken */
 	PF_REASON_AMBIGUOUS,
 	PF_REASON_NO_EXPLANATION,
 	PF_REASON_OTHER_STACK,
 	PF_REASON_NO_STACK,
+	PF_REASON_WRONG_CHAIN,
 	PF_REASON_ALREADY_BROKEN,
 	/* unchecked */
 	PF_REASON_MISSING_OBJECT,

@@ -2,11 +2,9 @@
 #ifndef PF_REPORT_CAUSE_H
 #define PF_REPORT_CAUSE_H
 
+#include "deduce/chain.h"
 #include "report/language.h"
 #include "report/sample.h"
-
-/* perf shows no more frames unless it is told to, and the kernel follows no more frame pointers. */
-#define PF_PERF_MAX_STACK 127
 
 enum pf_cause {
 	PF_CAUSE_DUMP_TOO_SMALL,

@@ -10,14 +10,16 @@ struct pf_sample_counts {
 	uint64_t samples;
 	uint64_t period; /* see pf_sample_period() */
 	uint64_t with_dump;
-	uint64_t with_user_chain; /* and no dump */
-	uint64_t precise;
-	uint64_t with_data_address;		  /* of the precise */
+	uint64_t with_user_chain;   /* and no dump */
+	uint64_t precise;	    /* or with a chain of frame pointers: all that are judged */
+	uint64_t chains;	    /* of those */
+	uint64_t with_data_address; /* of the precise */
 	uint64_t right_millionths[PF_SIDE_COUNT]; /* the sums of their chances */
 	uint64_t stop_early;
 	uint64_t start_elsewhere;
 	uint64_t without_frame_pointers;
-	uint64_t without_ip; /* of those with no mapping */
+	uint64_t with_garbage; /* that was cut */
+	uint64_t without_ip;   /* of those with no mapping */
 	uint64_t reasons[PF_REASON_COUNT];
 	uint64_t inferred;	      /* of the repaired */
 	uint64_t inferred_millionths; /* the sum of their confidences */
@@ -41,7 +43,7 @@ uint64_t pf_sample_counts_verdict(const struct pf_sample_counts *counts, enum pf
 /* The percentage of precise samples whose stack is expected to be right. */
 double pf_sample_counts_expected_right(const struct pf_sample_counts *counts, enum pf_side side);
 
-/* The samples that were left for want of --realign; 0 if most have no frame pointers to go by. */
+/* The samples that were left for want of --realign. */
 uint64_t pf_sample_counts_to_realign(const struct pf_sample_counts *counts);
 
 /* The broken samples that hold a guess, this run's or an earlier one's. */

@@ -104,6 +104,9 @@ static inline bool pf_report_is_stopped_by(const struct pf_report *report, enum 
 /* 0 if there is no reason to ask for larger dumps. */
 uint32_t pf_report_suggested_dump(const struct pf_report *report);
 
+/* The options of perf record that give stacks which need no repair. */
+const char *pf_report_safe_recording(const struct pf_report *report);
+
 /* "Intel PEBS, registers one instruction late" and the like. */
 #define PF_SKID_TEXT_SIZE 128
 const char *pf_skid_text(const struct pf_event_report *event, char ret[PF_SKID_TEXT_SIZE]);

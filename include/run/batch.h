@@ -23,6 +23,8 @@ struct pf_batch {
 	uint64_t first_time;
 	uint64_t last_time;
 	bool spaces_uncertain; /* changes from before those times may still be to come */
+	size_t deferred_known; /* the deferred chains that its samples may use: see run/deferred.h
+				*/
 
 	uint64_t *lives; /* for --complete: by record; see complete/lives.h */
 	size_t life_capacity;

@@ -10,7 +10,7 @@
 
 struct pf_event_class {
 	struct pf_event_info info;
-	/* Its source is NONE unless the event's user-mode samples are to be judged. */
+	/* Its source is NONE unless the event has dumps or chains. */
 	struct pf_event_traits traits;
 	bool is_x86_64;
 };

@@ -16,6 +16,7 @@
 #include "perfdata/sideband.h"
 #include "process/spaces.h"
 #include "run/classify.h"
+#include "run/deferred.h"
 #include "run/pipeline.h"
 #include "run/run.h"
 
@@ -30,6 +31,7 @@ struct pf_session {
 	struct pf_engine *engine;
 	struct pf_completer completer;
 	struct pf_lives lives;
+	struct pf_deferred deferred;
 	uint64_t held_from; /* the oldest time that batches held past the feed ask about */
 	bool judges_any;    /* of the events classified so far */
 	bool unwinds_all;   /* samples that are not precise are unwound too */
@@ -90,7 +92,7 @@ static inline const struct pf_event_class *pf_session_class(const struct pf_sess
 	return &session->classes[record->event->index];
 }
 
-/* Whether the record is a sample that is to be judged, and one whose address space is needed. */
+/* Whether the record is a sample that may be judged, and one whose address space is needed. */
 bool pf_session_judges(const struct pf_session *session, const struct pf_record *record);
 bool pf_session_needs_space(const struct pf_session *session, const struct pf_record *record);
 

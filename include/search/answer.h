@@ -9,6 +9,7 @@
 enum pf_answer_kind {
 	PF_ANSWER_AS_RECORDED, /* with the probability `chance` */
 	PF_ANSWER_DEDUCED,
+	PF_ANSWER_DEDUCED_CHAIN,
 	PF_ANSWER_INFERRED,
 	PF_ANSWER_SWITCHED, /* the dump is of another stack */
 	PF_ANSWER_MISFIT,   /* nothing explains it, but for a posterior if there is one */

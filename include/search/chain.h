@@ -15,14 +15,7 @@ static inline size_t pf_chain_entry_of_slot(uint64_t slot)
 	return slot / (2 * (uint64_t)PF_WORD);
 }
 
-/* As far as its entries are in code, and near enough to the leaf to matter. */
-void pf_backtrace_of_chain(const struct pf_observation *observation, struct pf_backtrace *ret);
-
-/* Whether a chain that starts in this frame has its caller, or a chain further up goes on from it.
- */
-bool pf_has_frame_pointer(struct pf_frame_state state);
-
-/* The query is of a skid that stopped outside, unless this finds that its stop can be followed. */
+/* A skid is taken to have stopped outside, unless this finds that its stop can be followed. */
 void pf_find_anchors_in_chain(const struct pf_model *model, struct pf_query *query);
 
 #endif

@@ -11,7 +11,7 @@ enum pf_regime {
 	PF_REGIME_LATE_STACK, /* registers one step late, the dump later still */
 	PF_REGIME_LONG_SKID,
 	PF_REGIME_FIXED_IBS,  /* long skid, with the interrupt's IP in the user registers */
-	PF_REGIME_LATE_CHAIN, /* long skid, with the interrupt's chain of frame pointers */
+	PF_REGIME_LATE_CHAIN, /* the interrupt's chain of frame pointers, however late */
 };
 
 struct pf_lateness {

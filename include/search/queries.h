@@ -22,7 +22,12 @@ enum pf_answer_kind pf_ask_after_skid(const struct pf_asker *asker,
 enum pf_answer_kind pf_ask_with_own_ip(const struct pf_asker *asker,
 				       const struct pf_late_sample *sample, struct pf_answer *ret);
 
-/* So is a chain of frame pointers. */
+/* A chain has no skid to speak of, but the leaf had no frame at `pc`. */
+enum pf_answer_kind pf_ask_of_skipped_caller(const struct pf_asker *asker,
+					     const struct pf_late_sample *sample, uint64_t pc,
+					     struct pf_answer *ret);
+
+/* A chain is from the end of a long skid. */
 enum pf_answer_kind pf_ask_of_chain(const struct pf_asker *asker,
 				    const struct pf_late_sample *sample, struct pf_answer *ret);
 

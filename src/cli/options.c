@@ -228,7 +228,7 @@ static const struct option_row rows[] = {
 	{ "broken", 0, CALL("POLICY", set_broken),
 	  "below it: guess, keep as recorded, or cut to the\ncertain frames (default: guess; cut if P is given)" },
 	{ "realign", 0, FLAG(run.engine.realign),
-	  "on AMD, with -g or a fixed kernel: rebuild each\nstack for the sampled IP" },
+	  "mend the chains of -g; on AMD with a fixed kernel,\nrebuild each stack for the sampled IP" },
 
 	HEADING("Checks and reports (FILE may be -)"),
 	{ "min-right", 0, GATE(min_right),

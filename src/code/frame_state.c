@@ -72,7 +72,12 @@ struct pf_frame_state pf_state_after(const struct pf_listed *at)
 	case PF_EFFECT_RBP_OTHER:
 		break;
 	}
-	return (struct pf_frame_state){ state.depth, PF_RBP_OTHER };
+
+	/* Before 1.21, Go restores RBP with a mov from the word that it points to. */
+	bool is_restored =
+		insn->amount && state.rbp > 0 && state.depth - insn->amount == state.rbp - 8;
+
+	return (struct pf_frame_state){ state.depth, is_restored ? PF_RBP_CALLERS : PF_RBP_OTHER };
 }
 
 static struct pf_frame_state state_from_cfi(const struct tracker *t, const struct pf_listed *at)

@@ -159,11 +159,18 @@ static enum pf_effect effect_of_operands(const struct decoded *d, int32_t *ret_a
 			       ? PF_EFFECT_RSP_FROM_RBP
 			       : PF_EFFECT_RSP_OTHER;
 	}
-	if (writes(d, ZYDIS_REGISTER_RBP))
-		return copies_with_offset(d, ZYDIS_REGISTER_RSP, ret_amount)
-			       ? PF_EFFECT_RBP_FROM_RSP
-			       : PF_EFFECT_RBP_OTHER;
-	return PF_EFFECT_NONE;
+	if (!writes(d, ZYDIS_REGISTER_RBP))
+		return PF_EFFECT_NONE;
+	if (copies_with_offset(d, ZYDIS_REGISTER_RSP, ret_amount))
+		return PF_EFFECT_RBP_FROM_RSP;
+
+	const ZydisDecodedOperand *from = &d->operands[1];
+
+	if (d->insn.mnemonic == ZYDIS_MNEMONIC_MOV && d->insn.operand_width == 64 &&
+	    from->type == ZYDIS_OPERAND_TYPE_MEMORY && from->mem.base == ZYDIS_REGISTER_RSP &&
+	    from->mem.index == ZYDIS_REGISTER_NONE && (uint64_t)from->mem.disp.value < MAX_AMOUNT)
+		*ret_amount = (int32_t)from->mem.disp.value + 8;
+	return PF_EFFECT_RBP_OTHER;
 }
 
 static enum pf_effect effect_of(struct decoded *d, int32_t *ret_amount)

@@ -145,10 +145,10 @@ static enum pf_regime regime_of(const struct pf_event_regime *event)
 {
 	enum pf_source source = event->traits.source;
 
-	if (source == PF_SOURCE_NONE)
-		return PF_REGIME_NONE;
 	if (event->traits.has_chains)
 		return PF_REGIME_LATE_CHAIN;
+	if (source == PF_SOURCE_NONE)
+		return PF_REGIME_NONE;
 	if (exceeds(&event->one_ip, FIXED_IBS_MISFITS) &&
 	    (pf_source_is_ibs(source) || source == PF_SOURCE_UNKNOWN_VENDOR))
 		return PF_REGIME_FIXED_IBS;
@@ -173,9 +173,10 @@ void pf_regime_settle(struct pf_event_regime *event)
 	event->has_measured_skid |= event->skids.count != 0;
 	pf_memo_clear(&event->skids);
 	event->lateness.regime = regime_of(event);
-	/* Before Linux 5.19 a chain starts at the sampled IP, and nothing says where the skid
+	/* Before Linux 5.19 an IBS chain starts at the sampled IP, and nothing says where the skid
 	 * stopped. */
 	event->lateness.realigns =
 		event->may_realign &&
-		(!event->traits.has_chains || exceeds(&event->one_ip, FIXED_IBS_MISFITS));
+		(!event->traits.has_chains || !pf_source_is_ibs(event->traits.source) ||
+		 exceeds(&event->one_ip, FIXED_IBS_MISFITS));
 }

@@ -6,7 +6,6 @@
 #include "learn/precedents.h"
 #include "process/callers.h"
 #include "search/ask.h"
-#include "search/chain.h"
 #include "search/queries.h"
 #include "unwind/step.h"
 
@@ -49,7 +48,7 @@ static void add_recorded(const struct pf_trainee *trainee, const struct pf_model
 	const struct pf_frame *callee = unwound->frames;
 
 	/* A chain skips the caller of a function that has no frame yet, or none at all. */
-	if (pf_late_sample_has_chain(sample) && !pf_row_is_based_on(callee->point->row, PF_RBP))
+	if (pf_late_sample_has_chain(sample) && !pf_frame_has_frame_pointer(callee))
 		callee++;
 	if (callee < unwound->frames + unwound->count && callee->point)
 		add_callers(trainee, model, callee->point->function, callee + 1,
@@ -189,16 +188,32 @@ static void note_function(const struct pf_trainee *trainee, const struct pf_scop
 {
 	const struct pf_summary *summary = pf_function_summary(sample->leaf.function);
 
-	if (pf_late_sample_has_chain(sample)) {
-		if (summary->call_count)
-			pf_notes_add(trainee->notes, scope,
-				     pf_has_frame_pointer(summary->calls[0].state)
-					     ? PF_REMARK_FRAMED
-					     : PF_REMARK_FRAMELESS);
-	} else if (summary->switch_end && pf_late_sample_read(sample) &&
-		   !pf_disagreeing_calls(scope, sample->observation->space, &sample->unwound, 1)) {
+	if (summary->switch_end && !pf_late_sample_has_chain(sample) &&
+	    pf_late_sample_read(sample) &&
+	    !pf_disagreeing_calls(scope, sample->observation->space, &sample->unwound, 1))
 		pf_precedents_add(&trainee->notes->precedents, &sample->leaf, &sample->unwound);
-	}
+}
+
+/* One step shows the call that it makes, or returns from, even if the callee has no frame. */
+static void add_step(const struct pf_trainee *trainee, const struct pf_model *model,
+		     const struct pf_late_sample *sample)
+{
+	const struct pf_leaf *leaf = &sample->leaf;
+	const struct pf_frame *next = sample->unwound.frames;
+	struct pf_chain_start start;
+	struct pf_return to;
+
+	if (!next->point || next->pc == sample->observation->ip ||
+	    !pf_late_sample_chain_start(sample, &start) ||
+	    !pf_return_from_word(
+		    sample->observation->space,
+		    start.has_returned ? next->pc : sample->observation->ip + leaf->insn.len, &to))
+		return;
+
+	struct pf_function *callee = start.has_returned ? leaf->function : next->point->function;
+
+	if (to.call && pf_link_may_call(model->scope, to.call, callee))
+		pf_counts_add_seen(trainee->counts, model->parameters, to.call, callee, 0);
 }
 
 static struct pf_error *count_unmarked(const struct pf_trainee *trainee, struct pf_model *model,
@@ -207,6 +222,8 @@ static struct pf_error *count_unmarked(const struct pf_trainee *trainee, struct 
 	note_function(trainee, model->scope, sample);
 	if (pf_late_sample_has_own_ip(sample)) {
 		add_recorded(trainee, model, sample);
+		if (pf_late_sample_has_chain(sample))
+			add_step(trainee, model, sample);
 	} else if (sample->lateness->regime == PF_REGIME_LONG_SKID) {
 		sample->unwound.count = 0;
 		pf_find_anchors_alone(model, sample, room);

@@ -290,7 +290,7 @@ pf_lanes pf_paths_weight(const struct pf_model *model, const struct pf_query *qu
 
 	if (query->kind == PF_QUERY_RETURN)
 		return pf_lanes_of(fit_after_return(&r, stack, slot));
-	if (query->kind == PF_QUERY_LATE_DUMP)
+	if (!pf_kind_is_skid(query->kind))
 		return returns;
 
 	struct pf_start start =

@@ -16,6 +16,13 @@ float pf_typical_stop(const struct pf_model *model, const struct pf_query *query
 	float unknown = model->parameters->unknown_stop;
 	uint64_t cfa = query->anchors.items[index].slot + PF_WORD;
 
+	/* If the next call names its callees, no other function can have been skipped. */
+	if (query->kind == PF_QUERY_SKIPPED) {
+		const struct pf_call *next =
+			query->anchors.items[query->anchors.items[index].parent].to.call;
+
+		return next ? pf_link_reach(model->scope, next)->open_share : 1;
+	}
 	if (!pf_query_reads_registers(query))
 		return query->kind == PF_QUERY_SKID_TO_IP ? unknown * unknown : 1;
 	return pf_unknown_ends(model,
@@ -49,8 +56,9 @@ void pf_query_complete(const struct pf_model *model, struct pf_query *query)
 	query->start = (struct pf_position){ .function = leaf->function };
 	if (query->kind != PF_QUERY_RETURN)
 		query->start = pf_position_at(leaf->function, leaf->vaddr);
-	query->leaf_returns =
-		query->has_returned ? pf_lanes_of(1) : pf_returns_from(model, query->start);
+	query->leaf_returns = query->has_returned || query->kind == PF_QUERY_SKIPPED
+				      ? pf_lanes_of(query->has_returned)
+				      : pf_returns_from(model, query->start);
 }
 
 static float sum_of(const struct pf_score *score)

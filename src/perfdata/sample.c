@@ -249,30 +249,67 @@ size_t pf_sample_user_frames(const struct pf_record *record, const struct pf_sam
 	return end - marker - 1;
 }
 
-size_t pf_sample_size_with_chain(const struct pf_record *record, const struct pf_sample *sample,
-				 size_t count)
+uint64_t pf_sample_cookie(const struct pf_record *record, const struct pf_sample *sample)
+{
+	size_t marker = entries_before_user(record, sample);
+	const uint8_t *at = record->bytes + sample->callchain_at + marker * WORD;
+
+	return marker + 1 < sample->callchain_count && pf_load_u64(at) == PF_CONTEXT_USER_DEFERRED
+		       ? pf_load_u64(at + WORD)
+		       : 0;
+}
+
+/* Puts room for `count` entries in place of `old_count`, from the `first` on. */
+static uint8_t *resize_entries(struct pf_record *record, const struct pf_sample *sample,
+			       size_t first, size_t old_count, size_t count)
+{
+	size_t at = sample->callchain_at + first * WORD;
+
+	memmove(record->bytes + at + count * WORD, record->bytes + at + old_count * WORD,
+		record->size - at - old_count * WORD);
+	pf_store_u64(record->bytes + sample->callchain_at - WORD,
+		     sample->callchain_count - old_count + count);
+	record->size = (uint32_t)(record->size - old_count * WORD + count * WORD);
+	pf_store_u16(record->bytes + PF_RECORD_SIZE_AT, (uint16_t)record->size);
+	record->changed = true;
+	return record->bytes + at;
+}
+
+bool pf_sample_has_kernel_chain(const struct pf_record *record, const struct pf_sample *sample)
+{
+	return sample->callchain_count > 1 &&
+	       pf_load_u64(record->bytes + sample->callchain_at) == PERF_CONTEXT_KERNEL;
+}
+
+void pf_sample_drop_kernel_chain(struct pf_record *record, struct pf_sample *sample)
+{
+	resize_entries(record, sample, 0, entries_before_user(record, sample), 0);
+	pf_sample_parse(record, sample);
+}
+
+/* A cookie takes the place of one. */
+static size_t user_entries(const struct pf_record *record, const struct pf_sample *sample)
 {
 	const uint8_t *frames;
 
-	return record->size + count * WORD - pf_sample_user_frames(record, sample, &frames) * WORD;
+	return pf_sample_cookie(record, sample) ? 1
+						: pf_sample_user_frames(record, sample, &frames);
+}
+
+size_t pf_sample_size_with_chain(const struct pf_record *record, const struct pf_sample *sample,
+				 size_t count)
+{
+	return record->size + count * WORD - user_entries(record, sample) * WORD;
 }
 
 void pf_sample_set_chain(struct pf_record *record, const struct pf_sample *sample,
-			 const uint64_t *pcs, size_t count)
+			 const uint8_t *entries, size_t count)
 {
-	const uint8_t *frames = record->bytes;
-	size_t old_count = pf_sample_user_frames(record, sample, &frames);
-	size_t at = (size_t)(frames - record->bytes);
-	size_t size = pf_sample_size_with_chain(record, sample, count);
+	uint8_t *at = resize_entries(record, sample, entries_before_user(record, sample) + 1,
+				     user_entries(record, sample), count);
 
-	memmove(record->bytes + at + count * WORD, frames + old_count * WORD,
-		record->size - at - old_count * WORD);
-	memcpy(record->bytes + at, pcs, count * WORD);
-	pf_store_u64(record->bytes + sample->callchain_at - WORD,
-		     sample->callchain_count - old_count + count);
-	record->size = (uint32_t)size;
-	pf_store_u16(record->bytes + PF_RECORD_SIZE_AT, (uint16_t)size);
-	record->changed = true;
+	pf_store_u64(at - WORD, PERF_CONTEXT_USER);
+	memcpy(at, entries, count * WORD);
 }
 
 size_t pf_sample_resolved_size(const struct pf_record *record, const struct pf_sample *sample,

@@ -68,7 +68,8 @@ bool pf_later_needs_statement(const struct pf_late_sample *sample,
 			      const struct pf_judgement *judgement)
 {
 	if (sample->lateness->regime < PF_REGIME_LONG_SKID ||
-	    judgement->reason == PF_REASON_MISSING_OBJECT || judgement->stops_early)
+	    judgement->reason == PF_REASON_MISSING_OBJECT || judgement->stops_early ||
+	    (pf_late_sample_has_chain(sample) && !judgement->inferred))
 		return false;
 	/* Without --realign, a later run does not weigh these at all. */
 	return judgement->chance_after < AS_GOOD_AS_SURE || pf_late_sample_has_own_ip(sample);

@@ -117,10 +117,15 @@ struct pf_error *pf_engine_end_round(struct pf_engine *engine, bool *ret_again)
 struct pf_event_findings pf_engine_findings(const struct pf_engine *engine, uint32_t event)
 {
 	const struct pf_event_regime *found = engine->learner.events[event];
+	enum pf_source source = found->traits.source;
 	struct pf_event_findings findings = { .regime = found->lateness.regime };
 
-	if (findings.regime == PF_REGIME_ONE_STEP || findings.regime == PF_REGIME_LATE_STACK)
-		findings.mean_skid = found->traits.source != PF_SOURCE_PEBS_NEXT_IP;
+	if (source == PF_SOURCE_NONE)
+		findings.regime = PF_REGIME_NONE;
+	else if (findings.regime < PF_REGIME_LONG_SKID ||
+		 (found->traits.has_chains &&
+		  (source == PF_SOURCE_PEBS || source == PF_SOURCE_PEBS_NEXT_IP)))
+		findings.mean_skid = source != PF_SOURCE_PEBS_NEXT_IP;
 	else if (found->has_measured_skid)
 		findings.mean_skid = pf_lanes_sum(found->lateness.mixture * PF_LANE_MEANS);
 	return findings;

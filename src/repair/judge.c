@@ -1,6 +1,7 @@
 #include "repair/judge.h"
 
 #include "learn/precedents.h"
+#include "repair/chains.h"
 #include "repair/deduced.h"
 #include "repair/earlier.h"
 #include "repair/unchanged.h"
@@ -10,54 +11,33 @@
 static void judge_self_consistent(const struct pf_late_sample *sample, enum pf_reason reason,
 				  struct pf_judgement *ret)
 {
-	const struct pf_observation *observation = sample->observation;
-	uint64_t start = pf_late_sample_stack_ip(sample);
-	const struct pf_region *region = pf_space_find(observation->space, start);
-	const struct pf_function *function =
-		region && region->object ? pf_function_at(region->object, start - region->bias)
-					 : NULL;
+	struct pf_leaf leaf;
 
 	ret->reason = reason;
-	ret->starts_elsewhere =
-		function ? !pf_function_covers(function, observation->ip - region->bias)
-			 : region != pf_space_find(observation->space, observation->ip);
-	ret->chance_before = ret->chance_after = function && !ret->starts_elsewhere;
-}
-
-static void judge_without_frame_pointers(const struct pf_region *region, struct pf_judgement *ret)
-{
-	ret->lacks_frame_pointers = true;
-	ret->missing = region ? region->binary : NULL;
-	ret->chance_before = ret->chance_after = 0;
+	ret->starts_elsewhere = pf_starts_elsewhere(sample);
+	ret->chance_before = ret->chance_after =
+		!ret->starts_elsewhere &&
+		pf_leaf_find(sample->observation->space, sample->observation->ip, &leaf);
 }
 
 /* True if the sample's own fields say that it is not to be changed. */
-static bool is_left_alone(const struct pf_policy *policy, const struct pf_scope *scope,
-			  const struct pf_late_sample *sample, struct pf_judgement *ret)
+static bool is_left_alone(struct pf_late_sample *sample, struct pf_judgement *ret)
 {
-	const struct pf_observation *observation = sample->observation;
-	bool is_chain = pf_late_sample_has_chain(sample);
-	bool is_kept = !sample->lateness->realigns;
+	const struct pf_capture *capture = &sample->observation->capture;
 
 	if (!pf_late_sample_has_stack(sample)) {
-		bool has_some =
-			observation->capture.dump_len >= PF_WORD && observation->capture.regs.known;
-
-		ret->reason = has_some	 ? PF_REASON_MISSING_REGISTER
-			      : is_chain ? PF_REASON_LATE_CHAIN
-					 : PF_REASON_NO_STACK;
-	} else if (is_chain && pf_notes_count(policy->notes, scope, PF_REMARK_FRAMELESS) >
-				       pf_notes_count(policy->notes, scope, PF_REMARK_FRAMED)) {
-		ret->reason = is_kept ? PF_REASON_LATE_CHAIN : PF_REASON_NO_FRAME_POINTER;
-		judge_without_frame_pointers(pf_space_find(observation->space, observation->ip),
-					     ret);
+		ret->reason = capture->dump_len >= PF_WORD && capture->regs.known
+				      ? PF_REASON_MISSING_REGISTER
+				      : PF_REASON_NO_STACK;
 	} else if (!pf_late_sample_is_late(sample)) {
 		judge_self_consistent(sample, PF_REASON_SOUND, ret);
-	} else if (pf_late_sample_has_own_ip(sample) && is_kept) {
-		judge_self_consistent(sample, is_chain ? PF_REASON_LATE_CHAIN : PF_REASON_FIXED_IBS,
-				      ret);
-	} else {
+	} else if (!pf_late_sample_has_own_ip(sample) || sample->lateness->realigns) {
 		return false;
+	} else if (pf_late_sample_has_chain(sample)) {
+		pf_late_sample_read(sample);
+		pf_judge_chain_as_recorded(sample, ret);
+	} else {
+		judge_self_consistent(sample, PF_REASON_FIXED_IBS, ret);
 	}
 	return true;
 }
@@ -97,7 +77,7 @@ static void judge_unmarked(const struct pf_policy *policy, struct pf_context *co
 	struct pf_late_sample *sample = &context->sample;
 	struct pf_policy own = *policy;
 
-	if (is_left_alone(policy, context->model.scope, sample, ret))
+	if (is_left_alone(sample, ret))
 		return;
 	if (!pf_late_sample_read(sample)) {
 		pf_judge_unreadable(sample->leaf.region, ret);
@@ -114,6 +94,9 @@ static void judge_unmarked(const struct pf_policy *policy, struct pf_context *co
 		break;
 	case PF_ANSWER_DEDUCED:
 		pf_judge_deduced(sample, &answer->deduction, ret);
+		break;
+	case PF_ANSWER_DEDUCED_CHAIN:
+		pf_judge_deduced_chain(sample, ret);
 		break;
 	case PF_ANSWER_INFERRED:
 		pf_decide(&own, context, ret);
@@ -135,7 +118,7 @@ static void judge_unmarked(const struct pf_policy *policy, struct pf_context *co
 		break;
 	case PF_ANSWER_NO_FRAME_POINTER:
 		ret->reason = PF_REASON_NO_FRAME_POINTER;
-		judge_without_frame_pointers(answer->obstacle, ret);
+		pf_judge_without_frame_pointers(answer->obstacle, ret);
 		break;
 	}
 	if (ret->reason == PF_REASON_NO_EXPLANATION && ret->mark == PF_MARK_NONE &&
@@ -144,10 +127,32 @@ static void judge_unmarked(const struct pf_policy *policy, struct pf_context *co
 	ret->needs_statement = pf_later_needs_statement(sample, ret);
 }
 
+/* They are the interrupt's, so perf would show them under a sample that never entered them. */
+static void drop_kernel_frames(struct pf_judgement *judgement)
+{
+	if (judgement->mark == PF_MARK_NONE &&
+	    pf_reason_verdict(judgement->reason) == PF_CONSISTENT) {
+		judgement->reason = PF_REASON_KERNEL_FRAMES;
+		judgement->mark = PF_MARK_REPAIRED;
+	}
+	judgement->drops_kernel_frames = judgement->mark != PF_MARK_NONE;
+	judgement->chance_before = 0;
+}
+
 void pf_judge(const struct pf_policy *policy, struct pf_context *context, struct pf_judgement *ret)
 {
-	if (pf_earlier_has_written(&context->sample, ret))
+	const struct pf_late_sample *sample = &context->sample;
+	bool has_chain = pf_late_sample_has_chain(sample) && pf_late_sample_has_stack(sample);
+
+	if (pf_earlier_has_written(sample, ret))
 		return;
 	judge_unmarked(policy, context, ret);
-	pf_earlier_restate(context->sample.observation, ret);
+	if (has_chain && sample->lateness->realigns &&
+	    (policy->broken != PF_BROKEN_KEEP || pf_reason_verdict(ret->reason) != PF_BROKEN))
+		pf_trim_chain(sample, ret);
+	if (sample->observation->has_kernel_frames && sample->lateness->realigns)
+		drop_kernel_frames(ret);
+	if (has_chain)
+		pf_note_lost_callers(sample, ret);
+	pf_earlier_restate(sample->observation, ret);
 }

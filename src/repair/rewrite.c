@@ -7,7 +7,9 @@ static void rewrite_chain(const struct pf_observation *observation, struct pf_ju
 {
 	const struct pf_stack *stack = &judgement->stack;
 	size_t count =
-		stack->count + (stack->is_cut ? 0 : observation->chain_count - stack->kept_entry);
+		stack->count +
+		(stack->is_cut ? 0
+			       : observation->chain_count - judgement->garbage - stack->kept_entry);
 
 	if (count > PF_MIN(PF_MAX_FRAMES, observation->chain_room)) {
 		*judgement = (struct pf_judgement){ .reason = PF_REASON_UNWRITABLE };

@@ -2,6 +2,26 @@
 
 #include "code/object.h"
 
+bool pf_starts_elsewhere(const struct pf_late_sample *sample)
+{
+	const struct pf_observation *observation = sample->observation;
+	uint64_t start = pf_late_sample_stack_ip(sample);
+	const struct pf_region *region = pf_space_find(observation->space, start);
+	const struct pf_function *function =
+		region && region->object ? pf_function_at(region->object, start - region->bias)
+					 : NULL;
+
+	return function ? !pf_function_covers(function, observation->ip - region->bias)
+			: region != pf_space_find(observation->space, observation->ip);
+}
+
+void pf_judge_without_frame_pointers(const struct pf_region *region, struct pf_judgement *ret)
+{
+	ret->lacks_frame_pointers = true;
+	ret->missing = region ? region->binary : NULL;
+	ret->chance_before = ret->chance_after = 0;
+}
+
 void pf_judge_unreadable(const struct pf_region *region, struct pf_judgement *ret)
 {
 	if (!region)

@@ -11,32 +11,34 @@ static const struct {
 	enum pf_reason reason;
 	enum pf_severity severity;
 	const char *text;
+	bool is_for_skid; /* with dumps, only skid makes it matter */
 } reason_advice[] = {
-	{ PF_REASON_JIT_CODE, NOTE,
-	  "in or under JIT code, which has no CFI, left unchecked; record with -e cycles to avoid "
-	  "the need" },
+	{ PF_REASON_JIT_CODE, NOTE, "in or under JIT code, which has no CFI, left unchecked",
+	  true },
 	{ PF_REASON_UNWRITABLE, NOTE,
-	  "left unchecked, as no registers and dump make a reader find their stacks; record with "
-	  "-e cycles to avoid the need" },
+	  "left unchecked, as no registers and dump make a reader find their stacks", true },
 	{ PF_REASON_ALREADY_RESOLVED, NOTE,
-	  "found sound and resolved by an earlier run; nothing needs doing" },
-	{ PF_REASON_UNDECODABLE, NOTE,
-	  "at instructions that do not decode, left unchecked; record with -e cycles to avoid the "
-	  "need" },
+	  "found sound and resolved by an earlier run; nothing needs doing", false },
+	{ PF_REASON_UNDECODABLE, NOTE, "at instructions that do not decode, left unchecked", true },
 	{ PF_REASON_MISSING_REGISTER, WARNING,
 	  "left unchecked for want of a register; record without --user-regs, so that all are "
-	  "kept" },
+	  "kept",
+	  false },
 	{ PF_REASON_UNSUPPORTED_ABI, NOTE,
 	  "of 32-bit tasks or in an unknown layout, left unchecked; record those with -e cycles, "
-	  "which avoids the problem" },
+	  "which avoids the problem",
+	  false },
 	{ PF_REASON_HOLD_BACK_LIMIT, WARNING,
 	  "left unchecked, as the pipe could not be held back until their mappings were certain; "
-	  "save the stream to a file and repair that" },
+	  "save the stream to a file and repair that",
+	  false },
 	{ PF_REASON_CONTEXT_STACK, NOTE,
 	  "on the stacks of coroutines (makecontext, Boost), which rightly end where those start; "
-	  "no callers were invented, and nothing needs doing" },
+	  "no callers were invented, and nothing needs doing",
+	  false },
 	{ PF_REASON_ALREADY_REPAIRED, NOTE,
-	  "repaired by an earlier run; to try other options, start from the original recording" },
+	  "repaired by an earlier run; to try other options, start from the original recording",
+	  false },
 };
 
 static void advise_on_broken(struct pf_adviser *adviser)
@@ -50,8 +52,8 @@ static void advise_on_broken(struct pf_adviser *adviser)
 	if (unsure)
 		pf_advise(adviser, NOTE, "broken_samples",
 			  SAMPLES
-			  " fit several stacks, or none; recording with -e cycles avoids the doubt",
-			  COUNT(unsure));
+			  " fit several stacks, or none; recording with %s avoids the doubt",
+			  COUNT(unsure), pf_report_safe_recording(adviser->report));
 	if (total->reasons[PF_REASON_ALREADY_BROKEN] && !total->guessed_earlier)
 		pf_advise(adviser, NOTE, "already_broken",
 			  SAMPLES
@@ -71,12 +73,12 @@ static void advise_on_broken(struct pf_adviser *adviser)
 			  " (%.1f%%) lost callers to a cut, mostly in short, recursive and virtual "
 			  "functions: for a true profile, use --broken=guess, which is the default",
 			  COUNT(total->cut), pf_percent(total->cut, total->precise));
-	if (total->stop_early * 20 > total->precise)
+	if (total->stop_early * 20 > total->precise && !total->chains)
 		pf_advise(adviser, NOTE, "stacks_stop_early",
 			  "the stacks of " SAMPLES " (%.1f%%) stop early for another cause than "
 			  "skid, and do not count as right",
 			  COUNT(total->stop_early), pf_percent(total->stop_early, total->precise));
-	if (total->reasons[PF_REASON_NO_STACK] * 20 > total->precise)
+	if (total->reasons[PF_REASON_NO_STACK] * 20 > total->precise && !total->chains)
 		pf_advise(adviser, WARNING, "no_stack",
 			  SAMPLES " came with no user stack, as when the interrupt arrives in the "
 				  "kernel; record with %s-e cycles to keep them",
@@ -107,17 +109,28 @@ static void advise_on_data_addresses(struct pf_adviser *adviser)
 static void advise_on_realigning(struct pf_adviser *adviser)
 {
 	const struct pf_sample_counts *total = adviser->total;
-	uint64_t late = pf_sample_counts_to_realign(total);
+	uint64_t wrong = total->reasons[PF_REASON_WRONG_CHAIN];
+	uint64_t late = total->reasons[PF_REASON_FIXED_IBS];
 
-	if (!late)
-		return;
-	pf_advise(adviser, WARNING,
-		  total->reasons[PF_REASON_LATE_CHAIN] ? "frame_pointer_chains" : "fixed_ibs",
-		  "the stacks of " SAMPLES
-		  " are those of the IBS interrupt, and at least %.1f%% start in another function "
-		  "than the sampled one, which so gets false callers: --auto rebuilds them for "
-		  "the sampled IP",
-		  COUNT(late), pf_percent(total->start_elsewhere, late));
+	if (wrong)
+		pf_advise(adviser, 100 * wrong > total->chains ? WARNING : NOTE,
+			  "frame_pointer_chains",
+			  "at least %.1f%% of the chains of frame pointers are wrong: %.1f%% start "
+			  "in another "
+			  "function than the sampled one, and %.1f%% more skip a caller or hold "
+			  "garbage; "
+			  "--auto mends them",
+			  pf_percent(wrong, total->chains),
+			  pf_percent(total->start_elsewhere, total->precise),
+			  pf_percent(wrong - PF_MIN(total->start_elsewhere, wrong), total->chains));
+	if (late)
+		pf_advise(adviser, WARNING, "fixed_ibs",
+			  "the stacks of " SAMPLES " are those of the IBS interrupt, and at least "
+						   "%.1f%% start in another function "
+			  "than the sampled one, which so gets false callers: --auto rebuilds them "
+			  "for "
+			  "the sampled IP",
+			  COUNT(late), pf_percent(total->start_elsewhere, total->precise));
 }
 
 static void advise_on_frame_pointers(struct pf_adviser *adviser)
@@ -135,11 +148,16 @@ static void advise_on_frame_pointers(struct pf_adviser *adviser)
 			adviser, 20 * count > adviser->total->precise ? WARNING : NOTE,
 			"no_frame_pointer",
 			"the chains of " SAMPLES
-			" pass through code without frame pointers, such as %s, and are left as "
-			"they are: build it with %s, or record with "
-			"--call-graph dwarf",
+			" pass through code without frame pointers, such as %s, and lack callers "
+			"there: build it with %s, or record with --call-graph dwarf",
 			COUNT(count), most->info->path,
 			pf_frame_pointer_option(pf_language_of_object(most->info->finding.object)));
+	if (adviser->total->with_garbage)
+		pf_advise(adviser, NOTE, "garbage",
+			  "the chains of " SAMPLES
+			  " were cut where code without frame pointers had "
+			  "made garbage of them; nothing needs doing",
+			  COUNT(adviser->total->with_garbage));
 }
 
 static void advise_on_distrust(struct pf_adviser *adviser)
@@ -208,8 +226,11 @@ void pf_advise_on_reasons(struct pf_adviser *adviser)
 
 		if (total->reasons[reason])
 			pf_advise(adviser, reason_advice[i].severity, pf_reason_name(reason),
-				  SAMPLES " %s", COUNT(total->reasons[reason]),
-				  reason_advice[i].text);
+				  SAMPLES " %s%s", COUNT(total->reasons[reason]),
+				  reason_advice[i].text,
+				  reason_advice[i].is_for_skid && !total->chains
+					  ? "; record with -e cycles to avoid the need"
+					  : "");
 	}
 	advise_on_unknown_code(adviser);
 	advise_on_realigning(adviser);

@@ -60,13 +60,8 @@ static bool has_precise_clock(const struct pf_report *report)
 	return false;
 }
 
-/* A chain of frame pointers that reaches its root may still skip a caller. */
 static bool is_sound(const struct pf_report *report)
 {
-	for (size_t i = 0; i < report->event_count; i++)
-		if (report->merged.events[i].samples &&
-		    report->events[i].info.call_graph == PF_CALL_GRAPH_FP)
-			return false;
 	return pf_diagnosis_whole(&report->merged.diagnosis) >= SOUND_PERCENT &&
 	       !report->total.resolved && !pf_report_needs_auto(report) &&
 	       !pf_report_max_stack(report);
@@ -87,18 +82,10 @@ static void advise_on_no_precise_samples(struct pf_adviser *adviser)
 			  "not recorded on x86-64, the only architecture that is repaired, so its "
 			  "stacks are neither checked nor changed");
 	else if ((event = pf_report_precise_event(report, PF_CALL_GRAPH_FP)) &&
-		 pf_source_is_ibs(event->info.source))
+		 event->info.source == PF_SOURCE_IBS_FETCH)
 		pf_advise(adviser, WARNING, "frame_pointer_chains",
-			  "%s was recorded with -g, so there are no stack dumps to repair; on AMD "
-			  "its chains are those of the interrupt, and often show false callers for "
-			  "the sampled function: record with -e cycles, or with --call-graph dwarf "
-			  "and repair that",
-			  event->name);
-	else if (event)
-		pf_advise(adviser, NOTE, "frame_pointer_chains",
-			  "%s was recorded with -g, so there are no stack dumps to repair; its "
-			  "chains are one instruction late, and skip the caller of a function that "
-			  "has no frame: for true callers, record with --call-graph dwarf",
+			  "the chains of %s are those of the interrupt, and are not mended, as its "
+			  "instructions may never have run: record with --call-graph dwarf",
 			  event->name);
 	else if ((event = pf_report_precise_event(report, PF_CALL_GRAPH_LBR)))
 		pf_advise(adviser, NOTE, "lbr_chains",

@@ -1,7 +1,7 @@
 #include "report/cause.h"
 
 #include "code/point.h"
-#include "process/launch.h"
+#include "deduce/chain.h"
 #include "report/obstacle.h"
 #include "unwind/roots.h"
 
@@ -112,20 +112,6 @@ static struct pf_frame frame_of_entry(const struct pf_sample_result *sample,
 	return frame;
 }
 
-/*
- * The C library has no frame pointers, so a chain of them is whole once it gets to the library's
- * call of main or of a thread's function: one through a pointer, into another object.
- */
-static bool is_outermost(const struct pf_frame *callee, const struct pf_frame *caller)
-{
-	const struct pf_call *call =
-		caller->point && callee->point ? pf_point_call(caller->point) : NULL;
-
-	return call && call->target.kind == PF_TARGET_INDIRECT &&
-	       (call->function->object != callee->point->function->object ||
-		pf_call_is_launch(call));
-}
-
 static bool is_root(const struct pf_region *region, const struct pf_frame *frame)
 {
 	return region && ((frame->point ? pf_row_is_root(frame->point->row)
@@ -151,7 +137,7 @@ static void end_of_chain(const struct pf_sample_result *sample, const struct pf_
 	if (last.point && last.point->row->has_callers_elsewhere)
 		cause = PF_CAUSE_OTHER_STACK;
 	else if (sample->was_whole || is_root(region, &last) ||
-		 (sample->is_framed && count > 1 && is_outermost(&callee, &last)))
+		 (sample->is_framed && count > 1 && pf_is_outermost(&callee, &last)))
 		return;
 	if (!sample->is_framed && cause == PF_CAUSE_DUMP_TOO_SMALL && sample->judgement &&
 	    sample->judgement->reason == PF_REASON_ALREADY_BROKEN &&

@@ -14,6 +14,7 @@ static void add_judgement(struct pf_sample_counts *counts, const struct pf_judge
 	counts->stop_early += judgement->stops_early;
 	counts->start_elsewhere += judgement->starts_elsewhere;
 	counts->without_frame_pointers += judgement->lacks_frame_pointers;
+	counts->with_garbage += judgement->garbage != 0;
 
 	bool is_marked = judgement->mark == PF_MARK_BROKEN;
 
@@ -44,6 +45,7 @@ void pf_sample_counts_add_sample(struct pf_sample_counts *counts,
 	if (!sample->judgement)
 		return;
 	add_judgement(counts, sample->judgement);
+	counts->chains += sample->is_framed;
 	counts->with_data_address += sample->has_data_address;
 	counts->without_ip += !sample->ip && sample->judgement->reason == PF_REASON_NO_MAPPING;
 }
@@ -61,6 +63,8 @@ void pf_sample_counts_merge(struct pf_sample_counts *counts, const struct pf_sam
 	counts->stop_early += other->stop_early;
 	counts->start_elsewhere += other->start_elsewhere;
 	counts->without_frame_pointers += other->without_frame_pointers;
+	counts->chains += other->chains;
+	counts->with_garbage += other->with_garbage;
 	counts->without_ip += other->without_ip;
 	counts->inferred += other->inferred;
 	counts->inferred_millionths += other->inferred_millionths;
@@ -94,10 +98,7 @@ double pf_sample_counts_expected_right(const struct pf_sample_counts *counts, en
 
 uint64_t pf_sample_counts_to_realign(const struct pf_sample_counts *counts)
 {
-	uint64_t late =
-		counts->reasons[PF_REASON_LATE_CHAIN] + counts->reasons[PF_REASON_FIXED_IBS];
-
-	return 2 * counts->without_frame_pointers > late ? 0 : late;
+	return counts->reasons[PF_REASON_WRONG_CHAIN] + counts->reasons[PF_REASON_FIXED_IBS];
 }
 
 double pf_sample_counts_guesses_right(const struct pf_sample_counts *counts)

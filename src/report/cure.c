@@ -127,10 +127,11 @@ static const char *fixed_cure(const struct pf_report *report, struct pf_culprit 
 			       ? PF_DELETED_CURE
 			       : causes[culprit.cause].otherwise;
 	case PF_CAUSE_NO_STACK:
-		return report->total.precise ? "record with -e cycles, which keeps them"
-					     : "record without --kernel-callchains or --user-regs";
+		return report->total.precise > report->total.chains
+			       ? "record with -e cycles, which keeps them"
+			       : "record without --kernel-callchains or --user-regs";
 	case PF_CAUSE_BROKEN:
-		return report->total.precise
+		return report->total.precise > report->total.chains
 			       ? "record with -e cycles, which has no skid"
 			       : "that code's CFI is wrong, or needs what no sample holds";
 	default:

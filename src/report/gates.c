@@ -62,7 +62,9 @@ static const char *remedy(const struct pf_sample_counts *total, double failing,
 		return "give the missing binaries with --symfs or --buildid-dir";
 	if (2 * pf_percent(curable_by_realign, total->precise) > failing)
 		return "add --auto";
-	return "-v shows where, and recording with -e cycles avoids it";
+	return total->chains
+		       ? "-v shows where, and recording with -e cycles --call-graph dwarf avoids it"
+		       : "-v shows where, and recording with -e cycles avoids it";
 }
 
 static void print_too_few_whole(const struct pf_outcome *outcome, FILE *out)
@@ -105,7 +107,8 @@ static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 			      "%.2f%% of precise samples are guessed, broken or unchecked, over "
 			      "--max-broken %g; %s",
 			      outcome->input, percent_broken(total), outcome->gates.max_broken,
-			      remedy(total, percent_broken(total), 0));
+			      remedy(total, percent_broken(total),
+				     total->reasons[PF_REASON_WRONG_CHAIN]));
 	if (has_too_few_whole(outcome))
 		print_too_few_whole(outcome, out);
 	if (has_too_few_right(outcome))
@@ -113,7 +116,9 @@ static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 			      GATE_FAILED "%.2f%% of stacks are expected to be right, under "
 					  "--min-right %g; %s",
 			      outcome->input, right, outcome->gates.min_right,
-			      remedy(total, 100 - right, total->start_elsewhere));
+			      remedy(total, 100 - right,
+				     PF_MAX(total->start_elsewhere,
+					    total->reasons[PF_REASON_WRONG_CHAIN])));
 }
 
 void pf_outcome_print_failures(const struct pf_outcome *outcome, FILE *out)

@@ -34,6 +34,14 @@ uint32_t pf_report_suggested_dump(const struct pf_report *report)
 		       : 0;
 }
 
+const char *pf_report_safe_recording(const struct pf_report *report)
+{
+	if (!report->total.chains)
+		return "-e cycles";
+	return pf_report_precise_event(report, PF_CALL_GRAPH_FP) ? "-e cycles --call-graph dwarf"
+								 : "--call-graph dwarf";
+}
+
 const struct pf_event_report *pf_report_precise_event(const struct pf_report *report,
 						      enum pf_call_graph call_graph)
 {

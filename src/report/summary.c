@@ -27,7 +27,7 @@ const char *pf_skid_text(const struct pf_event_report *event, char ret[PF_SKID_T
 	int len = snprintf(ret, PF_SKID_TEXT_SIZE, "%s%s", sources[event->info.source],
 			   regimes[event->findings.regime]);
 
-	if (event->findings.regime >= PF_REGIME_LONG_SKID && event->findings.mean_skid > 0)
+	if (event->findings.regime >= PF_REGIME_LONG_SKID && event->findings.mean_skid > 1)
 		snprintf(ret + len, PF_SKID_TEXT_SIZE - (size_t)len,
 			 "%s of about %.0f instructions",
 			 event->findings.regime == PF_REGIME_LONG_SKID ? "" : ", skid",
@@ -113,7 +113,7 @@ static void print_verdicts(const struct pf_sample_counts *total, FILE *out)
 		  "have a likely stack; %.0f%% of these are expected to be right",
 		  pf_sample_counts_guesses_right(total));
 	print_row(total, out, "broken", unguessed(total),
-		  "have a stack that is cut, doubtful or absent");
+		  "have a stack that is wrong, cut, doubtful or absent");
 	print_row(total, out, "unchecked", pf_sample_counts_verdict(total, PF_UNCHECKED),
 		  "could not be judged, and are as recorded");
 }
@@ -222,8 +222,9 @@ void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FI
 
 	print_names(outcome, out);
 	print_expected(total, "\n  ", out);
-	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " precise in user mode\n", total->samples,
-		pf_plural(total->samples), total->precise);
+	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " %s\n", total->samples,
+		pf_plural(total->samples), total->precise,
+		total->chains ? "with a user stack to judge" : "precise in user mode");
 	if (total->precise)
 		print_verdicts(total, out);
 	print_events(report, verbose, out);
@@ -256,8 +257,8 @@ void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FI
 static void print_counts(const struct pf_sample_counts *counts, FILE *out)
 {
 	print_expected(counts, "; ", out);
-	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " precise", counts->samples,
-		pf_plural(counts->samples), counts->precise);
+	fprintf(out, "%" PRIu64 " sample%s, %" PRIu64 " %s", counts->samples,
+		pf_plural(counts->samples), counts->precise, counts->chains ? "judged" : "precise");
 	if (counts->precise)
 		fprintf(out,
 			": %" PRIu64 " consistent, %" PRIu64 " repaired, %" PRIu64

@@ -154,7 +154,7 @@ struct pf_event_class pf_classify(const struct pf_features *features, const stru
 			    (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 			     attr->config == PERF_COUNT_SW_TASK_CLOCK),
 	};
-	class.traits.has_chains = source == PF_SOURCE_IBS_OP &&
+	class.traits.has_chains = class.is_x86_64 && source != PF_SOURCE_IBS_FETCH &&
 				  class.info.call_graph == PF_CALL_GRAPH_FP &&
 				  !attr->exclude_callchain_user;
 	if (!pf_event_has_dumps(event) && !class.traits.has_chains)

@@ -203,6 +203,7 @@ static bool settle(struct pf_feed *feed)
 		batch->spaces_uncertain = feed->horizon.seen_disorder;
 		feed->settled_time = PF_MAX(feed->settled_time, batch->last_time);
 	}
+	batch->deferred_known = pf_deferred_count(&feed->session->deferred);
 	feed->unsettled = batch->next;
 	feed->unsettled_weight -= pf_block_weight(&batch->block);
 	feed->demand += batch->demand;

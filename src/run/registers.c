@@ -66,8 +66,6 @@ void pf_registers_observe(const struct pf_record *record, const struct pf_sample
 	if (!(record->event->attr.sample_type & PERF_SAMPLE_IP))
 		ret->ip = ret->capture.regs.value[PF_RIP];
 	pf_read_clues(record, sample, source, ret);
-	if (!sample->dump_size && (!sample->abi || !pf_event_has_dumps(record->event)))
-		ret->chain_count = pf_sample_user_frames(record, sample, &ret->chain);
 }
 
 void pf_registers_store(struct pf_record *record, const struct pf_sample *sample,

@@ -15,6 +15,7 @@ struct pf_repairer {
 	struct pf_worker *worker;
 	struct pf_tally *tally;
 	bool logs;
+	size_t deferred_known;
 
 	/* The sample in hand. */
 	struct pf_sample sample;
@@ -61,6 +62,31 @@ static bool is_supported(const struct pf_sample *sample)
 	return !sample->is_opaque && !pf_sample_is_32_bit(sample);
 }
 
+static struct pf_user_chain user_chain(const struct pf_repairer *repairer,
+				       const struct pf_record *record,
+				       const struct pf_sample *sample)
+{
+	uint64_t cookie = pf_sample_cookie(record, sample);
+	struct pf_user_chain chain = { 0 };
+
+	chain.count = cookie ? pf_deferred_find(&repairer->session->deferred,
+						repairer->deferred_known, cookie, &chain.entries)
+			     : pf_sample_user_frames(record, sample, &chain.entries);
+	return chain;
+}
+
+static void observe_chain(const struct pf_record *record, struct pf_user_chain chain,
+			  struct pf_observation *observation)
+{
+	observation->chain = chain.entries;
+	observation->chain_count = chain.count;
+	/* The user part of a kernel sample is as the task left user mode. */
+	if (chain.count && pf_record_cpumode(record) == PERF_RECORD_MISC_KERNEL) {
+		observation->ip = pf_chain_entry(observation, 0);
+		observation->exact_ip = false;
+	}
+}
+
 static struct pf_error *observe(struct pf_repairer *repairer, const struct pf_record *record,
 				const struct pf_sample *sample)
 {
@@ -69,6 +95,8 @@ static struct pf_error *observe(struct pf_repairer *repairer, const struct pf_re
 	pf_registers_observe(record, sample,
 			     pf_session_class(repairer->session, record)->traits.source,
 			     &repairer->observation);
+	if (!sample->dump_size && (!sample->abi || !pf_event_has_dumps(record->event)))
+		observe_chain(record, user_chain(repairer, record, sample), &repairer->observation);
 	return pf_view_get(repairer->view, sample->pid, record->when, &repairer->observation.space);
 }
 
@@ -85,13 +113,13 @@ struct pf_error *pf_repairer_note_addresses(struct pf_repairer *repairer,
 
 	if (err)
 		return err;
+	repairer->deferred_known = SIZE_MAX;
 
-	const uint8_t *chain;
-	size_t chain_count = pf_sample_user_frames(record, sample, &chain);
+	struct pf_user_chain chain = user_chain(repairer, record, sample);
 
 	pf_binaries_note_ip(space, sample->ip);
 	pf_binaries_note_words(space, &sample->ip, 1);
-	pf_binaries_note_words(space, chain, chain_count);
+	pf_binaries_note_words(space, chain.entries, chain.count);
 	pf_binaries_note_words(space, record->bytes + sample->dump_at, sample->dump_len / PF_WORD);
 	return NULL;
 }
@@ -101,6 +129,7 @@ struct pf_error *pf_repairer_train(struct pf_repairer *repairer, const struct pf
 {
 	if (!pf_session_judges(repairer->session, record) || !is_supported(sample))
 		return NULL;
+	repairer->deferred_known = SIZE_MAX;
 
 	struct pf_error *err = observe(repairer, record, sample);
 
@@ -108,15 +137,14 @@ struct pf_error *pf_repairer_train(struct pf_repairer *repairer, const struct pf
 }
 
 static struct pf_error *store_chain(struct pf_repairer *repairer, struct pf_batch *batch,
-				    struct pf_record *record)
+				    struct pf_record *record, struct pf_user_chain chain)
 {
-	size_t count = repairer->result.chains[PF_AFTER].count;
 	struct pf_error *err = pf_block_make_room(
-		&batch->block, record, pf_sample_size_with_chain(record, &repairer->sample, count));
+		&batch->block, record,
+		pf_sample_size_with_chain(record, &repairer->sample, chain.count));
 
 	if (!err)
-		pf_sample_set_chain(record, &repairer->sample, repairer->judgement.rewritten->chain,
-				    count);
+		pf_sample_set_chain(record, &repairer->sample, chain.entries, chain.count);
 	return err;
 }
 
@@ -132,6 +160,8 @@ static void judge(struct pf_repairer *repairer, const struct pf_record *record,
 	size_t without_chain = pf_sample_size_with_chain(record, &repairer->sample, 0);
 
 	observation->is_unsupported = !is_supported(&repairer->sample);
+	observation->has_kernel_frames =
+		!result->in_kernel && pf_sample_has_kernel_chain(record, &repairer->sample);
 	observation->is_space_uncertain = !space_is_certain;
 	observation->chain_room = (PF_RECORD_MAX - PF_MIN(without_chain, PF_RECORD_MAX)) / PF_WORD;
 	pf_worker_judge(repairer->worker, observation, judgement, hypotheses);
@@ -168,8 +198,7 @@ static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_r
 		.was_whole = pf_record_misc(record) & PF_MISC_WHOLE,
 		.was_completed = pf_record_misc(record) & PF_MISC_COMPLETED,
 	};
-	result->chains[PF_BEFORE].count =
-		pf_sample_user_frames(record, sample, &result->chains[PF_BEFORE].entries);
+	result->chains[PF_BEFORE] = user_chain(repairer, record, sample);
 	result->is_framed = pf_session_class(session, record)->info.call_graph == PF_CALL_GRAPH_FP;
 	if (pf_call_graph_is_diagnosed(pf_session_class(session, record)->info.call_graph))
 		result->weight = pf_report_weight(session->report, number);
@@ -248,7 +277,11 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 		err = describe(repairer, record, number);
 	if (err)
 		return err;
-	if (pf_session_judges(session, record))
+
+	const struct pf_user_chain *chains = repairer->result.chains;
+
+	if (pf_session_judges(session, record) &&
+	    (!repairer->result.in_kernel || chains[PF_BEFORE].count))
 		judge(repairer, record, !batch->spaces_uncertain);
 	err = pf_resolver_plan(resolver, session, batch, record, sample, &repairer->result);
 
@@ -259,6 +292,8 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 		return err;
 	if (repairer->result.judgement)
 		mark(repairer, record);
+	if (repairer->result.judgement && repairer->judgement.drops_kernel_frames)
+		pf_sample_drop_kernel_chain(record, sample);
 	/* A repair may have moved the registers' IP, which hotspot would show as one more frame. */
 	if (resolver->drops_dump)
 		err = pf_resolver_store(resolver, session, batch, record, sample,
@@ -269,8 +304,13 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 	else if (repairer->result.after)
 		pf_registers_store(record, sample, repairer->result.after,
 				   repairer->judgement.stack.net_calls);
-	else if (repairer->result.chains[PF_AFTER].count)
-		err = store_chain(repairer, batch, record);
+	else if (chains[PF_AFTER].count)
+		err = store_chain(repairer, batch, record, chains[PF_AFTER]);
+	else if (session->options->engine.realign && chains[PF_BEFORE].count &&
+		 pf_sample_cookie(record, sample) &&
+		 pf_sample_size_with_chain(record, sample, chains[PF_BEFORE].count) <=
+			 PF_RECORD_MAX)
+		err = store_chain(repairer, batch, record, chains[PF_BEFORE]);
 	return err;
 }
 
@@ -300,6 +340,7 @@ struct pf_error *pf_repairer_treat(struct pf_repairer *repairer, struct pf_batch
 	uint64_t number = batch->first_sample;
 	struct pf_error *err = NULL;
 
+	repairer->deferred_known = batch->deferred_known;
 	batch->unparsed = 0;
 	batch->log_count = 0;
 	for (size_t i = 0; !err && i < batch->block.count; i++) {

@@ -48,6 +48,7 @@ struct pf_error *pf_session_init(struct pf_session *session, const struct pf_run
 		.unwinds_all = options->resolve || pf_report_wants_stacks(report),
 	};
 	pf_completer_init(&session->completer);
+	pf_deferred_init(&session->deferred);
 
 	struct pf_error *err = pf_input_open(options->input, &session->input);
 
@@ -68,6 +69,7 @@ struct pf_error *pf_session_init(struct pf_session *session, const struct pf_run
 void pf_session_deinit(struct pf_session *session)
 {
 	pf_completer_deinit(&session->completer);
+	pf_deferred_deinit(&session->deferred);
 	pf_lives_deinit(&session->lives);
 	if (session->engine)
 		pf_engine_destroy(session->engine);
@@ -94,7 +96,7 @@ struct pf_error *pf_session_classify(struct pf_session *session)
 		err = pf_engine_add_event(session->engine, &class->traits);
 		if (!err)
 			err = pf_report_add_event(session->report, &class->info);
-		session->judges_any |= class->traits.source != PF_SOURCE_NONE;
+		session->judges_any |= pf_event_is_judged(&class->traits);
 		session->class_count += !err;
 	}
 	return err;
@@ -169,6 +171,8 @@ struct pf_error *pf_session_take_in(struct pf_session *session, struct pf_pipeli
 
 	if (pf_is_sideband(record->type))
 		return take_in_sideband(session, record);
+	if (record->type == PF_RECORD_CALLCHAIN_DEFERRED)
+		return pf_deferred_add(&session->deferred, record);
 	if (record->type == PERF_RECORD_LOST)
 		session->lost_records += pf_lost_count(record);
 	if (record->type == PERF_RECORD_LOST_SAMPLES)
@@ -195,8 +199,9 @@ bool pf_session_judges(const struct pf_session *session, const struct pf_record 
 {
 	const struct pf_event_class *class = pf_session_class(session, record);
 
-	return class && class->traits.source != PF_SOURCE_NONE &&
-	       pf_record_cpumode(record) == PERF_RECORD_MISC_USER;
+	return class && pf_event_is_judged(&class->traits) &&
+	       (pf_record_cpumode(record) == PERF_RECORD_MISC_USER ||
+		(class->traits.has_chains && pf_record_cpumode(record) == PERF_RECORD_MISC_KERNEL));
 }
 
 bool pf_session_needs_space(const struct pf_session *session, const struct pf_record *record)

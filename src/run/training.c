@@ -24,7 +24,9 @@ struct sweep {
 
 static bool is_long_by_header(const struct pf_session *session, uint32_t event)
 {
-	return pf_source_is_ibs(session->classes[event].traits.source);
+	const struct pf_event_traits *traits = &session->classes[event].traits;
+
+	return pf_source_is_ibs(traits->source) || traits->has_chains;
 }
 
 static bool is_long(const struct pf_session *session, uint32_t event)

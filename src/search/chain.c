@@ -1,12 +1,12 @@
 #include "search/chain.h"
 
 #include "base/array.h"
-#include "code/point.h"
+#include "deduce/chain.h"
 #include "model/calls.h"
 #include "model/slots.h"
+#include "process/callers.h"
 #include "search/caller_tree.h"
 
-#define MAX_ENTRIES 32
 #define MAX_SKIPPED 32
 #define MAX_SEEN_OWNERS 8
 
@@ -17,32 +17,6 @@ struct finder {
 	struct pf_return first; /* of the chain's return addresses into code that can be read */
 	struct pf_function *stopped; /* where the skipped call leads; NULL if out of its object */
 };
-
-void pf_backtrace_of_chain(const struct pf_observation *observation, struct pf_backtrace *ret)
-{
-	ret->end = PF_END_ROOT;
-	ret->is_context = false;
-	for (ret->count = 0; ret->count < PF_MIN(observation->chain_count, MAX_ENTRIES);
-	     ret->count++) {
-		uint64_t pc = pf_chain_entry(observation, ret->count);
-		bool is_return = ret->count > 0;
-		const struct pf_region *region = pf_space_find(observation->space, pc);
-
-		if (!region && is_return)
-			break;
-		ret->frames[ret->count] =
-			(struct pf_frame){ pc, (ret->count + 1) * 2 * PF_WORD, is_return,
-					   region && region->object
-						   ? pf_point_at(region->object,
-								 pc - is_return - region->bias)
-						   : NULL };
-	}
-}
-
-bool pf_has_frame_pointer(struct pf_frame_state state)
-{
-	return state.rbp == 2 * PF_WORD || state.rbp == PF_RBP_REALIGNED;
-}
 
 static bool may_leave_object(const struct pf_model *model, const struct pf_call *call)
 {
@@ -79,7 +53,8 @@ static void try_owner(const struct finder *f, struct pf_function *owner)
 	const struct pf_model *model = f->model;
 	enum pf_query_kind kind = f->query->kind;
 
-	if (f->first.call && !pf_link_may_call(model->scope, f->first.call, owner))
+	if (f->first.call ? !pf_link_may_call(model->scope, f->first.call, owner)
+			  : !pf_entrances_of(model->scope, owner)->is_address_taken)
 		return;
 	if (f->stopped) {
 		add_sites(f, pf_seen_sites(model, kind, f->stopped), owner);
@@ -122,15 +97,16 @@ static void find_skipped(const struct finder *f)
 static int find_stop(struct finder *f)
 {
 	struct pf_query *query = f->query;
+	bool is_skid = pf_kind_is_skid(query->kind);
 
-	if (f->state && !query->stop.function->is_stub)
+	if (is_skid && f->state && !query->stop.function->is_stub)
 		query->kind = PF_QUERY_SKID_TO_IP;
 	if (f->state && pf_has_frame_pointer(*f->state))
 		return 0;
 	f->stopped = query->stop.function;
 	find_skipped(f);
 	/* A library without frame pointers may have made more calls of its own. */
-	if (!query->anchors.count && f->stopped) {
+	if (is_skid && !query->anchors.count && f->stopped) {
 		query->kind = PF_QUERY_SKID_OUTSIDE;
 		f->stopped = NULL;
 		find_skipped(f);

@@ -180,6 +180,29 @@ enum pf_answer_kind pf_ask_with_own_ip(const struct pf_asker *asker,
 	return ask_after_skid(asker, sample, &stop, frame.caller.value[PF_RSP] - PF_WORD, ret);
 }
 
+enum pf_answer_kind pf_ask_of_skipped_caller(const struct pf_asker *asker,
+					     const struct pf_late_sample *sample, uint64_t pc,
+					     struct pf_answer *ret)
+{
+	const struct pf_leaf *leaf = &sample->leaf;
+	const struct pf_backtrace *chain = &sample->unwound;
+
+	ret->obstacle = leaf->region;
+	start_query(asker->model, sample, PF_QUERY_SKIPPED, false, &ret->query);
+	ret->query.stop = pf_position_at(leaf->function, pc - leaf->region->bias);
+	if (!ret->query.stop.block)
+		return PF_ANSWER_UNDECODABLE;
+	if (chain->count == 1 || ret->query.stop.block->state.rbp != PF_RBP_CALLERS)
+		return PF_ANSWER_NO_FRAME_POINTER;
+	ask(asker, ret);
+	if (ret->posterior.count)
+		return PF_ANSWER_INFERRED;
+	if (chain->frames[1].point)
+		return PF_ANSWER_NO_FRAME_POINTER;
+	ret->obstacle = pf_space_find(sample->observation->space, chain->frames[1].pc);
+	return PF_ANSWER_UNREADABLE;
+}
+
 enum pf_answer_kind pf_ask_of_chain(const struct pf_asker *asker,
 				    const struct pf_late_sample *sample, struct pf_answer *ret)
 {

@@ -1,6 +1,9 @@
 #include "search/sample.h"
 
-#include "search/chain.h"
+#include "base/array.h"
+
+/* Those of a chain that are further from the leaf do not matter to a skid. */
+#define MAX_ENTRIES 32
 
 bool pf_late_sample_has_stack(const struct pf_late_sample *sample)
 {
@@ -23,6 +26,8 @@ bool pf_late_sample_has_own_ip(const struct pf_late_sample *sample)
 
 bool pf_late_sample_is_late(const struct pf_late_sample *sample)
 {
+	if (pf_late_sample_has_chain(sample))
+		return true;
 	/* IBS without a valid IP of its own reports the interrupt's. */
 	if (pf_source_is_ibs(sample->lateness->source) ||
 	    sample->lateness->regime == PF_REGIME_FIXED_IBS)
@@ -30,15 +35,35 @@ bool pf_late_sample_is_late(const struct pf_late_sample *sample)
 	return !pf_late_sample_has_own_ip(sample);
 }
 
+bool pf_late_sample_chain_start(const struct pf_late_sample *sample, struct pf_chain_start *ret)
+{
+	return !(pf_source_is_ibs(sample->lateness->source) && sample->observation->exact_ip) &&
+	       pf_deduce_chain_start(sample->observation, &sample->leaf, ret);
+}
+
+static void read_chain(struct pf_late_sample *sample)
+{
+	const struct pf_observation *observation = sample->observation;
+	struct pf_backtrace *unwound = &sample->unwound;
+
+	sample->extent = pf_chain_extent(observation);
+	unwound->end = PF_END_ROOT;
+	unwound->is_context = false;
+	unwound->count = 0;
+	do {
+		unwound->frames[unwound->count] = pf_chain_frame(observation, unwound->count);
+	} while (++unwound->count < PF_MIN(sample->extent.real, MAX_ENTRIES) &&
+		 pf_space_find(observation->space, pf_chain_entry(observation, unwound->count)));
+}
+
 bool pf_late_sample_read(struct pf_late_sample *sample)
 {
 	const struct pf_observation *observation = sample->observation;
+	bool is_readable = pf_leaf_find(observation->space, observation->ip, &sample->leaf);
 
-	if (!pf_leaf_find(observation->space, observation->ip, &sample->leaf))
-		return false;
 	if (pf_late_sample_has_chain(sample))
-		pf_backtrace_of_chain(observation, &sample->unwound);
-	else
+		read_chain(sample);
+	else if (is_readable)
 		pf_unwind(observation->space, &observation->capture, &sample->unwound);
-	return true;
+	return is_readable;
 }

@@ -10,7 +10,6 @@ import functools
 import operator
 import os
 import pickle
-import shlex
 import sys
 import tempfile
 from typing import NamedTuple
@@ -69,10 +68,7 @@ def read_stacks(path: str) -> dict[Key, Stack]:
 def record_real(workload: Workload, folder: str, tool: str) -> dict[Key, Stack]:
     kept = os.path.join(folder, "real.truth")
     if not os.path.exists(kept):
-        loop = shlex.quote(f"while :; do {workload.run}; done".replace("@", workload.fixtures))
-        workloads.run_in(workload, folder,
-                         "perf record -q -N -m 32M -o full -F 3000 -e cpu-clock:u "
-                         f"--call-graph dwarf,65528 -- timeout 1 sh -c {loop}; test -s full")
+        workloads.record_on_clock(workload, folder, "full", "-F 3000 --call-graph dwarf,65528")
         full = os.path.join(folder, "full")
         for name, size in SIZES.items():
             output_of([sys.executable, "-B", EDIT, full, f"{folder}/{name}.data", f"--dump={size}"])

@@ -29,6 +29,7 @@ REGIMES = {
     "ibs-timed": "ibs-timed,address",
     "zen4-timed": "zen4-timed,address",
 }
+CHAIN_REGIMES = {"pebs-g": "intel-c,graph=fp", "zen3-g": "ibs,graph=fp", "zen4-g": "zen4,graph=fp"}
 # For the survey and the large recordings, of which all regimes would take too much room.
 MAIN_REGIMES = ["one-step", "ibs", "ibs-address", "zen4-address", "zen4-timed"]
 # A third of a second at perf's usual rate, and more than a training set holds.
@@ -111,6 +112,13 @@ def run_in(workload: Workload, folder: str, command: str) -> None:
                          + done.stderr.decode(errors="replace")[-2000:])
 
 
+def record_on_clock(workload: Workload, folder: str, output: str, options: str) -> None:
+    """With the real perf, for a second."""
+    loop = shlex.quote(f"while :; do {workload.run}; done".replace("@", workload.fixtures))
+    run_in(workload, folder, f"perf record -q -N -m 32M -o {output} -e cpu-clock:u {options} "
+                             f"-- timeout 1 sh -c {loop}; test -s {output}")
+
+
 def record(workload: Workload, folder: str, simulator: str, samples: int,
            regimes: list[str]) -> None:
     """Makes those regimes' recordings in the folder, unless an earlier call has finished them."""
@@ -125,7 +133,7 @@ def record(workload: Workload, folder: str, simulator: str, samples: int,
     if os.path.exists(finished):
         os.remove(finished)
     variables = re.findall(r"^(?:\w+=\S* )*", workload.run)[0]
-    outputs = " ".join(f"-o {regime}.data,{REGIMES[regime]},dump={workload.dump}"
+    outputs = " ".join(f"-o {regime}.data,{(REGIMES | CHAIN_REGIMES)[regime]},dump={workload.dump}"
                        for regime in regimes)
     run_in(workload, folder,
            f"{variables}{shlex.quote(simulator)} --repeat --unscored --buildid-dir .debug "

@@ -8,6 +8,9 @@ from typing import Callable
 import perfdata
 from perfdata import ROUND, SAMPLE, Recording, Sample, kind, make_record, misc, u64, words
 
+CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_USER_DEFERRED = (2**64 - one for one in (128, 512, 640))
+KERNEL_TEXT = 0xffffffff81001234
+
 
 def patched(record: bytes, at: int, new: bytes) -> bytes:
     return record[:at] + new + record[at + len(new):]
@@ -148,6 +151,68 @@ def long_paths(recording: Recording) -> None:
         for number in range(35000)]
 
 
+def chain_of(sample: Sample) -> list[int]:
+    return [u64(sample.record, sample.chain_at + 8 + 8 * index)
+            for index in range(u64(sample.record, sample.chain_at))]
+
+
+def with_chain(sample: Sample, chain: list[int], rest: bytes | None = None) -> bytes:
+    """`rest` takes the place of all that follows the chain."""
+    if rest is None:
+        rest = sample.record[sample.chain_at + 8 + 8 * len(chain_of(sample)):]
+    return make_record(SAMPLE, sample.record[8:sample.chain_at] + words(len(chain), *chain) + rest,
+                       misc(sample.record))
+
+
+def walked(recording: Recording) -> None:
+    """As -g would have recorded it: RBP is followed through each dump, as the kernel does."""
+    def walk(sample: Sample) -> bytes:
+        rbp, rsp, rip = map(sample.register, (6, 7, 8))
+        chain = [rip]
+        while len(chain) < 127 and 0 <= rbp - rsp <= len(sample.stack) - 16:
+            rbp, caller = struct.unpack_from("<2Q", sample.stack, rbp - rsp)
+            chain.append(caller)
+        return with_chain(sample, [*chain_of(sample), CONTEXT_USER, *chain],
+                          sample.record[sample.tail_at:])
+
+    change_samples(recording, walk)
+    for event in recording.events:
+        for at, bits in (24, 3 << 12), (40, 1 << 22), (80, 2**64 - 1), (88, 2**32 - 1):
+            event.attr = patched(event.attr, at, words(u64(event.attr, at) & ~bits))
+
+
+def interrupted_in_kernel(recording: Recording) -> None:
+    """Each user sample has the kernel's frames, as when its skid ran into a system call."""
+    change_samples(recording, lambda sample: with_chain(
+        sample, [CONTEXT_KERNEL, KERNEL_TEXT, *chain_of(sample)]))
+
+
+def in_kernel(recording: Recording) -> None:
+    """Each sample is the kernel's, and its chain goes on in user mode as it did."""
+    interrupted_in_kernel(recording)
+    change_samples(recording, lambda sample: patched(
+        patched(sample.record, sample.time_at - 16, words(KERNEL_TEXT)), 4, struct.pack("<H", 1)))
+
+
+def deferred(recording: Recording) -> None:
+    """As --call-graph fp,defer: the user part of each chain follows in a record of its own."""
+    fields, records = u64(recording.events[0].attr, 24), []
+    for cookie, record in enumerate(recording.records, 1):
+        if kind(record) != SAMPLE:
+            records.append(record)
+            continue
+        sample = Sample(recording, record)
+        chain = chain_of(sample)
+        user = chain[chain.index(CONTEXT_USER) + 1:]
+        assert not fields & 0x10008, "the sample's fields from its ids on must be its sample_id"
+        records += [with_chain(sample, [*chain[:-len(user) - 1], CONTEXT_USER_DEFERRED, cookie]),
+                    make_record(22, words(cookie, len(user), *user)
+                                + record[sample.time_at - 8:sample.chain_at - 8], 2)]
+    recording.records = records
+    for bit in 38, 39:
+        set_attr_bit(recording, 40, bit)
+
+
 def big_dyn_size(recording: Recording) -> None:
     """Damage to the last sample only."""
     last = recording.samples()[-1]
@@ -194,7 +259,7 @@ def main() -> None:
     known: list[Callable[[Recording], None]] = [
         strangers, aux, small_aux, overwrite, late_maps, no_rounds, no_samples, only_samples, guest,
         nothing, task_32, new_field, other_arch, big_dyn_size, no_stacks, no_ips, other_inodes,
-        other_libc, lost, long_paths]
+        other_libc, lost, long_paths, walked, interrupted_in_kernel, in_kernel, deferred]
     edits = {edit.__name__.replace("_", "-"): edit for edit in known}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("input", type=Path)
