@@ -37,6 +37,9 @@ enum pf_effect {
 	PF_EFFECT_RBP_OTHER,	/* if it is loaded from the stack, that word ends at rsp + amount */
 };
 
+/* The amount of a mov (%rbp),%rbp. */
+#define PF_LOADED_FROM_RBP (-1)
+
 enum pf_target_kind {
 	PF_TARGET_DIRECT,
 	PF_TARGET_SLOT, /* read from a fixed address, such as a GOT entry */

@@ -28,6 +28,12 @@ struct pf_frame_state {
 	int32_t rbp;   /* CFA - RBP if positive, else one of the PF_RBP_ values */
 };
 
+/* Go points RBP below RSP for a call of duffzero or duffcopy, which so get a frame. */
+static inline bool pf_frames_callee(struct pf_frame_state state)
+{
+	return state.depth > 0 && state.rbp == state.depth + 16;
+}
+
 /* The state from this offset on. */
 struct pf_state_change {
 	uint32_t offset;

@@ -14,7 +14,7 @@
 
 static inline bool pf_has_frame_pointer(struct pf_frame_state state)
 {
-	return state.rbp == 2 * PF_WORD || state.rbp == PF_RBP_REALIGNED;
+	return state.rbp == 2 * PF_WORD || state.rbp == PF_RBP_REALIGNED || pf_frames_callee(state);
 }
 
 bool pf_frame_has_frame_pointer(const struct pf_frame *frame);

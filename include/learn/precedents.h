@@ -1,22 +1,30 @@
 /*
- * After a switch of stacks, the dump says nothing of the sampled one. But the other samples of the
- * function that switches are a fair draw of its callers, so one of them lends its stack.
+ * A dump from after a switch of stacks says nothing of the sampled stack, nor does a chain from
+ * code that has reused RBP. But a function's other samples are a fair draw of its callers, so one
+ * of them lends its stack.
  */
 #ifndef PF_LEARN_PRECEDENTS_H
 #define PF_LEARN_PRECEDENTS_H
 
 #include "base/memo.h"
-#include "deduce/leaf.h"
-#include "unwind/stack.h"
 #include "unwind/unwind.h"
 
-/* From any thread. Only a short stack that reaches its root is kept. */
-void pf_precedents_add(struct pf_memo *precedents, const struct pf_leaf *leaf,
-		       const struct pf_backtrace *recorded);
+struct pf_precedent {
+	uint64_t identity;  /* of its sample */
+	uint64_t functions; /* a hash */
+	size_t count;
+	struct {
+		uint64_t pc;
+		uint64_t below_root; /* its RSP */
+	} callers[];
+};
 
-/* Returns the share of the precedents that have the drawn stack; 0 if there is none. */
-double pf_precedents_draw(const struct pf_memo *precedents,
-			  const struct pf_observation *observation, const struct pf_leaf *leaf,
-			  struct pf_stack *ret);
+/* From any thread. `frames` go from the function's own to the root. A few are kept, by lot. */
+void pf_precedents_add(struct pf_memo *precedents, uint64_t identity, const struct pf_frame *frames,
+		       size_t count);
+
+/* NULL if there is none. *ret_chance is that a further sample has the same functions. */
+const struct pf_precedent *pf_precedents_draw(const struct pf_memo *precedents, uint64_t identity,
+					      uint64_t function_address, double *ret_chance);
 
 #endif

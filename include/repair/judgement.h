@@ -4,6 +4,7 @@
 
 #include "code/function.h"
 #include "deduce/observation.h"
+#include "learn/precedents.h"
 #include "model/terms.h"
 #include "repair/verdict.h"
 #include "rewrite/rebuild.h"
@@ -72,6 +73,7 @@ struct pf_judgement {
 	/* Unless NONE, the sample is to be marked so, and rewritten if `stack` has frames. */
 	enum pf_mark mark;
 	struct pf_stack stack;
+	const struct pf_precedent *lent; /* or NULL; its callers follow the stack, in a chain */
 	const struct pf_rewritten *rewritten; /* or NULL; it lasts until the next judgement */
 	struct pf_binary *missing;	      /* that is missing, or lacks CFI or frame pointers */
 	const struct pf_function *distrusted; /* PF_REASON_DISTRUSTED: whose share would move */

@@ -73,9 +73,12 @@ struct pf_frame_state pf_state_after(const struct pf_listed *at)
 		break;
 	}
 
+	if (insn->amount == PF_LOADED_FROM_RBP && pf_frames_callee(state))
+		return (struct pf_frame_state){ state.depth, 16 };
+
 	/* Before 1.21, Go restores RBP with a mov from the word that it points to. */
 	bool is_restored =
-		insn->amount && state.rbp > 0 && state.depth - insn->amount == state.rbp - 8;
+		insn->amount > 0 && state.rbp > 0 && state.depth - insn->amount == state.rbp - 8;
 
 	return (struct pf_frame_state){ state.depth, is_restored ? PF_RBP_CALLERS : PF_RBP_OTHER };
 }

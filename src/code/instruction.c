@@ -166,10 +166,13 @@ static enum pf_effect effect_of_operands(const struct decoded *d, int32_t *ret_a
 
 	const ZydisDecodedOperand *from = &d->operands[1];
 
-	if (d->insn.mnemonic == ZYDIS_MNEMONIC_MOV && d->insn.operand_width == 64 &&
-	    from->type == ZYDIS_OPERAND_TYPE_MEMORY && from->mem.base == ZYDIS_REGISTER_RSP &&
-	    from->mem.index == ZYDIS_REGISTER_NONE && (uint64_t)from->mem.disp.value < MAX_AMOUNT)
+	if (d->insn.mnemonic != ZYDIS_MNEMONIC_MOV || d->insn.operand_width != 64 ||
+	    from->type != ZYDIS_OPERAND_TYPE_MEMORY || from->mem.index != ZYDIS_REGISTER_NONE)
+		return PF_EFFECT_RBP_OTHER;
+	if (from->mem.base == ZYDIS_REGISTER_RSP && (uint64_t)from->mem.disp.value < MAX_AMOUNT)
 		*ret_amount = (int32_t)from->mem.disp.value + 8;
+	else if (from->mem.base == ZYDIS_REGISTER_RBP && !from->mem.disp.value)
+		*ret_amount = PF_LOADED_FROM_RBP;
 	return PF_EFFECT_RBP_OTHER;
 }
 

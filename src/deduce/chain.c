@@ -98,8 +98,13 @@ bool pf_deduce_chain_start(const struct pf_observation *observation, const struc
 	struct pf_return to;
 
 	*ret = (struct pf_chain_start){ false, next.pc, state_of(&next) };
-	if (next.pc == observation->ip)
+	if (next.pc == observation->ip) {
+		struct pf_frame caller = pf_chain_frame(observation, observation->chain_count > 1);
+
+		if (state_of(&caller) && pf_frames_callee(*state_of(&caller)))
+			ret->state = state_of(&caller);
 		return true;
+	}
 	/* Of code that cannot be read, only a return into other code shows. */
 	if (leaf->function ? leaf->insn.transfer == PF_TRANSFER_RETURN : next.point != NULL) {
 		ret->has_returned = pf_return_from_word(observation->space, next.pc, &to);

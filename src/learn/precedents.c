@@ -1,84 +1,67 @@
 #include "learn/precedents.h"
 
-#include <math.h>
+#include "code/point.h"
 
-#include "unwind/step.h"
+#define PLACES 64
 
-struct precedent {
-	struct pf_key key; /* the function's address, and a hash of the callers */
-	atomic_uint count;
-	size_t caller_count;
-	struct {
-		uint64_t pc;
-		uint64_t below_root; /* its RSP */
-	} callers[PF_MAX_LOST + 1];
+/* Each place goes to the least identity that falls on it, in whatever order they come. */
+struct places {
+	struct pf_key key;
+	_Atomic(const struct pf_precedent *) items[PLACES];
 };
 
-static uint64_t address_of(const struct pf_leaf *leaf)
+static bool yields_to(const struct pf_precedent *holder, uint64_t identity)
 {
-	return leaf->function->start + leaf->region->bias;
+	return !holder || holder->identity > identity;
 }
 
-void pf_precedents_add(struct pf_memo *precedents, const struct pf_leaf *leaf,
-		       const struct pf_backtrace *recorded)
+void pf_precedents_add(struct pf_memo *precedents, uint64_t identity, const struct pf_frame *frames,
+		       size_t count)
 {
-	struct precedent blank = { .key.a = address_of(leaf), .caller_count = recorded->count - 1 };
+	uint64_t bias = frames->pc - frames->is_return - pf_point_vaddr(frames->point);
+	uint64_t function_address = frames->point->function->start + bias;
+	struct places *places = pf_memo_need(
+		precedents, &(struct places){ .key.a = function_address }, sizeof(*places));
+	const struct pf_precedent *holder = places ? places->items[identity % PLACES] : NULL;
 
-	if (recorded->end != PF_END_ROOT || recorded->count < 2 ||
-	    blank.caller_count > PF_MAX_LOST + 1)
+	if (!places || count < 2 || !yields_to(holder, identity))
 		return;
-	for (size_t i = 0; i < blank.caller_count; i++) {
-		const struct pf_frame *frame = &recorded->frames[i + 1];
 
-		blank.callers[i].pc = frame->pc;
-		blank.callers[i].below_root = recorded->frames[recorded->count - 1].sp - frame->sp;
-		blank.key.b = pf_hash_mix(pf_hash_mix(blank.key.b, frame->pc),
-					  blank.callers[i].below_root);
+	struct pf_precedent *new =
+		pf_memo_allocate(precedents, sizeof(*new) + (count - 1) * sizeof(new->callers[0]));
+
+	if (!new)
+		return;
+	*new = (struct pf_precedent){ .identity = identity, .count = count - 1 };
+	for (size_t i = 1; i < count; i++) {
+		new->callers[i - 1].pc = frames[i].pc;
+		new->callers[i - 1].below_root = frames[count - 1].sp - frames[i].sp;
+		new->functions = pf_hash_mix(
+			new->functions, frames[i].point ? frames[i].point->function->start : 0);
 	}
-
-	struct precedent *precedent = pf_memo_need(precedents, &blank, sizeof(blank));
-
-	if (precedent)
-		precedent->count++;
+	while (yields_to(holder, identity) &&
+	       !atomic_compare_exchange_weak(&places->items[identity % PLACES], &holder, new))
+		continue;
 }
 
-/* The least of these falls to each precedent in proportion to its count, in any order. */
-static double waiting_time(const struct precedent *precedent, uint64_t identity)
+const struct pf_precedent *pf_precedents_draw(const struct pf_memo *precedents, uint64_t identity,
+					      uint64_t function_address, double *ret_chance)
 {
-	uint32_t draw = (uint32_t)pf_hash_mix(pf_hash_mix(identity, precedent->key.b), 0);
+	const struct places *places = pf_memo_find(precedents, PF_KEY(function_address, 0));
+	const struct pf_precedent *held[PLACES];
+	size_t count = 0;
+	size_t alike = 0;
 
-	return -log((draw + 0.5) / (UINT32_MAX + 1.0)) / precedent->count;
-}
+	for (size_t i = 0; places && i < PLACES; i++)
+		count += (held[count] = places->items[i]) != NULL;
+	if (!count)
+		return NULL;
 
-double pf_precedents_draw(const struct pf_memo *precedents,
-			  const struct pf_observation *observation, const struct pf_leaf *leaf,
-			  struct pf_stack *ret)
-{
-	const struct precedent *drawn = NULL;
-	const struct precedent *one;
-	unsigned total = 0;
+	const struct pf_precedent *drawn = held[identity % count];
 
-	for (size_t at = 0; (one = pf_memo_next(precedents, &at));) {
-		if (one->key.a != address_of(leaf))
-			continue;
-		total += one->count;
-		if (!drawn || waiting_time(one, observation->identity) <
-				      waiting_time(drawn, observation->identity))
-			drawn = one;
-	}
-	if (!drawn)
-		return 0;
-
-	/* All of it is laid out below the dump. */
-	uint64_t root_sp = observation->capture.regs.value[PF_RSP];
-
-	*ret = (struct pf_stack){ .count = drawn->caller_count,
-				  .caller = observation->capture.regs };
-	for (size_t i = 0; i < drawn->caller_count; i++)
-		ret->frames[i] = (struct pf_stack_frame){
-			i ? drawn->callers[i - 1].pc : observation->ip,
-			root_sp - drawn->callers[i].below_root,
-		};
-	pf_set_reg(&ret->caller, PF_RIP, drawn->callers[drawn->caller_count - 1].pc);
-	return (double)drawn->count / total;
+	for (size_t i = 0; i < count; i++)
+		alike += held[i]->functions == drawn->functions;
+	/* One more stands for a stack that none has had. */
+	*ret_chance = (double)alike / (double)(count + 1);
+	return drawn;
 }

@@ -183,15 +183,41 @@ static struct pf_error *add_deduction(const struct pf_trainee *trainee,
 			deduction.fit == PF_FIT_CERTAIN);
 }
 
-static void note_function(const struct pf_trainee *trainee, const struct pf_scope *scope,
-			  struct pf_late_sample *sample)
+static void add_precedent(const struct pf_trainee *trainee,
+			  const struct pf_observation *observation, const struct pf_frame *frames,
+			  size_t count)
 {
-	const struct pf_summary *summary = pf_function_summary(sample->leaf.function);
+	if (frames->point)
+		pf_precedents_add(&trainee->notes->precedents, observation->identity, frames,
+				  count);
+}
 
-	if (summary->switch_end && !pf_late_sample_has_chain(sample) &&
-	    pf_late_sample_read(sample) &&
-	    !pf_disagreeing_calls(scope, sample->observation->space, &sample->unwound, 1))
-		pf_precedents_add(&trainee->notes->precedents, &sample->leaf, &sample->unwound);
+/* Only a function that switches stacks has a use for it, and only a short one can be laid out. */
+static void note_dump(const struct pf_trainee *trainee, const struct pf_scope *scope,
+		      struct pf_late_sample *sample)
+{
+	const struct pf_backtrace *unwound = &sample->unwound;
+
+	if (pf_function_summary(sample->leaf.function)->switch_end && pf_late_sample_read(sample) &&
+	    !pf_disagreeing_calls(scope, sample->observation->space, unwound, 1) &&
+	    unwound->end == PF_END_ROOT && unwound->count <= PF_MAX_LOST + 2 &&
+	    unwound->frames->point && unwound->frames->point->function == sample->leaf.function)
+		add_precedent(trainee, sample->observation, unwound->frames, unwound->count);
+}
+
+/* From its first frame that has a frame pointer. The sample must have been read. */
+static void note_chain(const struct pf_trainee *trainee, const struct pf_late_sample *sample)
+{
+	struct pf_frame frames[PF_PERF_MAX_STACK];
+	size_t count = PF_MIN(sample->extent.real, PF_PERF_MAX_STACK);
+	size_t first = !pf_frame_has_frame_pointer(sample->unwound.frames);
+
+	if (!pf_source_is_ibs(sample->lateness->source) || sample->extent.frameless ||
+	    count <= first)
+		return;
+	for (size_t i = 0; i < count; i++)
+		frames[i] = pf_chain_frame(sample->observation, i);
+	add_precedent(trainee, sample->observation, frames + first, count - first);
 }
 
 /* One step shows the call that it makes, or returns from, even if the callee has no frame. */
@@ -219,11 +245,15 @@ static void add_step(const struct pf_trainee *trainee, const struct pf_model *mo
 static struct pf_error *count_unmarked(const struct pf_trainee *trainee, struct pf_model *model,
 				       struct pf_late_sample *sample, struct pf_query *room)
 {
-	note_function(trainee, model->scope, sample);
+	if (pf_late_sample_has_chain(sample)) {
+		add_recorded(trainee, model, sample);
+		add_step(trainee, model, sample);
+		note_chain(trainee, sample);
+		return NULL;
+	}
+	note_dump(trainee, model->scope, sample);
 	if (pf_late_sample_has_own_ip(sample)) {
 		add_recorded(trainee, model, sample);
-		if (pf_late_sample_has_chain(sample))
-			add_step(trainee, model, sample);
 	} else if (sample->lateness->regime == PF_REGIME_LONG_SKID) {
 		sample->unwound.count = 0;
 		pf_find_anchors_alone(model, sample, room);

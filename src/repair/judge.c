@@ -42,16 +42,45 @@ static bool is_left_alone(struct pf_late_sample *sample, struct pf_judgement *re
 	return true;
 }
 
-static void judge_switched(const struct pf_policy *policy, const struct pf_late_sample *sample,
-			   struct pf_judgement *ret)
+/* All of it is laid out below the dump. */
+static void lay_out_below(const struct pf_observation *observation, const struct pf_precedent *lent,
+			  struct pf_stack *ret)
 {
-	ret->reason = PF_REASON_OTHER_STACK;
-	if (policy->broken != PF_BROKEN_GUESS)
-		return;
-	ret->confidence = ret->chance_after = pf_precedents_draw(
-		&policy->notes->precedents, sample->observation, &sample->leaf, &ret->stack);
-	ret->inferred = true;
-	ret->mark = ret->stack.count ? PF_MARK_BROKEN : PF_MARK_NONE;
+	*ret = (struct pf_stack){ .count = lent->count, .caller = observation->capture.regs };
+	for (size_t i = 0; i < lent->count; i++)
+		ret->frames[i] = (struct pf_stack_frame){
+			i ? lent->callers[i - 1].pc : observation->ip,
+			observation->capture.regs.value[PF_RSP] - lent->callers[i].below_root,
+		};
+	pf_set_reg(&ret->caller, PF_RIP, lent->callers[lent->count - 1].pc);
+}
+
+/* For a sample whose own stack says nothing. False if there is none to lend. */
+static bool lend_stack(const struct pf_policy *policy, const struct pf_late_sample *sample,
+		       struct pf_judgement *ret)
+{
+	const struct pf_observation *observation = sample->observation;
+	const struct pf_leaf *leaf = &sample->leaf;
+	bool has_chain = pf_late_sample_has_chain(sample);
+	double chance = 0;
+	const struct pf_precedent *lent =
+		pf_precedents_draw(&policy->notes->precedents, observation->identity,
+				   leaf->function->start + leaf->region->bias, &chance);
+
+	if (!lent || policy->broken != PF_BROKEN_GUESS ||
+	    (!has_chain && lent->count > PF_MAX_LOST + 1))
+		return false;
+	*ret = (struct pf_judgement){ .reason = has_chain ? PF_REASON_AMBIGUOUS
+							  : PF_REASON_OTHER_STACK,
+				      .inferred = true,
+				      .confidence = chance,
+				      .chance_after = chance,
+				      .mark = PF_MARK_BROKEN,
+				      .stack = { .count = 1, .frames[0].pc = observation->ip },
+				      .lent = has_chain ? lent : NULL };
+	if (!has_chain)
+		lay_out_below(observation, lent, &ret->stack);
+	return true;
 }
 
 /* Nothing is known to be wrong with it, so it is changed only for a whole other stack. */
@@ -102,7 +131,8 @@ static void judge_unmarked(const struct pf_policy *policy, struct pf_context *co
 		pf_decide(&own, context, ret);
 		break;
 	case PF_ANSWER_SWITCHED:
-		judge_switched(&own, sample, ret);
+		if (!lend_stack(&own, sample, ret))
+			ret->reason = PF_REASON_OTHER_STACK;
 		break;
 	case PF_ANSWER_MISFIT:
 		judge_misfit(&own, context, ret);
@@ -117,6 +147,8 @@ static void judge_unmarked(const struct pf_policy *policy, struct pf_context *co
 		ret->reason = PF_REASON_MISSING_REGISTER;
 		break;
 	case PF_ANSWER_NO_FRAME_POINTER:
+		if (pf_kind_is_skid(answer->query.kind) && lend_stack(&own, sample, ret))
+			break;
 		ret->reason = PF_REASON_NO_FRAME_POINTER;
 		pf_judge_without_frame_pointers(answer->obstacle, ret);
 		break;
@@ -147,6 +179,7 @@ void pf_judge(const struct pf_policy *policy, struct pf_context *context, struct
 	if (pf_earlier_has_written(sample, ret))
 		return;
 	judge_unmarked(policy, context, ret);
+	has_chain &= !ret->lent;
 	if (has_chain && sample->lateness->realigns &&
 	    (policy->broken != PF_BROKEN_KEEP || pf_reason_verdict(ret->reason) != PF_BROKEN))
 		pf_trim_chain(sample, ret);

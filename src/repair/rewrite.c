@@ -6,20 +6,22 @@ static void rewrite_chain(const struct pf_observation *observation, struct pf_ju
 			  struct pf_rewritten *ret)
 {
 	const struct pf_stack *stack = &judgement->stack;
-	size_t count =
-		stack->count +
-		(stack->is_cut ? 0
-			       : observation->chain_count - judgement->garbage - stack->kept_entry);
+	const struct pf_precedent *lent = judgement->lent;
+	size_t kept = stack->is_cut
+			      ? 0
+			      : observation->chain_count - judgement->garbage - stack->kept_entry;
+	size_t count = stack->count + (lent ? lent->count : kept);
 
 	if (count > PF_MIN(PF_MAX_FRAMES, observation->chain_room)) {
 		*judgement = (struct pf_judgement){ .reason = PF_REASON_UNWRITABLE };
 		return;
 	}
-	for (size_t i = 0; i < count; i++)
-		ret->chain[i] =
-			i < stack->count
-				? stack->frames[i].pc
-				: pf_chain_entry(observation, stack->kept_entry + i - stack->count);
+	for (size_t i = 0; i < stack->count; i++)
+		ret->chain[i] = stack->frames[i].pc;
+	for (size_t i = 0; stack->count + i < count; i++)
+		ret->chain[stack->count + i] =
+			lent ? lent->callers[i].pc
+			     : pf_chain_entry(observation, stack->kept_entry + i);
 	ret->chain_count = count;
 	judgement->rewritten = ret;
 }

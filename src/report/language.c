@@ -20,15 +20,18 @@ enum pf_language pf_language_of_jit(const struct pf_space *space)
 	return PF_LANGUAGE_OTHER;
 }
 
-/* Even stripped, it has the source paths of its standard library's panics. */
+/* Even stripped, a program has the source paths of its standard library. */
 enum pf_language pf_language_of_object(const struct pf_object *object)
 {
-	return object && pf_object_has_text(object, "library/core/src/") ? PF_LANGUAGE_RUST
-									 : PF_LANGUAGE_OTHER;
+	if (object && pf_object_has_text(object, "library/core/src/"))
+		return PF_LANGUAGE_RUST;
+	return object && pf_object_has_text(object, "runtime/proc.go") ? PF_LANGUAGE_GO : PF_LANGUAGE_OTHER;
 }
 
 const char *pf_frame_pointer_option(enum pf_language language)
 {
+	if (language == PF_LANGUAGE_GO)
+		return "frame pointers in its assembly and its C";
 	return language == PF_LANGUAGE_RUST ? "-C force-frame-pointers=yes"
 					    : "-fno-omit-frame-pointer";
 }
