@@ -431,6 +431,8 @@ repair_tests = \
 	tests/cli/complete.sh \
 	tests/cli/diagnosis.sh \
 	tests/cli/fit.sh \
+	tests/cli/kabylake.sh \
+	tests/cli/skipped-callers.sh \
 	tests/cli/zen4.sh \
 	tests/cli/expected-right.sh \
 	tests/cli/gates.sh \

@@ -6,7 +6,7 @@
 . "$(dirname "$0")/lib.sh"
 
 perf_tests=(reader-perf live-perf pebs-perf{,-commands,-originals,-process} shares
-	whole-files whole-runtimes live-binaries)
+	whole-files whole-runtimes live-binaries skipped-callers)
 
 test_in_root() {
 	local sources

@@ -418,7 +418,7 @@ void pf_options_print_help(FILE *out)
 	      "  or:  " PF_PROGRAM " [OPTION]... --in-place FILE...\n"
 	      "  or:  " PF_PROGRAM " [OPTION]... -n FILE...\n"
 	      "Repair the call graphs of a perf recording made with DWARF stack dumps and a\n"
-	      "precise event (Intel PEBS or AMD IBS). FILE may be - for a pipe.\n",
+	      "precise event (Intel PEBS or AMD IBS), or with -g. FILE may be - for a pipe.\n",
 	      out);
 	for (size_t i = 0; i < PF_ARRAY_SIZE(rows); i++) {
 		if (rows[i].name)

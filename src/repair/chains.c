@@ -58,6 +58,16 @@ void pf_judge_deduced_chain(const struct pf_late_sample *sample, struct pf_judge
 	start_at_sample(sample, start.has_returned, ret);
 }
 
+/* Readers take each label of assembly for a function. */
+static bool may_start_at_label(const struct pf_late_sample *sample)
+{
+	const struct pf_function *function = sample->leaf.function;
+
+	return sample->unwound.frames[0].pc != sample->observation->ip &&
+	       (function ? function->source == PF_FROM_INSTRUCTIONS
+			 : sample->leaf.region && sample->leaf.region->object);
+}
+
 void pf_trim_chain(const struct pf_late_sample *sample, struct pf_judgement *judgement)
 {
 	struct pf_chain_start start = { 0 };
@@ -69,7 +79,8 @@ void pf_trim_chain(const struct pf_late_sample *sample, struct pf_judgement *jud
 	if (!is_near && verdict == PF_UNCHECKED && judgement->reason != PF_REASON_NO_FRAME_POINTER)
 		return;
 	judgement->garbage = judgement->stack.is_cut ? 0 : garbage_of(sample);
-	if (judgement->stack.count || !(judgement->garbage || starts_elsewhere))
+	if (judgement->stack.count ||
+	    !(judgement->garbage || starts_elsewhere || may_start_at_label(sample)))
 		return;
 	start_at_sample(sample, start.has_returned, judgement);
 	judgement->chance_before = 0;

@@ -190,9 +190,12 @@ struct pf_error *pf_review(const struct pf_policy *policy, const struct pf_conte
 	struct pf_error *err =
 		choices.count ? pf_balance_add(policy->balance, event, &choices) : NULL;
 
-	/* Where only some samples are inferred, they are no fair draw of either moment. */
+	/*
+	 * Where only some samples are inferred, they are no fair draw of either moment. Nor does a
+	 * chain show the interrupt's callers, as it may skip one.
+	 */
 	if (err || !choices.count || context->sample.lateness->regime < PF_REGIME_LONG_SKID ||
-	    !pf_kind_is_skid(context->answer.query.kind))
+	    pf_late_sample_has_chain(&context->sample))
 		return err;
 	pf_callers_of_capture(&context->answer.query, &captured);
 	pf_callers_of(&context->answer.query, &choices.items[0].class->likeliest->stack, &repaired);

@@ -19,6 +19,7 @@ import claims
 import completion
 import fit
 import fit_corpus
+import frame_pointers
 import parameters
 import survey
 import tables
@@ -95,6 +96,12 @@ def totals(results: list[Result]) -> list[str]:
             figure(min(results, key=lambda one: one.after.tally.percent("right")), "right")]
 
 
+def headline(results: list[Result]) -> list[str]:
+    whole = tables.total(results)
+    return [figure(whole, "right", 0, True) + "%", figure(whole, "right") + "%",
+            figure(whole, "children_error", 0, True), figure(whole, "children_error")]
+
+
 def calibration_row(name: str, results: list[Result]) -> list[str]:
     stacks = [one[1:] for result in results for one in result.inferences if one[0] == name]
     return [name, f"{len(stacks):,}",
@@ -126,10 +133,8 @@ def measure_validation(options: argparse.Namespace) -> Tables:
             for one in sorted(large["ibs"], key=lambda one: -one.after.tally.percent("right"))]),
         "calibration": table("Probability given | Stacks | Mean | Right",
                              [calibration_row(name, large["ibs"]) for name in CONFIDENCE_BINS]),
-        "headline": table(HEADLINE, [
-            [REGIMES[regime], figure(whole, "right", 0, True) + "%", figure(whole, "right") + "%",
-             figure(whole, "children_error", 0, True), figure(whole, "children_error")]
-            for regime, some in large.items() for whole in [tables.total(some)]]),
+        "headline": table(HEADLINE, [[REGIMES[regime], *headline(some)]
+                                     for regime, some in large.items()]),
     }
 
 
@@ -153,8 +158,8 @@ def measure_survey(options: argparse.Namespace) -> Tables:
             ["Harmed", extremes(results["ibs"], lambda one: one.after.tally.percent("harmed"))],
             ["Children error", extremes(results["ibs"],
                                         lambda one: one.after.figures()["children_error"] or 0)],
-            ["Expected right, less the truth", extremes(
-                results["ibs"], lambda one: one.expected_right - one.after.tally.percent("right"))],
+            ["Expected right, less the truth", extremes(results["ibs"],
+                                                        lambda one: one.overconfidence)],
         ]),
     }
 
@@ -176,6 +181,21 @@ def measure_challenge(options: argparse.Namespace) -> Tables:
                         if one.plain.regime == regime)) for goal, _ in goals)]
              for regime, some in results.items() for whole in [tables.total(some)]]),
         "challenge-ranges": range_table(results),
+    }
+
+
+def measure_chains(options: argparse.Namespace) -> Tables:
+    titles = {"clock-g": "A clock, **real**", "pebs-g": "Intel PEBS", "zen3-g": "AMD IBS (Zen 3)",
+              "zen4-g": "AMD IBS (Zen 4)"}
+    results = frame_pointers.measure_all(frame_pointers.parse_options(["--corpus", options.corpus]))
+    groups = {title: [one for one in results if one.regime == regime]
+              for regime, title in titles.items()}
+    return {
+        "chains": table(f"Event | {TOTALS} | Expected right, off by at most", [
+            [title, *totals(some), f"{max(abs(one.overconfidence) for one in some):.1f}"]
+            for title, some in groups.items()]),
+        "chains-headline": table(HEADLINE.replace("Simulated", "Event"), [
+            [title, *headline(some)] for title, some in groups.items()]),
     }
 
 
@@ -228,6 +248,8 @@ def measure_real(_: argparse.Namespace) -> Tables:
     rows = []
     for name, key, title in (
             ("alderlake", "complete", "Intel PEBS (Core i7-1260P): stacks that reach the root"),
+            ("kabylake", "start_here",
+             "Intel PEBS with `-g` (Core i7-7700HQ): chains that start at the sample"),
             ("zen4", "allowed",
              "AMD IBS with `-g` (Ryzen 7 PRO 7840U): chains that the code allows")):
         before, after = counts_from_test(name)
@@ -279,7 +301,7 @@ def measure_speed(options: argparse.Namespace) -> Tables:
 
 
 PARTS = {"real": measure_real, "validation": measure_validation, "survey": measure_survey,
-         "challenge": measure_challenge, "claims": measure_claims,
+         "challenge": measure_challenge, "chains": measure_chains, "claims": measure_claims,
          "completion": measure_completion, "misses": measure_misses, "speed": measure_speed}
 
 

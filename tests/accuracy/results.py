@@ -34,6 +34,10 @@ class Result:
     misses: list[str]
     ranges: list[Range] = dataclasses.field(default_factory=list)
 
+    @property
+    def overconfidence(self) -> float:
+        return self.expected_right - self.after.tally.percent("right")
+
 
 @dataclasses.dataclass
 class Comparison:

@@ -13,12 +13,13 @@ cp "$PEBS_FIXUP_RECORDINGS/zen4/main.exe" symfs/host
 cp "$PEBS_FIXUP_RECORDINGS/zen4/elephant/perf.data" real
 repair real --symfs symfs
 expect_untouched real
-expect_match 'at least 9[0-9.]+% start in another function' real.summary
+stated=$(sed -nE 's/.*are wrong: ([0-9.]+)% start in another function.*/\1/p' real.summary)
 repair real --symfs symfs --realign
 expect_json '.events[0] | .regime == "late_chain" and .mean_skid > 100' real.json
 
 for name in real real.out; do
 	"$python" -B "$top_srcdir/tests/recordings/chains.py" $name symfs/host/main.exe | tee $name.chains
 done
+expect_json "(.samples - .start_here) * 100 / $(jq .precise real.json) - $stated | fabs < 1" real.chains
 expect_json '.samples == 4400 and .allowed < 0.09 * .samples' real.chains
 expect_json '.samples == 4400 and .allowed >= 0.995 * .samples' real.out.chains

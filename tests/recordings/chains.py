@@ -55,8 +55,11 @@ class Program:
             reached += self.jumps.get(function, set()) - set(reached)
         return callee in reached or ANYWHERE in reached
 
+    def starts_at(self, ip: int, chain: list[int | None]) -> bool:
+        return bool(chain) and self.function_at(chain[0]) == self.function_at(ip)
+
     def allows(self, ip: int, chain: list[int | None]) -> bool:
-        return (len(chain) > 1 and self.function_at(chain[0]) == self.function_at(ip)
+        return (len(chain) > 1 and self.starts_at(ip, chain)
                 and all(self.can_call(caller, self.function_at(callee))
                         for callee, caller in zip(chain, chain[1:])))
 
@@ -81,10 +84,12 @@ def main() -> None:
     def in_program(address: int) -> int | None:
         return address - start + offset if 0 <= address - start < size else None
 
-    verdicts = [program.allows(ip, [in_program(entry) for entry in itertools.takewhile(
-                    is_code, user_chain(recording, sample))])
-                for sample in recording.samples() if (ip := in_program(u64(sample, 8)))]
-    print(json.dumps({"samples": len(verdicts), "allowed": sum(verdicts)}))
+    samples = [(ip, [in_program(entry)
+                     for entry in itertools.takewhile(is_code, user_chain(recording, sample))])
+               for sample in recording.samples() if (ip := in_program(u64(sample, 8)))]
+    print(json.dumps({"samples": len(samples),
+                      "allowed": sum(program.allows(*sample) for sample in samples),
+                      "start_here": sum(program.starts_at(*sample) for sample in samples)}))
 
 
 if __name__ == "__main__":

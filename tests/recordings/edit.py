@@ -213,6 +213,10 @@ def deferred(recording: Recording) -> None:
         set_attr_bit(recording, 40, bit)
 
 
+def lose_deferred(recording: Recording) -> None:
+    recording.records = [record for record in recording.records if kind(record) != 22]
+
+
 def big_dyn_size(recording: Recording) -> None:
     """Damage to the last sample only."""
     last = recording.samples()[-1]
@@ -259,7 +263,8 @@ def main() -> None:
     known: list[Callable[[Recording], None]] = [
         strangers, aux, small_aux, overwrite, late_maps, no_rounds, no_samples, only_samples, guest,
         nothing, task_32, new_field, other_arch, big_dyn_size, no_stacks, no_ips, other_inodes,
-        other_libc, lost, long_paths, walked, interrupted_in_kernel, in_kernel, deferred]
+        other_libc, lost, long_paths, walked, interrupted_in_kernel, in_kernel, deferred,
+        lose_deferred]
     edits = {edit.__name__.replace("_", "-"): edit for edit in known}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("input", type=Path)
