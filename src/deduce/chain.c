@@ -1,5 +1,7 @@
 #include "deduce/chain.h"
 
+#include <linux/perf_event.h>
+
 #include "code/point.h"
 #include "deduce/returns.h"
 #include "process/launch.h"
@@ -52,7 +54,9 @@ struct pf_chain_extent pf_chain_extent(const struct pf_observation *observation)
 	struct pf_chain_extent extent = { 0 };
 	struct pf_frame callee = { 0 };
 
-	while (extent.real < observation->chain_count) {
+	/* perf takes such garbage for a bad marker, and then shows none of the chain. */
+	while (extent.real < observation->chain_count &&
+	       (!extent.real || pf_chain_entry(observation, extent.real) < PERF_CONTEXT_MAX)) {
 		struct pf_frame frame = pf_chain_frame(observation, extent.real++);
 		const struct pf_frame_state *state = state_of(&frame);
 		struct pf_return next;

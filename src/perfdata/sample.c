@@ -237,16 +237,12 @@ size_t pf_sample_user_frames(const struct pf_record *record, const struct pf_sam
 {
 	const uint8_t *entries = record->bytes + sample->callchain_at;
 	size_t marker = entries_before_user(record, sample);
-	size_t end = marker + 1;
 
 	if (marker == sample->callchain_count ||
 	    pf_load_u64(entries + marker * WORD) != PERF_CONTEXT_USER)
 		return 0;
-	while (end < sample->callchain_count &&
-	       pf_load_u64(entries + end * WORD) < PERF_CONTEXT_MAX)
-		end++;
 	*ret = entries + (marker + 1) * WORD;
-	return end - marker - 1;
+	return sample->callchain_count - marker - 1;
 }
 
 uint64_t pf_sample_cookie(const struct pf_record *record, const struct pf_sample *sample)
