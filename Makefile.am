@@ -319,8 +319,10 @@ EXTRA_DIST += src/export/pprof.proto src/export/flamegraph.css src/export/flameg
 src/%.pb-c.c src/%.pb-c.h: $(srcdir)/src/%.proto
 	$(AM_V_GEN)$(PROTOC) --proto_path=$(srcdir) --c_out=. src/$*.proto
 
+as_initialiser = $(AM_V_GEN)$(MKDIR_P) $(@D) && { od -An -v -td1 $< && echo 0; } | sed -E 's/[0-9]+/&,/g' >$@
+
 src/%.inc: $(srcdir)/src/%
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && { od -An -v -td1 $< && echo 0; } | sed -E 's/[0-9]+/&,/g' >$@
+	$(as_initialiser)
 
 # BUILT_SOURCES would serve only the standard targets.
 .PHONY: generated
@@ -336,7 +338,35 @@ pebs_perf_SOURCES = \
 	include/wrapper/record_files.h src/wrapper/record_files.c \
 	include/wrapper/record_stream.h src/wrapper/record_stream.c \
 	include/wrapper/request.h src/wrapper/request.c \
+	include/wrapper/selftest.h src/wrapper/selftest.c \
+	include/selftest/contexts.h src/selftest/contexts.c \
+	include/selftest/finding.h src/selftest/finding.c \
+	include/selftest/fold.h src/selftest/fold.c \
+	include/selftest/grade.h src/selftest/grade.c \
+	include/selftest/truth.h src/selftest/truth.c \
+	src/cli/files.c src/cli/sink.c \
 	src/wrapper/main.c
+
+# The self-test's program is part of pebs-perf, in two builds. Its flags are its own: it has no C
+# library, and maps its first segment as all its code.
+workload_sources = src/workload/parts.c src/workload/start.c include/workload/arena.h include/workload/parts.h
+workloads = src/workload/plain src/workload/framed
+workload_initialisers = $(addsuffix .inc,$(workloads))
+workload_flags_plain = -fomit-frame-pointer
+workload_flags_framed = -fno-omit-frame-pointer
+EXTRA_DIST += $(workload_sources)
+CLEANFILES += $(workloads) $(workload_initialisers)
+
+$(workloads): $(addprefix $(srcdir)/,$(workload_sources))
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -std=gnu11 $(WARN_CFLAGS) -I$(srcdir)/include -O2 \
+		$(workload_flags_$(@F)) -ffreestanding -fno-stack-protector -fasynchronous-unwind-tables \
+		-fPIE -static-pie -nostdlib -Wl,--eh-frame-hdr,--build-id,-z,noseparate-code,-z,max-page-size=4096 \
+		-o $@ $(filter %.c,$^)
+
+$(workload_initialisers): %.inc: %
+	$(as_initialiser)
+
+generated src/selftest/contexts.$(OBJEXT): $(workload_initialisers)
 
 bin_PROGRAMS += pebs-fixup
 pebs_fixup_LDADD = libpebsfixup.a
@@ -366,6 +396,8 @@ interface_tests = \
 	tests/cli/pebs-perf-originals.sh \
 	tests/cli/pebs-perf-process.sh \
 	tests/cli/perf-made.sh \
+	tests/cli/selftest.sh \
+	tests/cli/selftest-simulated.sh \
 	tests/cli/shares.sh \
 	tests/cli/top.sh \
 	tests/cli/unseen.sh \
@@ -418,7 +450,7 @@ EXTRA_DIST += \
 	tests/accuracy/roots.py tests/accuracy/shown.py tests/accuracy/claims.py tests/accuracy/survey.py \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
 	tests/accuracy/challenge.py tests/accuracy/frame_pointers.py tests/accuracy/generator.py \
-	tests/accuracy/completion.py tests/accuracy/figures.py tests/accuracy/parameters.py \
+	tests/accuracy/completion.py tests/accuracy/kept.py tests/accuracy/figures.py tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/validation tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/claims.sh tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
 
@@ -465,7 +497,8 @@ SET = validation
 CORPUS = corpus
 .PHONY: accuracy
 accuracy: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
-	python3 -B $(srcdir)/tests/accuracy/accuracy.py --corpus $(CORPUS) --set $(SET) $(ACCURACY_FLAGS)
+	python3 -B $(srcdir)/tests/accuracy/accuracy.py --corpus $(CORPUS) --set $(SET) \
+		$(if $(KEPT),--kept $(KEPT)) $(ACCURACY_FLAGS)
 
 .PHONY: survey
 survey: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
@@ -493,7 +526,7 @@ gauge_SOURCES = tests/fit/gauge.c tests/fit/truth.c tests/fit/truth.h
 
 .PHONY: fit
 fit: gauge$(EXEEXT) skidsim$(EXEEXT)
-	python3 -B $(srcdir)/tests/accuracy/fit.py --corpus $(CORPUS) $(FIT_FLAGS)
+	python3 -B $(srcdir)/tests/accuracy/fit.py --corpus $(CORPUS) $(FIT_FLAGS) $(if $(KEPT),--kept $(KEPT))
 
 EXTRA_DIST += bench/bench.py bench/recordings.py bench/scale.py bench/short-processes.sh
 

@@ -6,7 +6,7 @@
 . "$(dirname "$0")/lib.sh"
 
 perf_tests=(reader-perf live-perf pebs-perf{,-commands,-originals,-process} shares
-	whole-files whole-runtimes live-binaries skipped-callers)
+	whole-files whole-runtimes live-binaries skipped-callers selftest)
 
 test_in_root() {
 	local sources

@@ -22,6 +22,8 @@ struct pf_words {
 _Noreturn void pf_wrapper_die(const char *what);
 void pf_wrapper_warn(const char *format, ...) PF_PRINTF(1, 2);
 
+const char *pf_temporary_directory(void);
+
 /* The word is not copied. */
 void pf_words_add(struct pf_words *words, const char *word);
 

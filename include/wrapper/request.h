@@ -30,4 +30,9 @@ static inline const char *pf_request_output(const struct pf_request *request)
 /* argv[0] is the real perf, which is asked for its options. */
 void pf_request_parse(int argc, char **argv, struct pf_request *ret);
 
+bool pf_machine_has_ibs(void);
+
+/* On AMD, data addresses place the sampled function's frame. */
+bool pf_request_needs_data_addresses(char *perf, const struct pf_request *request);
+
 #endif

@@ -33,6 +33,13 @@ void pf_wrapper_warn(const char *format, ...)
 	pf_print_line(stderr, PF_WRAPPER ": warning: %s", text);
 }
 
+const char *pf_temporary_directory(void)
+{
+	const char *directory = getenv("TMPDIR");
+
+	return directory && *directory ? directory : P_tmpdir;
+}
+
 void pf_words_add(struct pf_words *words, const char *word)
 {
 	if (!PF_RESERVE(words->items, words->capacity, words->count + 2))

@@ -1,36 +1,13 @@
 /* pebs-perf: perf, but that it repairs what it records. */
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/text.h"
 #include "wrapper/perf.h"
 #include "wrapper/record_files.h"
 #include "wrapper/record_stream.h"
-
-static bool has_dumps(char *perf, const struct pf_request *request)
-{
-	if (request->has_event_dumps)
-		return true;
-	return request->call_graph ? strncmp(request->call_graph, "dwarf", strlen("dwarf")) == 0
-				   : request->has_g && pf_perf_defaults_to_dwarf(perf);
-}
-
-/*
- * On AMD, data addresses place the sampled function's frame. The default event is precise. The
- * tools with precise events, mem and c2c, ask for addresses themselves.
- */
-static bool needs_data_addresses(char *perf, const struct pf_request *request)
-{
-	const char *sysfs = getenv("SYSFS_PATH");
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/bus/event_source/devices/ibs_op", sysfs ? sysfs : "/sys");
-	return !request->tool && (request->has_precise_event || !request->has_events) &&
-	       access(path, F_OK) == 0 && has_dumps(perf, request);
-}
+#include "wrapper/selftest.h"
 
 /* Unless it is given an output, perf takes a pipe for one. */
 static bool is_streamed(const struct pf_request *request)
@@ -70,6 +47,12 @@ int main(int argc, char **argv)
 	struct pf_request request;
 
 	argv[0] = pf_perf_find(argv);
+	if (argc > 1 && strcmp(argv[1], "selftest") == 0)
+		pf_end_as(pf_selftest(argv[0], argc - 1, argv + 1));
+	if (!argv[0]) {
+		pf_print_line(stderr, PF_WRAPPER ": " PF_NO_PERF);
+		return PF_EXIT_NOT_RUN;
+	}
 	pf_request_parse(argc, argv, &request);
 
 	bool records = request.record_at && !request.is_dry_run;
@@ -84,7 +67,7 @@ int main(int argc, char **argv)
 	for (int i = 0; i < argc; i++) {
 		pf_words_add(&perf, argv[i]);
 		/* First, so that the user's --no-data overrides it. */
-		if (i == request.record_at && needs_data_addresses(argv[0], &request))
+		if (i == request.record_at && pf_request_needs_data_addresses(argv[0], &request))
 			pf_words_add(&perf, "-d");
 	}
 

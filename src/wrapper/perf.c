@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "report/text.h"
 #include "wrapper/child.h"
 
 #define QUESTION "--is-this-pebs-perf"
@@ -43,9 +42,7 @@ char *pf_perf_find(char *const *argv)
 		    !leads_back(path))
 			return path;
 	}
-	pf_print_line(stderr, PF_WRAPPER
-		      ": cannot find perf in PATH, but for any that leads back to " PF_WRAPPER);
-	exit(PF_EXIT_NOT_RUN);
+	return NULL;
 }
 
 bool pf_perf_defaults_to_dwarf(char *perf)

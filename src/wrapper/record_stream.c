@@ -47,13 +47,11 @@ static off_t pass_on(int from, int to, int copy)
 
 int pf_record_stream(char *const *perf, struct pf_words *fixup)
 {
-	const char *directory = getenv("TMPDIR");
 	char path[PATH_MAX];
 	int from_perf[2];
 	int to_fixup[2];
 
-	snprintf(path, sizeof(path), "%s/perf.data.XXXXXX",
-		 directory && *directory ? directory : P_tmpdir);
+	snprintf(path, sizeof(path), "%s/perf.data.XXXXXX", pf_temporary_directory());
 	if (pipe2(from_perf, O_CLOEXEC) != 0 || pipe2(to_fixup, O_CLOEXEC) != 0)
 		pf_wrapper_die("cannot make a pipe");
 	pf_words_add(fixup, "--input=-");

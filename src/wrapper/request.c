@@ -1,12 +1,15 @@
 #include "wrapper/request.h"
 
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "wrapper/child.h"
+#include "wrapper/perf.h"
 
 #define MAX_OPTIONS 256
 #define NAME_SIZE 64
@@ -202,4 +205,29 @@ void pf_request_parse(int argc, char **argv, struct pf_request *ret)
 		at += take_options(argc - at, argv + at, tool.own_options, usage, ret);
 	take_options(argc - at, argv + at, "", usage, ret);
 	free(usage);
+}
+
+bool pf_machine_has_ibs(void)
+{
+	const char *sysfs = getenv("SYSFS_PATH");
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/bus/event_source/devices/ibs_op", sysfs ? sysfs : "/sys");
+	return access(path, F_OK) == 0;
+}
+
+static bool has_dumps(char *perf, const struct pf_request *request)
+{
+	if (request->has_event_dumps)
+		return true;
+	return request->call_graph ? strncmp(request->call_graph, "dwarf", strlen("dwarf")) == 0
+				   : request->has_g && pf_perf_defaults_to_dwarf(perf);
+}
+
+/* The default event is precise. The tools with precise events, mem and c2c, ask for addresses
+ * themselves. */
+bool pf_request_needs_data_addresses(char *perf, const struct pf_request *request)
+{
+	return !request->tool && (request->has_precise_event || !request->has_events) &&
+	       pf_machine_has_ibs() && has_dumps(perf, request);
 }

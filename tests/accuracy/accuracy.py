@@ -15,6 +15,7 @@ from typing import Any, Iterator, NamedTuple
 
 import elf
 import grades
+import kept
 import misses
 import survey
 import tables
@@ -62,7 +63,7 @@ class Job:
         return stacks
 
     def repair(self, truths: dict[Key, Truth]) -> Repair:
-        needed = (["--realign"] * self.regime.startswith("ibs-new")
+        needed = (["--realign"] * self.regime.startswith(("ibs-new", kept.REGIME))
                   + ["--resolve"] * self.workload.needs_resolve)
         with tempfile.TemporaryDirectory() as scratch:
             output, log, report = (os.path.join(scratch, name) for name in ("out", "log", "report"))
@@ -128,6 +129,8 @@ def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
         help=f"list the samples that are not right, or those of {','.join(misses.CLASSES)}")
     add("--frames", type=int, default=6, help="of each listed stack; 0 for a line a sample")
     add("--round", type=int, help="only this round of the survey")
+    add("-k", "--kept", nargs="+", default=[], metavar="DIR",
+        help="in place of a set: folders from pebs-perf selftest --keep")
     add("-j", "--jobs", type=int, default=os.cpu_count())
     add("tool_options", nargs="*", help=argparse.SUPPRESS)
     options = parser.parse_args(arguments)
@@ -143,6 +146,10 @@ def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
 
 def plan(options: argparse.Namespace) -> Iterator[list[Job]]:
     corpus = Corpus(options.corpus, options.simulator)
+    if options.kept:
+        yield from ([Job(options, workloads.Workload(one), kept.adopt(one, options.corpus), kept.REGIME)]
+                    for one in options.kept)
+        return
     for workload in survey.ROUNDS[options.round - 1] if options.round else SETS[options.set]:
         if not any(fnmatch.fnmatch(workload.name, f"*{part}*")
                    for part in options.programs.split(",")):

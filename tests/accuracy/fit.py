@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import calibration
 import fit_corpus
+import kept
 import parameters
 from accuracy import Corpus
 from parameters import NAMES, Parameters
@@ -147,10 +148,14 @@ def main() -> None:
     add("--afresh", action="store_true", help="start from the rough values")
     add("--misses", action="store_true", help="only report them, for the present parameters")
     add("-o", "--output", default=parameters.FITTED)
+    add("-k", "--kept", nargs="+", default=[], metavar="DIR",
+        help="beside the others: folders from pebs-perf selftest --keep")
     add("recordings", nargs="*", help="in place of the corpus")
     options = parser.parse_args()
-    gauge = Gauge(options.gauge, [os.path.abspath(path) for path in options.recordings]
+    recordings = ([os.path.abspath(path) for path in options.recordings]
                   or fit_corpus.record(Corpus(options.corpus, options.simulator)))
+    gauge = Gauge(options.gauge, recordings + [
+        f"{kept.adopt(one, options.corpus)}/{kept.REGIME}.data" for one in options.kept])
     point = {**parameters.START, **({} if options.afresh else parameters.read(parameters.FITTED))}
     if options.misses:
         describe(gauge, point)

@@ -82,7 +82,7 @@ static bool parse_options(int argc, char **argv, struct tracer *tracer, struct b
 			tracer->gap = parse_number(optarg);
 			break;
 		case 'f':
-			tracer->start = parse_number(optarg);
+			tracer->start = strtoull(optarg, NULL, 0);
 			break;
 		case 'c':
 			tracer->is_paced_by_own_code = true;
