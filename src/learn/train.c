@@ -86,27 +86,39 @@ static void note_anchors(const struct pf_trainee *trainee, const struct pf_ancho
 		note_touched(trainee, anchors->items[i].to.region);
 }
 
-/* The innermost frame shows no function, but its call and its size may leave no doubt of it. */
-static struct pf_function *innermost_function(const struct pf_model *model,
-					      const struct pf_query *query)
+static bool may_have_depth(struct pf_function *function, uint64_t depth)
+{
+	const struct pf_summary *summary = pf_function_summary(function);
+
+	for (uint32_t i = 0; i < summary->change_count; i++)
+		if ((uint64_t)summary->changes[i].state.depth == depth)
+			return true;
+	return false;
+}
+
+/*
+ * The innermost frame shows no function, but its call and its size may leave no doubt of it. A
+ * function that is sure to be jumped to counts too, or its other callers would get its samples.
+ */
+static void add_innermost(const struct pf_trainee *trainee, const struct pf_model *model,
+			  const struct pf_query *query)
 {
 	const struct pf_anchor *anchor = &query->anchors.items[query->anchors.best];
 	const struct pf_call *call = anchor->to.call;
 	uint64_t depth = anchor->slot + PF_WORD - query->observation->capture.regs.value[PF_RSP];
-	struct pf_destination callees[PF_MAX_DESTINATIONS];
 
 	if (!call || anchor->parent == PF_NO_ANCHOR ||
-	    anchor->support <= query->anchors.items[anchor->parent].support ||
-	    pf_link_destinations(model->scope, call->function->object, call->target, true,
-				 callees) != 1)
-		return NULL;
+	    anchor->support <= query->anchors.items[anchor->parent].support)
+		return;
 
-	const struct pf_summary *summary = pf_function_summary(callees[0].function);
+	const struct pf_reach *reach = pf_link_reach(model->scope, call);
 
-	for (uint32_t i = 0; i < summary->change_count && !summary->has_tail_call; i++)
-		if ((uint64_t)summary->changes[i].state.depth == depth)
-			return callees[0].function;
-	return NULL;
+	for (size_t i = 0; reach->open_share == 0 && i < reach->count; i++) {
+		struct pf_function *callee = reach->items[i].function;
+
+		if (reach->items[i].share == 1 && !callee->is_stub && may_have_depth(callee, depth))
+			pf_counts_add_seen(trainee->counts, model->parameters, call, callee, 1);
+	}
 }
 
 /* The best chain of anchors was a real stack, whichever part of it the sampled instruction had. */
@@ -115,12 +127,9 @@ static void add_anchors(const struct pf_trainee *trainee, const struct pf_model 
 {
 	const struct pf_anchors *anchors = &query->anchors;
 	const struct pf_anchor *anchor = &anchors->items[anchors->best];
-	struct pf_function *innermost = innermost_function(model, query);
 
 	note_anchors(trainee, anchors);
-	if (innermost)
-		pf_counts_add_seen(trainee->counts, model->parameters, anchor->to.call, innermost,
-				   1);
+	add_innermost(trainee, model, query);
 	for (size_t distance = 1; anchor->to.call && anchor->parent != PF_NO_ANCHOR; distance++) {
 		const struct pf_anchor *parent = &anchors->items[anchor->parent];
 

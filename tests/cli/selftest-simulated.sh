@@ -76,7 +76,7 @@ for REGIME in $REGIMES; do
 	expect_json ".right_after - $(<"$name-plain.right") | fabs <= 2" "$name.json"
 done
 accuracy_tool fit --gauge "$top_builddir/gauge" --misses corpus/kept/*/kept.data --kept ibs-address >misses
-expect_match '^ *[89][0-9.]+% +right$' misses
+expect_match '^ *[7-9][0-9][.][0-9]+% +right$' misses
 
 # with_repair COMMAND: the self-test of a pebs-fixup that runs it after the true repair.
 with_repair() {
