@@ -277,6 +277,7 @@ libpebsfixup_a_SOURCES += \
 	include/process/image.h src/process/image.c \
 	include/process/layout.h src/process/layout.c \
 	include/process/jit_map.h src/process/jit_map.c \
+	include/process/kallsyms.h src/process/kallsyms.c \
 	include/process/processes.h \
 	include/process/spaces.h src/process/spaces.c include/process/view.h src/process/view.c \
 	include/unwind/eh_index.h src/unwind/eh_index.c \
@@ -306,6 +307,7 @@ libpebsfixup_a_SOURCES += \
 	include/export/flamegraph.h src/export/flamegraph.c src/export/flamegraph_assets.c \
 	include/export/gzip.h src/export/gzip.c \
 	include/export/names.h src/export/names.c \
+	include/export/picture.h src/export/picture.c \
 	include/export/pprof.h src/export/pprof.c \
 	include/export/selection.h src/export/selection.c \
 	include/export/stacks.h src/export/stacks.c \
@@ -386,6 +388,8 @@ interface_tests = \
 	tests/cli/binaries.sh \
 	tests/cli/explain.sh \
 	tests/cli/flamegraph.sh \
+	tests/cli/kernel.sh \
+	tests/cli/pprof.sh \
 	tests/cli/in-place.sh \
 	tests/cli/in-place-races.sh \
 	tests/cli/originals.sh \
@@ -407,7 +411,7 @@ interface_tests = \
 	tests/cli/users-files.sh \
 	tests/cli/verify.sh
 TESTS += $(interface_tests)
-EXTRA_DIST += $(interface_tests) tests/cli/failing_malloc.c tests/cli/flamegraph-probe.js \
+EXTRA_DIST += $(interface_tests) tests/cli/failing_malloc.c tests/cli/visit.py \
 	tests/cli/file_system.c tests/cli/replacing.sh tests/cli/jitdump.c tests/unit/support.h
 
 if HAVE_CHECK
@@ -450,7 +454,7 @@ EXTRA_DIST += \
 	tests/accuracy/roots.py tests/accuracy/shown.py tests/accuracy/claims.py tests/accuracy/survey.py \
 	tests/accuracy/calibration.py tests/accuracy/fit.py tests/accuracy/fit_corpus.py \
 	tests/accuracy/challenge.py tests/accuracy/frame_pointers.py tests/accuracy/generator.py \
-	tests/accuracy/completion.py tests/accuracy/kept.py tests/accuracy/figures.py tests/accuracy/parameters.py \
+	tests/accuracy/completion.py tests/accuracy/kept.py tests/accuracy/browser.py tests/accuracy/figures.py tests/accuracy/parameters.py \
 	tests/fixtures/cases tests/fixtures/validation tests/fixtures/survey tests/fixtures/tune \
 	tests/cli/claims.sh tests/cli/outputs.sh tests/cli/simulation.sh $(repair_tests)
 
@@ -528,12 +532,16 @@ gauge_SOURCES = tests/fit/gauge.c tests/fit/truth.c tests/fit/truth.h
 fit: gauge$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/tests/accuracy/fit.py --corpus $(CORPUS) $(FIT_FLAGS) $(if $(KEPT),--kept $(KEPT))
 
-EXTRA_DIST += bench/bench.py bench/recordings.py bench/scale.py bench/short-processes.sh
+EXTRA_DIST += bench/bench.py bench/flamegraph.py bench/recordings.py bench/scale.py bench/short-processes.sh
 
 BENCH_RECORDINGS = bench-recordings
 .PHONY: bench
 bench: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 	python3 -B $(srcdir)/bench/bench.py --recordings $(BENCH_RECORDINGS) $(BENCH_FLAGS)
+
+.PHONY: bench-flamegraph
+bench-flamegraph: pebs-fixup$(EXEEXT)
+	python3 -B $(srcdir)/bench/flamegraph.py
 
 .PHONY: figures
 figures: pebs-fixup$(EXEEXT) skidsim$(EXEEXT) gauge$(EXEEXT)
@@ -608,8 +616,8 @@ EXTRA_DIST += $(documentation_tests) tests/cli/completion.zsh tests/cli/help.sh
 picture: pebs-fixup$(EXEEXT) skidsim$(EXEEXT)
 	$(srcdir)/scripts/record-demo.sh ./skidsim$(EXEEXT) demo
 	cd demo && ../pebs-fixup$(EXEEXT) pebs.data --flamegraph pebs.svg
-	sed -zE -e 's|<script>.*</script>||; s|<title>[^<]*</title>||g; s| data-\w+="[^"]*"||g' \
-		-e 's|<text [^>]*></text>||g' demo/pebs.svg >$(srcdir)/docs/before-after.svg
+	sed -zE -e 's|<metadata.*</script>||; s|<title>[^<]*</title>||g; s|<text [^>]*>This picture[^<]*</text>||' \
+		demo/pebs.svg >$(srcdir)/docs/before-after.svg
 
 clean-local: clean-demo
 clean-demo:

@@ -67,6 +67,18 @@ check_repair() {
 	done
 }
 
+check_selftest() {
+	if ! perf record -q -N -e cpu-clock:u -o "$root/probe.data" true 2>/dev/null; then
+		say "$way: perf cannot record here, so the self-test was not tried"
+		return
+	fi
+	local start=$SECONDS
+	"$root/usr/bin/pebs-perf" selftest -e cpu-clock:u --json "$root/selftest.json" >/dev/null
+	jq -e '.affected == false and .right_before >= 95' "$root/selftest.json" >/dev/null ||
+		die "$way fails the self-test: $(cat "$root/selftest.json")"
+	echo "$way: the self-test took $((SECONDS - start)) s"
+}
+
 [ $# != 0 ] || set -- deb tarball clone
 for way; do
 	declare -F "install_$way" >/dev/null || die "$(print_usage)"
@@ -92,4 +104,5 @@ for way; do
 	rm -rf "$work/source"
 	check_files
 	check_repair
+	check_selftest
 done

@@ -37,7 +37,7 @@ tidy() {
 type_check() {
 	local directory status=0
 	while read -r directory; do
-		MYPYPATH=tests/recordings mypy --strict --no-error-summary \
+		MYPYPATH=tests/recordings:tests/accuracy mypy --strict --no-error-summary \
 			--cache-dir "$build/.mypy_cache" "$directory"/*.py ||
 			status=1
 	done < <(dirname "$@" | sort -u)

@@ -23,4 +23,7 @@ void pf_lines_destroy(struct pf_lines *lines);
 size_t pf_lines_at(struct pf_lines *lines, uint64_t vaddr,
 		   struct pf_source_line ret[PF_MAX_INLINED + 1]);
 
+/* Why some of the debug information that was needed so far could not be read; or NULL. */
+const char *pf_lines_obstacle(const struct pf_lines *lines);
+
 #endif

@@ -31,6 +31,12 @@ struct pf_error *pf_object_from_memory(const void *image, size_t size, struct pf
 /* Not thread-safe. */
 void pf_object_destroy(struct pf_object *object);
 
+/* Where it was opened, beside which its debug information may be. Only before it is shared. */
+void pf_object_set_path(struct pf_object *object, const char *path);
+
+/* Whether neither it nor its debug file has a full symbol table. By one thread at a time. */
+bool pf_object_is_stripped(const struct pf_object *object);
+
 /* Takes over a separate debug file, for its .debug_frame. Only before the object is shared. */
 void pf_object_attach_debug(struct pf_object *object, struct pf_object *debug);
 struct pf_object *pf_object_debug(const struct pf_object *object);

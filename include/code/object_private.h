@@ -12,6 +12,7 @@
 #include "code/sframe.h"
 
 struct pf_object {
+	char *path; /* or NULL */
 	Elf *elf;
 	pthread_mutex_t elf_lock; /* libelf and libdw fill caches as they read */
 	const uint8_t *image;

@@ -17,13 +17,16 @@ struct pf_export_options {
 	const char *event; /* or NULL */
 	enum pf_weight weight;
 	bool with_inlined;
+	bool with_kernel;
+	bool has_plain_names;
 	unsigned top; /* how many of the hottest functions go into the report */
 };
 
 struct pf_export_job {
 	const struct pf_export_options *options;
 	const char *title;
-	const char *symfs;		     /* or NULL */
+	struct pf_name_sources sources;
+	struct timespec end;		     /* of the recording; 0 if it is a stream */
 	FILE *files[PF_EXPORT_FORMAT_COUNT]; /* NULL where not wanted */
 };
 

@@ -1,18 +1,24 @@
 /*
- * Two flame graphs in one self-contained SVG, before and after, on one scale. A bar within each
- * frame shows the share of each fate. The picture is whole without its script, which adds the line
- * of details, zooming, the search and the switch between the graphs.
+ * Two flame graphs in one self-contained SVG, before and after. It holds the profile as data, from
+ * which its script draws what is in view. Where scripts do not run, a picture shows the larger
+ * frames.
  */
 #ifndef PF_EXPORT_FLAMEGRAPH_H
 #define PF_EXPORT_FLAMEGRAPH_H
 
 #include "export/stacks.h"
 
-/* Write errors are left in the stream. */
-void pf_flamegraph_write(const struct pf_stacks *stacks, const struct pf_selection *selection,
-			 const char *title, FILE *out);
+struct pf_flamegraph {
+	const char *title;
+	const struct pf_selection *selection;
+	const struct pf_stacks *stacks;
+	const struct pf_top *top;
+};
 
-/* The picture's style sheet and script. */
+/* Write errors are left in the stream. */
+struct pf_error *pf_flamegraph_write(const struct pf_flamegraph *graph, FILE *out);
+
+/* The style sheet and the script. */
 extern const char pf_flamegraph_style[];
 extern const char pf_flamegraph_script[];
 

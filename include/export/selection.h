@@ -15,19 +15,26 @@ struct pf_selection {
 	const char *event; /* as the user gave it, or NULL for all */
 	bool is_exact;	   /* some event has just that name */
 	bool is_by_period;
+	double period_unit; /* 1, unless periods are so large that their sum would not be exact */
 };
+
+static inline uint64_t pf_selection_period(const struct pf_selection *selection,
+					   const struct pf_profile_row *row)
+{
+	return (uint64_t)(pf_row_period(row) / selection->period_unit);
+}
 
 /* An error if no event with samples has that name, whole or less its PMU and modifiers. */
 struct pf_error *pf_select(const struct pf_report *report, const char *event,
 			   struct pf_selection *ret);
 
-/* Periods of different events do not add up: unless one was named, takes the most sampled. */
+/* Periods of different events do not add up: unless one was named, takes the main one. */
 void pf_selection_weigh_by_period(struct pf_selection *selection);
 
 /* False too for one without samples. */
 bool pf_selection_has(const struct pf_selection *selection, uint32_t event);
 
-/* The selected one with the most samples, or NULL. */
+/* Of those selected, the most sampled precise one, or else the most sampled; or NULL. */
 const char *pf_selection_main_event(const struct pf_selection *selection);
 
 /* Whether an event with samples is another than that one, and not just on another PMU. */

@@ -9,27 +9,33 @@
 #include "export/selection.h"
 
 struct pf_named_stack {
-	uint64_t weights[PF_SIDE_COUNT][PF_FATE_COUNT];
-	uint64_t samples[PF_SIDE_COUNT];
+	uint64_t weights[PF_SIDE_COUNT];
+	size_t number; /* in the order of names */
 	UT_hash_handle hh;
 	size_t depth;
 	const char *names[]; /* interned, root first */
 };
 
+/* The samples that have the same stacks by name, and the same fate. */
+struct pf_named_row {
+	const struct pf_named_stack *stacks[PF_SIDE_COUNT];
+	enum pf_fate fate;
+	bool is_completed;
+	uint64_t samples;
+	uint64_t weight;
+};
+
 struct pf_stacks {
 	struct pf_named_stack *table; /* in order of names */
+	struct pf_named_row *rows;    /* in an order that is the same in every run */
+	size_t row_count;
 	uint64_t weight;
-	uint64_t fates[PF_FATE_COUNT]; /* samples */
-	uint64_t with_dump;
-	uint64_t ends[PF_SIDE_COUNT][PF_END_BROKEN + 1]; /* of those, by enum pf_unwind_end */
 };
 
 /* `ret` needs pf_stacks_deinit() even after an error. */
 struct pf_error *pf_stacks_init(const struct pf_selection *selection, struct pf_namer *namer,
 				bool with_inlined, struct pf_stacks *ret);
 void pf_stacks_deinit(struct pf_stacks *stacks);
-
-uint64_t pf_named_stack_weight(const struct pf_named_stack *stack, enum pf_side side);
 
 /* "program;root;leaf 12", a line for each stack. */
 void pf_stacks_write_folded(const struct pf_stacks *stacks, enum pf_side side, FILE *out);

@@ -9,8 +9,8 @@
 #include "export/names.h"
 #include "export/selection.h"
 
-/* Sets the report's `top`. */
-struct pf_error *pf_list_top(struct pf_selection selection, struct pf_namer *namer, size_t wanted,
-			     struct pf_report *report);
+/* ret->shares is the caller's to free. */
+struct pf_error *pf_list_hottest(struct pf_selection selection, struct pf_namer *namer,
+				 size_t wanted, struct pf_profile *profile, struct pf_top *ret);
 
 #endif

@@ -68,8 +68,10 @@ size_t pf_sample_user_frames(const struct pf_record *record, const struct pf_sam
 /* The cookie that stands for a user part which comes in a later record; or 0. */
 uint64_t pf_sample_cookie(const struct pf_record *record, const struct pf_sample *sample);
 
-/* Whether the callchain has a kernel part. To drop that leaves `sample` describing the record. */
-bool pf_sample_has_kernel_chain(const struct pf_record *record, const struct pf_sample *sample);
+/* The entries of its kernel part, and their number. To drop that leaves `sample` describing the
+ * record. */
+size_t pf_sample_kernel_frames(const struct pf_record *record, const struct pf_sample *sample,
+			       const uint8_t **ret);
 void pf_sample_drop_kernel_chain(struct pf_record *record, struct pf_sample *sample);
 
 /* The size that the record would have with so many entries in the user part of its callchain. */

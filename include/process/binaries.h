@@ -17,6 +17,7 @@
 #include <stdint.h>
 
 #include "process/finder.h"
+#include "process/kallsyms.h"
 #include "process/space.h"
 
 #define PF_MAX_BINARIES 1000000
@@ -39,11 +40,12 @@ struct pf_finder *pf_binaries_finder(const struct pf_binaries *binaries);
 struct pf_error *pf_binaries_add_build_id(struct pf_binaries *binaries, const char *path,
 					  const struct pf_build_id *id);
 
-/* The OSRELEASE feature. */
-void pf_binaries_set_kernel_release(struct pf_binaries *binaries, const char *release);
+/* For whoever reads the recording to fill in. */
+struct pf_kernel *pf_binaries_kernel(struct pf_binaries *binaries);
 
 /* When the recording was last written. */
 void pf_binaries_set_time(struct pf_binaries *binaries, struct timespec time);
+struct timespec pf_binaries_time(const struct pf_binaries *binaries);
 
 /* The IP of a user-mode sample, of any event but ibs_fetch. A few thousand are plenty. */
 void pf_binaries_note_ip(const struct pf_space *space, uint64_t ip);

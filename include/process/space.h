@@ -41,7 +41,7 @@ enum pf_placement {
 struct pf_region {
 	uint64_t start;
 	uint64_t end;
-	uint64_t bias; /* address - vaddr, if there is an object */
+	uint64_t bias; /* address - vaddr; without an object, address - offset */
 	enum pf_region_kind kind;
 	enum pf_placement placement;
 	/* The file is there, is no binary, and has no recorded build-id: a runtime's image, say. */

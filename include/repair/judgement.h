@@ -80,6 +80,11 @@ struct pf_judgement {
 	uint64_t dump_wanted; /* PF_REASON_DUMP_TOO_SMALL: the size that adds a frame */
 };
 
+static inline bool pf_judgement_is_guess(const struct pf_judgement *judgement)
+{
+	return judgement->mark == PF_MARK_BROKEN && !judgement->stack.is_cut;
+}
+
 #define PF_HYPOTHESES_SHOWN 8
 #define PF_HYPOTHESIS_FRAMES 12
 

@@ -39,8 +39,9 @@ enum pf_resolving {
 };
 
 struct pf_report_options {
-	bool sites;  /* count repaired and broken samples by instruction */
-	bool stacks; /* collect a profile */
+	bool sites;	    /* count repaired and broken samples by instruction */
+	bool stacks;	    /* collect a profile */
+	bool kernel_frames; /* in that */
 	bool verify;
 	bool diagnoses_all; /* and not a selection; see pf_diagnosis_weight() */
 	enum pf_resolving resolves;

@@ -62,6 +62,13 @@ struct pf_share {
 	double before, after, low, high;
 };
 
+struct pf_top {
+	struct pf_share *shares; /* hottest first; NULL unless they were asked for */
+	size_t count;
+	const char *event; /* NULL if there are no samples */
+	uint64_t samples;
+};
+
 struct pf_report {
 	struct pf_report_options options;
 	const struct pf_binaries *binaries;
@@ -78,10 +85,7 @@ struct pf_report {
 	struct pf_sample_counts total;
 	struct pf_binary_report *used; /* those most missed first, then those most sampled */
 	size_t used_count;
-	struct pf_share *top;  /* NULL unless the hottest functions were asked for */
-	const char *top_event; /* NULL if there are no samples */
-	uint64_t top_samples;
-	size_t top_count;
+	struct pf_top top;
 	struct pf_advice *advice;
 	size_t advice_count, advice_capacity;
 };

@@ -32,8 +32,8 @@ enum pf_resolution {
 	PF_RESOLUTION_LOST_DUMP, /* and it went all the same */
 };
 
-/* The entries of a callchain that are in user mode, leaf first, 8 bytes each. */
-struct pf_user_chain {
+/* The entries of a callchain that are in one mode, leaf first, 8 bytes each. */
+struct pf_chain_part {
 	const uint8_t *entries;
 	size_t count;
 };
@@ -68,8 +68,9 @@ struct pf_sample_result {
 	const struct pf_backtrace *written;
 	bool needs_popped; /* see pf_unwind_with_popped() */
 	struct pf_completion completion;
-	/* After is empty unless the chain itself was repaired, cut or guessed. */
-	struct pf_user_chain chains[PF_SIDE_COUNT];
+	/* In user mode. After is empty unless the chain itself was repaired, cut or guessed. */
+	struct pf_chain_part chains[PF_SIDE_COUNT];
+	struct pf_chain_part kernel_chain;
 };
 
 /* What it weighs in a share: never 0, and so little that sums of them do not wrap. */

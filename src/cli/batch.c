@@ -90,6 +90,7 @@ static struct pf_error *prepare(struct batch *batch, struct job *job)
 	struct pf_report_options wanted = {
 		.sites = options->verbose,
 		.stacks = pf_options_want_stacks(options),
+		.kernel_frames = options->export.with_kernel,
 		.verify = options->verify,
 		.diagnoses_all = options->run.resolve || options->gates.min_whole >= 0,
 		.resolves = options->run.resolve,
@@ -126,8 +127,12 @@ static struct pf_error *repair(struct batch *batch, struct job *job)
 
 static struct pf_error *write_report_files(struct batch *batch, const struct job *job)
 {
-	struct pf_export_job export = { &batch->options->export, pf_base_name(job->outcome.input),
-					.symfs = batch->options->symfs };
+	struct pf_export_job export = { &batch->options->export,
+					pf_base_name(job->outcome.input),
+					{ batch->options->symfs,
+					  (const char *const *)batch->cache_dirs,
+					  pf_binaries_kernel(job->binaries) },
+					.end = pf_binaries_time(job->binaries) };
 
 	for (size_t format = 0; format < PF_EXPORT_FORMAT_COUNT; format++)
 		export.files[format] = batch->sinks[format].file;

@@ -31,6 +31,10 @@ static struct pf_error *check_inputs(const struct pf_options *options)
 		return USAGE(
 			"--event, --weight and --inline need a profile: add --flamegraph, "
 			"--folded-before, --folded-after or --pprof; for --event, --top will do");
+	if (options->export.with_kernel && !pf_options_want_stacks(options))
+		return USAGE("--kernel needs a profile, or --top");
+	if (options->export.has_plain_names && !options->report_files[PF_EXPORT_PPROF])
+		return USAGE("--plain-names needs --pprof");
 	if (options->input_count > 1 && options->output)
 		return USAGE("-o takes one input, but there are %zu, such as '%s' and '%s': "
 			     "use --output-dir for several",

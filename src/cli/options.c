@@ -258,6 +258,8 @@ static const struct option_row rows[] = {
 	{ "weight", 0, CALL("UNIT", set_weight),
 	  "samples or period (default: folded stacks count\nsamples, and the flame graph weighs by period)" },
 	{ "inline", 0, FLAG(export.with_inlined), "show inlined functions; pprof always gets them" },
+	{ "kernel", 0, FLAG(export.with_kernel), "show the kernel's frames, by their names" },
+	{ "plain-names", 0, FLAG(export.has_plain_names), "in pprof, name the sample types without colons" },
 
 	HEADING("Messages"),
 	{ "quiet", 'q', FLAG(quiet), "print only errors and failed checks" },

@@ -81,6 +81,10 @@ struct pf_error *pf_sink_open(const char *path, struct pf_sink *ret)
 
 struct pf_error *pf_sink_flush(struct pf_sink *sink)
 {
+	/* A stream remembers that a write failed, but not why. One more tells. */
+	if (ferror(sink->file))
+		fputc('\n', sink->file);
+	errno = EIO;
 	if (fflush(sink->file) != 0 || ferror(sink->file))
 		return pf_error_os(errno, sink->path, "cannot write the report");
 	return NULL;

@@ -1,7 +1,10 @@
 #include "code/lines.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "code/dwarf_file.h"
@@ -28,7 +31,9 @@ struct functions {
 };
 
 struct pf_lines {
+	Elf *reopened; /* or NULL */
 	Dwarf *dwarf;
+	const char *obstacle;
 	struct ranges units; /* clang writes no .debug_aranges */
 	struct pf_memo functions;
 };
@@ -66,6 +71,39 @@ static bool find(const struct range *items, size_t count, uint64_t vaddr, Dwarf_
 	return true;
 }
 
+/* libdw finds the files of split DWARF and of dwz by the descriptor of the one that names them. */
+static void begin(struct pf_lines *lines, const struct pf_object *object)
+{
+	int fd = object->path ? open(object->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	const void *id = NULL;
+	GElf_Shdr header;
+	size_t size = 0;
+
+	elf_end(lines->reopened);
+	lines->reopened = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+	ssize_t id_size = elf_rawfile(lines->reopened, &size)
+				  ? dwelf_elf_gnu_build_id(lines->reopened, &id)
+				  : 0;
+	struct pf_build_id found =
+		id_size > 0 ? pf_build_id_from(id, (size_t)id_size) : (struct pf_build_id){ 0 };
+	Elf *elf = size == object->size && pf_build_id_equal(&found, &object->build_id)
+			   ? lines->reopened
+			   : object->elf;
+
+	lines->dwarf = pf_dwarf_begin(elf);
+	if (pf_section_find(elf, ".debug_info", &header) && header.sh_flags & SHF_COMPRESSED)
+		lines->obstacle = "it is compressed in a way that this libelf cannot read, such as "
+				  "zstd: unpack it with objcopy --decompress-debug-sections";
+	pf_dwarf_open_shared(lines->dwarf);
+	if (lines->dwarf && pf_section_find(elf, ".gnu_debugaltlink", &header) &&
+	    !dwarf_getalt(lines->dwarf))
+		lines->obstacle =
+			"the file that dwz has moved part of it to is missing: put that back";
+	if (fd >= 0)
+		close(fd);
+}
+
 struct pf_lines *pf_lines_create(struct pf_object *object)
 {
 	struct pf_lines *lines = calloc(1, sizeof(*lines));
@@ -75,10 +113,9 @@ struct pf_lines *pf_lines_create(struct pf_object *object)
 		return NULL;
 	pf_memo_init(&lines->functions);
 	if (object->debug)
-		lines->dwarf = pf_dwarf_begin(object->debug->elf);
+		begin(lines, object->debug);
 	if (!lines->dwarf)
-		lines->dwarf = pf_dwarf_begin(object->elf);
-	pf_dwarf_open_shared(lines->dwarf);
+		begin(lines, object);
 	for (Dwarf_CU *unit = NULL;
 	     dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
 		add_ranges(&die, &lines->units);
@@ -93,6 +130,7 @@ void pf_lines_destroy(struct pf_lines *lines)
 	pf_memo_deinit(&lines->functions);
 	free(lines->units.items);
 	dwarf_end(lines->dwarf);
+	elf_end(lines->reopened);
 	free(lines);
 }
 
@@ -149,6 +187,24 @@ static struct pf_source_line call_of(Dwarf_Die *unit, Dwarf_Die *inlined)
 	return call;
 }
 
+/* A skeleton has the lines, and its split unit the functions. */
+static Dwarf_Die full_unit(struct pf_lines *lines, Dwarf_Die unit)
+{
+	Dwarf_Die split = { 0 };
+	uint8_t type = 0;
+
+	dwarf_cu_info(unit.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+	if (type == DW_UT_skeleton && !split.addr)
+		lines->obstacle = "a .dwo file of its split DWARF is missing: keep those where "
+				  "they were built";
+	return type == DW_UT_skeleton && split.addr ? split : unit;
+}
+
+const char *pf_lines_obstacle(const struct pf_lines *lines)
+{
+	return lines->obstacle;
+}
+
 size_t pf_lines_at(struct pf_lines *lines, uint64_t vaddr,
 		   struct pf_source_line ret[PF_MAX_INLINED + 1])
 {
@@ -167,6 +223,7 @@ size_t pf_lines_at(struct pf_lines *lines, uint64_t vaddr,
 	if (line && dwarf_lineno(line, &number) == 0)
 		ret[0] = (struct pf_source_line){ NULL, dwarf_linesrc(line, NULL, NULL),
 						  (uint32_t)number };
+	unit = full_unit(lines, unit);
 	if (!find_function(lines, &unit, vaddr, &scope))
 		return 1;
 	for (int depth = 0; depth < MAX_SCOPES && count < PF_MAX_INLINED && descend(&scope, vaddr);

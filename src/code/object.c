@@ -177,10 +177,24 @@ struct pf_error *pf_object_from_memory(const void *image, size_t size, struct pf
 	return finish_opening(object, ret);
 }
 
+void pf_object_set_path(struct pf_object *object, const char *path)
+{
+	object->path = strdup(path);
+}
+
+bool pf_object_is_stripped(const struct pf_object *object)
+{
+	GElf_Shdr header;
+
+	return !object || (!pf_section_find(object->elf, ".symtab", &header) &&
+			   pf_object_is_stripped(object->debug));
+}
+
 void pf_object_destroy(struct pf_object *object)
 {
 	if (!object)
 		return;
+	free(object->path);
 	if (object->eh_frame)
 		dwarf_cfi_end(object->eh_frame);
 	dwarf_end(object->dwarf);

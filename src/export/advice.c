@@ -34,9 +34,9 @@ static bool add_up(const struct pf_selection *selection, struct pf_namer *namer,
 		if (!self)
 			return false;
 		self->samples += row->samples;
-		self->period += row->period;
+		self->period += pf_selection_period(selection, row);
 		total->samples += row->samples;
-		total->period += row->period;
+		total->period += pf_selection_period(selection, row);
 	}
 	return true;
 }
@@ -89,10 +89,17 @@ struct pf_error *pf_advise_on_export(const struct pf_export_job *job,
 			  pf_selection_main_event(selection));
 	else if (is_mixed && (folds || draws))
 		pf_advise(&adviser, NOTE, "several_events",
-			  "the stacks are those of %s alone, the most sampled event: --event "
-			  "chooses another",
+			  "the stacks are those of %s alone: --event chooses another event",
 			  pf_selection_main_event(selection));
 	else if (folds && weight == PF_WEIGHT_USUAL)
 		advise_on_periods(&adviser, selection, namer);
+	if (namer->kallsyms.obstacle)
+		pf_advise(&adviser, WARNING, "no_kernel_names",
+			  "the kernel's frames have no names, as %s", namer->kallsyms.obstacle);
+	if (namer->unread)
+		pf_advise(&adviser, WARNING, "unread_debug_info",
+			  "lines or inlined functions of %s are left out, for want of its debug "
+			  "information: %s",
+			  pf_binary_info(namer->unread)->path, namer->why_unread);
 	return adviser.out_of_memory ? pf_error_no_memory() : NULL;
 }

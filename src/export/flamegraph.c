@@ -1,250 +1,117 @@
 #include "export/flamegraph.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/array.h"
+#include "export/picture.h"
 #include "report/text.h"
 
-/* In pixels. The script reads the ones that it needs from the root element. */
-#define WIDTH 1200
-#define MARGIN 16
-#define PLOT (WIDTH - 2 * MARGIN)
-#define ROW 18
-#define BAR 3
-#define HEADER 84
-#define PANEL_HEADER 40
-#define FOOTER 16
-#define GLYPH 6.7
-#define LABEL_INSET 4
-#define NARROWEST 0.1
-#define DEEPEST 128
-#define SHADES 4
-
-struct panel {
-	FILE *out; /* NULL while the depth is being measured */
-	enum pf_side side;
-	uint64_t total;
-	size_t depth;
-	size_t bottom;
+/* Names are numbered in the order of their first use. */
+struct numbered {
+	struct pf_key key;
+	size_t number;
 };
 
-/* A run of neighbouring stacks that have the same names down to some level. */
-struct frame {
-	const char *name;
-	size_t level;
-	uint64_t samples;
-	uint64_t left; /* these are weights */
-	uint64_t width;
-	uint64_t fates[PF_FATE_COUNT];
-};
-
-static const char *const fate_classes[PF_SIDE_COUNT][PF_FATE_COUNT] = {
-	{ "unaffected", "damaged", "short", "broken", "unchecked" },
-	{ "unaffected", "repaired", "completed", "broken", "unchecked" },
-};
-
-static double pixels(const struct panel *panel, uint64_t weight)
+static size_t shared_depth(const struct pf_named_stack *stack)
 {
-	return PLOT * pf_percent(weight, panel->total) / 100;
+	const struct pf_named_stack *previous = stack->hh.prev;
+	size_t depth = 0;
+
+	while (previous && depth < previous->depth && previous->names[depth] == stack->names[depth])
+		depth++;
+	return depth;
 }
 
-static unsigned shade(const char *name)
+/* One on each line. False if memory is short. */
+static bool write_names(const struct pf_stacks *stacks, struct pf_memo *numbers, FILE *out)
 {
-	unsigned hash = 0;
+	fputs("<metadata id=\"names\">", out);
+	for (const struct pf_named_stack *stack = stacks->table; stack; stack = stack->hh.next) {
+		for (size_t level = shared_depth(stack); level < stack->depth; level++) {
+			const struct numbered new = { PF_KEY(stack->names[level], 0),
+						      numbers->count };
 
-	for (; *name; name++)
-		hash = (hash * 31 + (unsigned char)*name) % 65521;
-	return hash % SHADES;
-}
-
-static void write_label(FILE *out, const char *name, double width)
-{
-	char label[PF_SYMBOL_NAME_SIZE];
-	size_t fits = width > 2 * LABEL_INSET ? (size_t)((width - 2 * LABEL_INSET) / GLYPH) : 0;
-
-	if (strlen(name) <= fits) {
-		pf_text_write(out, name, PF_TEXT_XML);
-	} else if (fits >= 3) {
-		size_t len = fits - 1;
-
-		while (len && (name[len] & 0xc0) == 0x80)
-			len--;
-		snprintf(label, sizeof(label), "%.*s\u2026", (int)len, name);
-		pf_text_write(out, label, PF_TEXT_XML);
-	}
-}
-
-static void write_details(const struct panel *panel, const struct frame *frame)
-{
-	fputs("<title>", panel->out);
-	pf_text_write(panel->out, frame->name, PF_TEXT_XML);
-	fprintf(panel->out, "\n%" PRIu64 " sample%s (%.2f%%)", frame->samples,
-		pf_plural(frame->samples), pf_percent(frame->width, panel->total));
-	for (enum pf_fate fate = PF_FATE_REPAIRED; fate < PF_FATE_COUNT; fate++) {
-		if (frame->fates[fate])
-			fprintf(panel->out, ", %.3g%% of it %s",
-				pf_percent(frame->fates[fate], frame->width),
-				fate_classes[panel->side][fate]);
-	}
-	fputs("</title>", panel->out);
-}
-
-/* Each frame is a viewport of its own, so that zooming need only move that. */
-static void write_frame(const struct panel *panel, const struct frame *frame)
-{
-	double width = pixels(panel, frame->width);
-	double left = 0;
-
-	fprintf(panel->out,
-		"<svg class=\"frame\" x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" "
-		"data-left=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\" data-level=\"%zu\">",
-		MARGIN + pixels(panel, frame->left), panel->bottom - (frame->level + 1) * ROW,
-		width, ROW - 1, frame->left, frame->width, frame->level);
-	write_details(panel, frame);
-	fprintf(panel->out, "<rect class=\"shade%u\" width=\"100%%\" height=\"100%%\"/>",
-		shade(frame->name));
-	for (enum pf_fate fate = PF_FATE_REPAIRED; fate < PF_FATE_COUNT; fate++) {
-		double share = pf_percent(frame->fates[fate], frame->width);
-
-		if (frame->fates[fate])
-			fprintf(panel->out,
-				"<rect class=\"%s\" x=\"%.2f%%\" y=\"%d\" width=\"%.2f%%\" "
-				"height=\"%d\"/>",
-				fate_classes[panel->side][fate], left, ROW - 1 - BAR, share, BAR);
-		left += share;
-	}
-	fprintf(panel->out, "<path d=\"M0 0v%d\"/><text x=\"%d\" y=\"%d\">", ROW, LABEL_INSET,
-		ROW - BAR - 4);
-	write_label(panel->out, frame->name, width);
-	fputs("</text></svg>\n", panel->out);
-}
-
-/* Visits the frames at `level` of the stacks from `stack` up to `end`, and all above them. */
-static void visit(struct panel *panel, const struct pf_named_stack *stack,
-		  const struct pf_named_stack *end, size_t level, uint64_t left)
-{
-	while (stack != end && level < DEEPEST) {
-		const struct pf_named_stack *first = stack;
-		struct frame frame = { .level = level, .left = left };
-
-		if (stack->depth <= level) {
-			left += pf_named_stack_weight(stack, panel->side);
-			stack = stack->hh.next;
-			continue;
+			if (pf_memo_find(numbers, new.key))
+				continue;
+			if (!pf_memo_add(numbers, &new, sizeof(new)))
+				return false;
+			pf_text_write(out, stack->names[level], PF_TEXT_XML);
+			fputc('\n', out);
 		}
-		frame.name = stack->names[level];
-		for (; stack != end && stack->names[level] == frame.name; stack = stack->hh.next) {
-			frame.width += pf_named_stack_weight(stack, panel->side);
-			frame.samples += stack->samples[panel->side];
-			for (size_t fate = 0; fate < PF_FATE_COUNT; fate++)
-				frame.fates[fate] += stack->weights[panel->side][fate];
+	}
+	fputs("</metadata>\n", out);
+	return true;
+}
+
+/* For each, how many names it shares with the one before, how many follow, and those. */
+static void write_stacks(const struct pf_stacks *stacks, const struct pf_memo *numbers, FILE *out)
+{
+	fputs("<metadata id=\"stacks\">", out);
+	for (const struct pf_named_stack *stack = stacks->table; stack; stack = stack->hh.next) {
+		size_t level = shared_depth(stack);
+
+		fprintf(out, "%zu,%zu,", level, stack->depth - level);
+		for (; level < stack->depth; level++) {
+			const struct numbered *name =
+				pf_memo_find(numbers, PF_KEY(stack->names[level], 0));
+
+			fprintf(out, "%zu,", name ? name->number : 0);
 		}
-		left += frame.width;
-		if (pixels(panel, frame.width) < NARROWEST)
-			continue;
-		panel->depth = PF_MAX(panel->depth, level + 1);
-		if (panel->out)
-			write_frame(panel, &frame);
-		visit(panel, first, stack, level + 1, frame.left);
+		fputc('\n', out);
 	}
+	fputs("</metadata>\n", out);
 }
 
-static void write_endings(const uint64_t *endings, uint64_t total, FILE *out)
+static void write_rows(const struct pf_stacks *stacks, FILE *out)
 {
-	fprintf(out, "<tspan class=\"aside\" dx=\"12\">%.1f%% of stacks reach their root",
-		pf_percent(endings[PF_END_ROOT], total));
-	if (pf_percent(endings[PF_END_DUMP], total) >= 1)
-		fprintf(out, ", and %.1f%% the end of the dump",
-			pf_percent(endings[PF_END_DUMP], total));
-	fputs("</tspan>", out);
+	fputs("<metadata id=\"rows\">", out);
+	for (const struct pf_named_row *row = stacks->rows; row < stacks->rows + stacks->row_count;
+	     row++)
+		fprintf(out, "%zu,%zu,%d,%d,%" PRIu64 ",%" PRIu64 ",\n",
+			row->stacks[PF_BEFORE]->number, row->stacks[PF_AFTER]->number, row->fate,
+			row->is_completed, row->samples, row->weight);
+	fputs("</metadata>\n", out);
 }
 
-static void write_panel(struct panel *panel, const struct pf_stacks *stacks, size_t top, FILE *out)
+static void write_ranges(const struct pf_top *top, const struct pf_memo *numbers, FILE *out)
 {
-	fprintf(out, "<g id=\"%s\" class=\"panel\" data-top=\"%zu\">\n",
-		panel->side ? "after" : "before", top);
-	fprintf(out, "<path class=\"rule\" d=\"M%d %zuh%d\"/>\n", MARGIN, top + 8, PLOT);
-	fprintf(out, "<text class=\"heading\" x=\"%d\" y=\"%zu\">%s", MARGIN, top + 30,
-		panel->side ? "After" : "Before");
-	if (stacks->with_dump)
-		write_endings(stacks->ends[panel->side], stacks->with_dump, out);
-	fputs("</text>\n", out);
-	panel->out = out;
-	panel->bottom = top + PANEL_HEADER + panel->depth * ROW;
-	visit(panel, stacks->table, NULL, 0, 0);
-	fputs("</g>\n", out);
-}
+	fputs("<metadata id=\"ranges\">", out);
+	for (const struct pf_share *share = top->shares; share < top->shares + top->count;
+	     share++) {
+		const struct numbered *name = pf_memo_find(numbers, PF_KEY(share->name, 0));
 
-/* Each sample has one fate. One that changed it has a colour for before, and one for after. */
-static void write_legend(const uint64_t fates[PF_FATE_COUNT], FILE *out)
-{
-	int x = MARGIN;
-
-	fputs("<g id=\"legend\">\n", out);
-	for (enum pf_fate fate = 0; fate < PF_FATE_COUNT; fate++) {
-		const char *before = fate_classes[PF_BEFORE][fate];
-		const char *after = fate_classes[PF_AFTER][fate];
-		bool changes = strcmp(before, after) != 0;
-		char label[64];
-
-		if (!fates[fate])
-			continue;
-		for (enum pf_side side = !changes; side < PF_SIDE_COUNT; side++, x += 14)
-			fprintf(out,
-				"<rect class=\"%s\" x=\"%d\" y=\"43\" width=\"12\" height=\"12\" "
-				"rx=\"2\"/>",
-				fate_classes[side][fate], x);
-
-		int len = snprintf(label, sizeof(label), "%" PRIu64 " %s%s%s", fates[fate],
-				   changes ? before : "", changes ? ", then " : "", after);
-
-		fprintf(out, "<text class=\"aside\" x=\"%d\" y=\"54\">%s</text>\n", x + 4, label);
-		x += 24 + 7 * len;
+		if (name)
+			fprintf(out, "%zu,%.3f,%.3f,%.3f,\n", name->number, share->after,
+				share->low, share->high);
 	}
-	fputs("</g>\n", out);
+	fputs("</metadata>\n", out);
 }
 
-static void write_title(const struct pf_stacks *stacks, const struct pf_selection *selection,
-			const char *title, FILE *out)
+struct pf_error *pf_flamegraph_write(const struct pf_flamegraph *graph, FILE *out)
 {
-	uint64_t samples = 0;
+	struct pf_picture picture;
+	struct pf_memo numbers;
+	bool ok = pf_picture_init(graph, &picture);
 
-	for (enum pf_fate fate = 0; fate < PF_FATE_COUNT; fate++)
-		samples += stacks->fates[fate];
-	fprintf(out, "<text id=\"title\" x=\"%d\" y=\"30\">", MARGIN);
-	pf_text_write(out, title, PF_TEXT_XML);
-	fprintf(out, "<tspan class=\"aside\" dx=\"12\">%" PRIu64 " sample%s%s", samples,
-		pf_plural(samples), selection->event ? " of " : "");
-	pf_text_write(out, selection->event ? selection->event : "", PF_TEXT_XML);
-	fprintf(out, "%s</tspan></text>\n", selection->is_by_period ? ", weighed by period" : "");
-}
-
-void pf_flamegraph_write(const struct pf_stacks *stacks, const struct pf_selection *selection,
-			 const char *title, FILE *out)
-{
-	struct panel panels[PF_SIDE_COUNT];
-	size_t tops[PF_SIDE_COUNT + 1] = { HEADER };
-
-	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++) {
-		panels[side] = (struct panel){ .side = side, .total = stacks->weight };
-		visit(&panels[side], stacks->table, NULL, 0, 0);
-		tops[side + 1] = tops[side] + PANEL_HEADER + panels[side].depth * ROW + 8;
-	}
-
-	size_t height = tops[PF_SIDE_COUNT] + FOOTER;
+	pf_memo_init(&numbers);
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-		"viewBox=\"0 0 %d %zu\" data-weight=\"%" PRIu64 "\" data-margin=\"%d\" "
-		"data-plot=\"%d\" data-glyph=\"%g\" data-inset=\"%d\">\n<style>\n%s</style>\n"
-		"<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n",
-		WIDTH, height, WIDTH, height, stacks->weight, MARGIN, PLOT, GLYPH, LABEL_INSET,
-		pf_flamegraph_style);
-	write_title(stacks, selection, title, out);
-	write_legend(stacks->fates, out);
-	fprintf(out, "<text id=\"details\" x=\"%d\" y=\"78\"/>\n", MARGIN);
-	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++)
-		write_panel(&panels[side], stacks, tops[side], out);
-	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", pf_flamegraph_script);
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" viewBox=\"0 "
+		"0 %d %zu\">\n"
+		"<style>\n%s</style>\n<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n",
+		PF_PICTURE_WIDTH, pf_picture_height(&picture), PF_PICTURE_WIDTH,
+		pf_picture_height(&picture), pf_flamegraph_style);
+	pf_picture_write_heading(&picture, out);
+	ok = ok && write_names(graph->stacks, &numbers, out);
+	if (ok) {
+		write_stacks(graph->stacks, &numbers, out);
+		write_rows(graph->stacks, out);
+		write_ranges(graph->top, &numbers, out);
+		/* It hides the frames before a browser has spent any time on them. */
+		fprintf(out, "<script><![CDATA[\n%s]]></script>\n", pf_flamegraph_script);
+		pf_picture_write_frames(&picture, out);
+		fputs("</svg>\n", out);
+	}
+	pf_memo_deinit(&numbers);
+	pf_picture_deinit(&picture);
+	return ok ? NULL : pf_error_no_memory();
 }

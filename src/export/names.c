@@ -17,9 +17,9 @@ struct known_jit_map {
 	struct pf_jit_map map;
 };
 
-void pf_namer_init(struct pf_symbols *symbols, const char *symfs, struct pf_namer *ret)
+void pf_namer_init(struct pf_symbols *symbols, struct pf_name_sources places, struct pf_namer *ret)
 {
-	*ret = (struct pf_namer){ .symbols = symbols, .symfs = symfs };
+	*ret = (struct pf_namer){ .symbols = symbols, .places = places };
 	pf_memo_init(&ret->names);
 	pf_memo_init(&ret->sources);
 	pf_memo_init(&ret->jit_maps);
@@ -34,6 +34,7 @@ void pf_namer_deinit(struct pf_namer *namer)
 		pf_lines_destroy(source->lines);
 	for (size_t at = 0; (jit = pf_memo_next(&namer->jit_maps, &at));)
 		pf_jit_map_deinit(&jit->map);
+	pf_kallsyms_deinit(&namer->kallsyms);
 	pf_memo_deinit(&namer->names);
 	pf_memo_deinit(&namer->sources);
 	pf_memo_deinit(&namer->jit_maps);
@@ -67,12 +68,24 @@ static const char *name_in_jit(struct pf_namer *namer, const struct pf_profile_f
 	if (!known)
 		return NULL;
 	if (!known->is_read)
-		pf_jit_map_read(namer->symfs, frame->pid, &known->map);
+		pf_jit_map_read(namer->places.symfs, frame->pid, &known->map);
 	known->is_read = true;
 
 	const char *name = pf_jit_map_find(&known->map, frame->address);
 
 	return pf_symbols_intern(namer->symbols, name ? name : "[JIT]");
+}
+
+static const char *name_in_kernel(struct pf_namer *namer, uint64_t address)
+{
+	if (address && !namer->has_read_kallsyms) {
+		pf_kallsyms_read(namer->places.kernel, namer->places.cache_dirs, &namer->kallsyms);
+		namer->has_read_kallsyms = true;
+	}
+
+	const char *name = pf_kallsyms_find(&namer->kallsyms, address);
+
+	return pf_symbols_intern(namer->symbols, name ? name : "[kernel]");
 }
 
 static const char *name_function(struct pf_namer *namer, const struct pf_profile_frame *frame)
@@ -81,8 +94,8 @@ static const char *name_function(struct pf_namer *namer, const struct pf_profile
 		return name_in_binary(namer, frame);
 	if (frame->kind == PF_CODE_JIT)
 		return name_in_jit(namer, frame);
-	return pf_symbols_intern(namer->symbols,
-				 frame->kind == PF_CODE_KERNEL ? "[kernel]" : "[unknown]");
+	return frame->kind == PF_CODE_KERNEL ? name_in_kernel(namer, frame->address)
+					     : pf_symbols_intern(namer->symbols, "[unknown]");
 }
 
 /* Returns their number, or 0 if memory is short. */
@@ -99,6 +112,12 @@ static size_t read_lines(struct pf_namer *namer, const struct pf_profile_frame *
 
 	size_t count = known && known->lines ? pf_lines_at(known->lines, frame->address, ret) : 0;
 
+	if (count && pf_lines_obstacle(known->lines) &&
+	    (!namer->unread ||
+	     pf_binary_info(frame->binary)->index < pf_binary_info(namer->unread)->index)) {
+		namer->unread = frame->binary;
+		namer->why_unread = pf_lines_obstacle(known->lines);
+	}
 	for (size_t i = 0; i < count; i++) {
 		pf_demangle(ret[i].function ? ret[i].function : "[inlined]", name);
 		ret[i].function = pf_symbols_intern(namer->symbols, name);

@@ -3,6 +3,7 @@
 #include "export/pprof.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/array.h"
 #include "export/gzip.h"
@@ -10,6 +11,21 @@
 #include "src/export/pprof.pb-c.h"
 
 #define MAX_LABELS 5
+#define PAGE 4096
+/* Above all JIT code, and below the kernel. */
+#define FIRST_PLACE (UINT64_C(1) << 56)
+#define PLACE_BITS 36
+#define MOST_UNMOVED 1000
+#define NANOSECONDS INT64_C(1000000000)
+
+/* It is written last, when its locations are known. */
+struct mapping {
+	const struct pf_profile_frame *frame; /* any in it */
+	struct pf_segment pages;
+	uint64_t moved_by;
+	bool lacks_names;
+	bool has_lines;
+};
 
 /* Ids are given in the order of first use, from 1. */
 struct known {
@@ -22,7 +38,10 @@ struct writer {
 	struct pf_gzip gzip;
 	const struct pf_selection *selection;
 	struct pf_namer *namer;
-	struct pf_memo strings, mappings, functions, locations;
+	const struct pf_pprof_options *options;
+	struct pf_memo strings, mapping_ids, functions, locations;
+	struct mapping *mappings; /* by id, from 1 */
+	size_t mapping_capacity;
 	size_t *column_of_event;
 	uint64_t *values;
 	size_t value_count;
@@ -71,31 +90,68 @@ static int64_t put_string(struct writer *w, const char *text)
 	return (int64_t)id - 1;
 }
 
-static uint64_t put_mapping(struct writer *w, const struct pf_profile_frame *frame)
+/* As the kernel maps them. Without the binary, an offset stands for each vaddr. */
+static struct pf_segment pages_of(const struct pf_profile_frame *frame)
 {
 	const struct pf_segment *segment =
 		frame->object ? pf_object_segment(frame->object, frame->address) : NULL;
+	uint64_t before = segment ? segment->file_off % PAGE : 0;
+
+	return segment ? (struct pf_segment){ segment->vaddr - before, segment->file_off - before,
+					      .size = segment->size + before }
+		       : (struct pf_segment){ frame->mapped_offset, frame->mapped_offset,
+					      .size = frame->mapped_size };
+}
+
+static bool is_taken(const struct writer *w, uint64_t id, struct pf_segment pages)
+{
+	for (const struct mapping *other = w->mappings + 1;
+	     other < w->mappings + PF_MIN(id, MOST_UNMOVED); other++)
+		if (!other->moved_by && pages.vaddr < other->pages.vaddr + other->pages.size &&
+		    other->pages.vaddr < pages.vaddr + pages.size)
+			return true;
+	return id >= MOST_UNMOVED;
+}
+
+/* 0 if it has none. */
+static uint64_t mapping_id_of(struct writer *w, const struct pf_profile_frame *frame)
+{
+	struct pf_segment pages = pages_of(frame);
+	uint64_t id = 0;
+
+	if (!frame->binary)
+		return 0;
+	if (!PF_RESERVE(w->mappings, w->mapping_capacity, w->mapping_ids.count + 2))
+		w->lacks_memory = true;
+	else if (assign_id(w, &w->mapping_ids,
+			   PF_KEY(frame->binary, pf_hash_mix(pages.vaddr, pages.size << 32)), &id))
+		w->mappings[id] = (struct mapping){
+			frame, pages,
+			.moved_by = is_taken(w, id, pages) ? FIRST_PLACE + (id << PLACE_BITS) : 0
+		};
+	return id;
+}
+
+/* pprof looks for the names of a mapping only if that claims to have none. */
+static void put_mapping(struct writer *w, uint64_t id)
+{
+	const struct mapping *seen = &w->mappings[id];
+	const struct pf_profile_frame *frame = seen->frame;
+	const struct pf_binary_info *info = pf_binary_info(frame->binary);
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 	char hex[PF_BUILD_ID_HEX_SIZE];
 
-	if (!frame->binary ||
-	    !assign_id(w, &w->mappings, PF_KEY(frame->binary, segment), &mapping.id))
-		return mapping.id;
-
-	const struct pf_binary_info *info = pf_binary_info(frame->binary);
-
-	if (segment) {
-		mapping.memory_start = segment->vaddr;
-		mapping.memory_limit = segment->vaddr + segment->size;
-		mapping.file_offset = segment->file_off;
-	}
+	mapping.id = id;
+	mapping.memory_start = seen->moved_by + seen->pages.vaddr;
+	mapping.memory_limit = mapping.memory_start + seen->pages.size;
+	mapping.file_offset = seen->pages.file_off;
 	pf_build_id_hex(frame->object ? pf_object_build_id(frame->object) : &info->build_id, hex);
 	mapping.filename = put_string(w, info->path);
 	mapping.build_id = put_string(w, hex);
-	mapping.has_functions = mapping.has_filenames = true;
-	mapping.has_line_numbers = mapping.has_inline_frames = true;
+	mapping.has_functions = !seen->lacks_names || !pf_object_is_stripped(frame->object);
+	mapping.has_filenames = mapping.has_functions && seen->has_lines;
+	mapping.has_line_numbers = mapping.has_inline_frames = mapping.has_filenames;
 	PUT(w, mapping, &mapping);
-	return mapping.id;
 }
 
 static uint64_t put_function(struct writer *w, const struct pf_source_line *line)
@@ -123,8 +179,15 @@ static uint64_t put_location(struct writer *w, const struct pf_profile_frame *fr
 	const struct pf_frame_names *names = pf_namer_name(w->namer, frame, true);
 
 	w->lacks_memory |= !names;
-	location.mapping_id = put_mapping(w, frame);
+	location.mapping_id = mapping_id_of(w, frame);
 	location.address = frame->address;
+	if (names && location.mapping_id) {
+		struct mapping *mapping = &w->mappings[location.mapping_id];
+
+		location.address += mapping->moved_by;
+		mapping->lacks_names |= names->lines[names->count - 1].function[0] == '[';
+		mapping->has_lines |= names->lines[0].line != 0;
+	}
 	location.line = pointers;
 	location.n_line = names ? names->count : 0;
 	for (size_t i = 0; i < location.n_line; i++) {
@@ -150,7 +213,7 @@ static void add_label(struct writer *w, Pprof__Sample *sample, const char *key, 
 static void put_sample(struct writer *w, const struct pf_profile_row *row)
 {
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	uint64_t ids[PF_MAX_FRAMES + 1];
+	uint64_t ids[2 * PF_MAX_FRAMES]; /* in user mode, and in the kernel */
 	Pprof__Label labels[MAX_LABELS];
 	Pprof__Label *pointers[MAX_LABELS];
 	uint64_t *own = &w->values[w->column_of_event[row->event]];
@@ -168,43 +231,71 @@ static void put_sample(struct writer *w, const struct pf_profile_row *row)
 		add_label(w, &sample, "comm", row->comm, 0);
 	if (row->verdict != PF_VERDICT_COUNT)
 		add_label(w, &sample, "verdict", pf_verdict_name(row->verdict), 0);
-	if (row->fate == PF_FATE_COMPLETED)
+	if (row->is_completed)
 		add_label(w, &sample, "completed", "true", 0);
 	sample.value = w->values;
 	sample.n_value = w->value_count;
-	own[0] = row->period;
+	own[0] = pf_selection_period(w->selection, row);
 	own[1] = row->samples;
 	PUT(w, sample, &sample);
 	own[0] = own[1] = 0;
 }
 
-static void put_type(struct writer *w, const char *name, const char *unit)
+/* Parca and Pyroscope split a name at its colons. */
+static Pprof__ValueType type_of(struct writer *w, const struct pf_event_report *event,
+				bool counts_samples)
 {
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+	char name[PF_SYMBOL_NAME_SIZE];
 
+	snprintf(name, sizeof(name), "%s%s", event->name, counts_samples ? "_samples" : "");
+	for (char *colon = name; w->options->has_plain_names && (colon = strchr(colon, ':'));)
+		*colon = '_';
 	type.type = put_string(w, name);
-	type.unit = put_string(w, unit);
-	PUT(w, sample_type, &type);
-	w->value_count++;
+	type.unit =
+		put_string(w, event->info.is_clock && !counts_samples ? "nanoseconds" : "count");
+	return type;
+}
+
+/* The recording ended when it was last written. */
+static void put_defaults(struct writer *w, uint32_t event)
+{
+	const struct pf_report *report = w->selection->report;
+	const struct pf_sample_counts *counts = &report->merged.events[event];
+	Pprof__ValueType type = type_of(w, &report->events[event], false);
+	Pprof__Profile defaults = PPROF__PROFILE__INIT;
+	struct timespec end = w->options->end;
+
+	if (!end.tv_sec)
+		timespec_get(&end, TIME_UTC);
+	defaults.default_sample_type = type.type;
+	defaults.period_type = &type;
+	defaults.period = (int64_t)(counts->period / counts->samples);
+	defaults.duration_nanos =
+		(int64_t)PF_MIN(report->profile.last_time - report->profile.first_time, INT64_MAX);
+	defaults.time_nanos = (int64_t)((uint64_t)end.tv_sec * NANOSECONDS + (uint64_t)end.tv_nsec -
+					(uint64_t)defaults.duration_nanos);
+	pprof__profile__pack_to_buffer(&defaults, &w->buffer);
 }
 
 static void put_types(struct writer *w)
 {
 	const struct pf_report *report = w->selection->report;
-	Pprof__Profile defaults = PPROF__PROFILE__INIT;
-	char name[PF_SYMBOL_NAME_SIZE];
 
 	for (uint32_t i = 0; i < report->event_count; i++) {
 		if (!pf_selection_has(w->selection, i))
 			continue;
+
+		Pprof__ValueType types[] = { type_of(w, &report->events[i], false),
+					     type_of(w, &report->events[i], true) };
+
 		w->column_of_event[i] = w->value_count;
-		snprintf(name, sizeof(name), "%s_samples", report->events[i].name);
-		put_type(w, report->events[i].name,
-			 report->events[i].info.is_clock ? "nanoseconds" : "count");
-		put_type(w, name, "count");
+		w->value_count += PF_ARRAY_SIZE(types);
+		PUT(w, sample_type, &types[0]);
+		PUT(w, sample_type, &types[1]);
+		if (report->events[i].name == pf_selection_main_event(w->selection))
+			put_defaults(w, i);
 	}
-	defaults.default_sample_type = put_string(w, pf_selection_main_event(w->selection));
-	pprof__profile__pack_to_buffer(&defaults, &w->buffer);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -213,10 +304,15 @@ static int compare_rows(const void *left, const void *right)
 	const struct pf_profile_row *b = *(const struct pf_profile_row *const *)right;
 	const struct pf_profile_stack *x = a->stacks[PF_AFTER];
 	const struct pf_profile_stack *y = b->stacks[PF_AFTER];
-	const uint64_t keys[][2] = { { a->event, b->event },  { a->pid, b->pid },
-				     { a->tid, b->tid },      { a->verdict, b->verdict },
-				     { a->fate, b->fate },    { a->samples, b->samples },
-				     { a->period, b->period } };
+	const uint64_t keys[][2] = { { a->event, b->event },
+				     { a->pid, b->pid },
+				     { a->tid, b->tid },
+				     { a->verdict, b->verdict },
+				     { a->fate, b->fate },
+				     { a->samples, b->samples },
+				     { a->is_completed, b->is_completed },
+				     { a->period_halves[0], b->period_halves[0] },
+				     { a->period_halves[1], b->period_halves[1] } };
 
 	for (; x && y && x != y; x = x->callers, y = y->callers)
 		if (x->leaf != y->leaf)
@@ -230,7 +326,7 @@ static int compare_rows(const void *left, const void *right)
 }
 
 /* pprof names a profile after its first mapping, so that is the binary that was mapped first. */
-static void put_program(struct writer *w)
+static void find_program(struct writer *w)
 {
 	const struct pf_profile_frame *first = NULL;
 	const struct pf_profile_frame *frame;
@@ -239,7 +335,7 @@ static void put_program(struct writer *w)
 		if (frame->binary && (!first || pf_profile_compare_frames(frame, first) < 0))
 			first = frame;
 	if (first)
-		put_mapping(w, first);
+		mapping_id_of(w, first);
 }
 
 static void put_profile(struct writer *w, const struct pf_profile_row **rows)
@@ -253,13 +349,15 @@ static void put_profile(struct writer *w, const struct pf_profile_row **rows)
 	pf_array_sort(rows, count, sizeof(*rows), compare_rows);
 	put_string(w, "");
 	put_types(w);
-	put_program(w);
+	find_program(w);
 	for (size_t i = 0; i < count && !w->lacks_memory; i++)
 		put_sample(w, rows[i]);
+	for (uint64_t id = 1; id <= w->mapping_ids.count && !w->lacks_memory; id++)
+		put_mapping(w, id);
 }
 
 struct pf_error *pf_pprof_write(const struct pf_selection *selection, struct pf_namer *namer,
-				FILE *out)
+				const struct pf_pprof_options *options, FILE *out)
 {
 	const struct pf_report *report = selection->report;
 	const struct pf_profile_row **rows = calloc(report->profile.rows.count + 1, sizeof(*rows));
@@ -267,10 +365,11 @@ struct pf_error *pf_pprof_write(const struct pf_selection *selection, struct pf_
 		.buffer.append = append,
 		.selection = selection,
 		.namer = namer,
+		.options = options,
 		.column_of_event = calloc(report->event_count + 1, sizeof(*w.column_of_event)),
 		.values = calloc(2 * report->event_count + 1, sizeof(*w.values)),
 	};
-	struct pf_memo *tables[] = { &w.strings, &w.mappings, &w.functions, &w.locations };
+	struct pf_memo *tables[] = { &w.strings, &w.mapping_ids, &w.functions, &w.locations };
 	bool has_room = rows && w.column_of_event && w.values;
 	struct pf_error *err = has_room ? pf_gzip_begin(out, &w.gzip) : pf_error_no_memory();
 
@@ -285,5 +384,6 @@ struct pf_error *pf_pprof_write(const struct pf_selection *selection, struct pf_
 	free(rows);
 	free(w.column_of_event);
 	free(w.values);
+	free(w.mappings);
 	return w.lacks_memory ? pf_error_no_memory() : err;
 }

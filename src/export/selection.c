@@ -48,12 +48,30 @@ const char *pf_selection_main_event(const struct pf_selection *selection)
 	uint64_t most = 0;
 
 	for (uint32_t i = 0; i < report->event_count; i++) {
-		if (pf_selection_has(selection, i) && report->merged.events[i].samples > most) {
-			most = report->merged.events[i].samples;
+		uint64_t rank = (uint64_t)(report->events[i].info.source != PF_SOURCE_NONE) << 63 |
+				report->merged.events[i].samples;
+
+		if (pf_selection_has(selection, i) && rank > most) {
+			most = rank;
 			name = report->events[i].name;
 		}
 	}
 	return name;
+}
+
+static double period_unit(const struct pf_profile *profile)
+{
+	const struct pf_profile_row *row;
+	uint64_t halves[2] = { 0 };
+	double unit = 1;
+
+	for (size_t at = 0; (row = pf_memo_next(&profile->rows, &at));) {
+		halves[0] += row->period_halves[0];
+		halves[1] += row->period_halves[1];
+	}
+	while (((double)halves[0] + 0x1p32 * (double)halves[1]) / unit > 0x1p53)
+		unit *= 2;
+	return unit;
 }
 
 struct pf_error *pf_select(const struct pf_report *report, const char *event,
@@ -62,7 +80,8 @@ struct pf_error *pf_select(const struct pf_report *report, const char *event,
 	char names[512] = "";
 	size_t len = 0;
 
-	*ret = (struct pf_selection){ report, event, .is_exact = true };
+	*ret = (struct pf_selection){ report, event, .is_exact = true,
+				      .period_unit = period_unit(&report->profile) };
 	if (!event || pf_selection_main_event(ret))
 		return NULL;
 	ret->is_exact = false;

@@ -18,6 +18,7 @@ struct builder {
 void pf_stacks_deinit(struct pf_stacks *stacks)
 {
 	PF_HASH_DESTROY(stacks->table, free);
+	free(stacks->rows);
 }
 
 static bool add_name(struct builder *builder, const char *name)
@@ -73,21 +74,55 @@ static struct pf_named_stack *find_or_add(struct builder *builder, const struct 
 static bool add_row(struct builder *builder, const struct pf_profile_row *row, uint64_t weight)
 {
 	struct pf_stacks *stacks = builder->stacks;
-	uint64_t with_dump = row->has_dump ? row->samples : 0;
+	struct pf_named_row *named = &stacks->rows[stacks->row_count++];
 
+	*named = (struct pf_named_row){ .fate = row->fate,
+					.is_completed = row->is_completed,
+					.samples = row->samples,
+					.weight = weight };
 	stacks->weight += weight;
-	stacks->fates[row->fate] += row->samples;
-	stacks->with_dump += with_dump;
 	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++) {
 		struct pf_named_stack *stack = find_or_add(builder, row, side);
 
 		if (!stack)
 			return false;
-		stack->weights[side][row->fate] += weight;
-		stack->samples[side] += row->samples;
-		stacks->ends[side][row->ends[side]] += with_dump;
+		stack->weights[side] += weight;
+		named->stacks[side] = stack;
 	}
 	return true;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct pf_named_row *a = left;
+	const struct pf_named_row *b = right;
+
+	for (enum pf_side side = PF_BEFORE; side < PF_SIDE_COUNT; side++)
+		if (a->stacks[side] != b->stacks[side])
+			return PF_COMPARE(a->stacks[side]->number, b->stacks[side]->number);
+	return a->fate != b->fate ? PF_COMPARE(a->fate, b->fate)
+				  : PF_COMPARE(a->is_completed, b->is_completed);
+}
+
+/* The stacks must be in order. */
+static void merge_rows(struct pf_stacks *stacks)
+{
+	size_t count = 0;
+
+	for (struct pf_named_stack *stack = stacks->table; stack; stack = stack->hh.next)
+		stack->number = count++;
+	pf_array_sort(stacks->rows, stacks->row_count, sizeof(*stacks->rows), compare_rows);
+	count = 0;
+	for (const struct pf_named_row *row = stacks->rows; row < stacks->rows + stacks->row_count;
+	     row++) {
+		if (count && compare_rows(&stacks->rows[count - 1], row) == 0) {
+			stacks->rows[count - 1].samples += row->samples;
+			stacks->rows[count - 1].weight += row->weight;
+		} else {
+			stacks->rows[count++] = *row;
+		}
+	}
+	stacks->row_count = count;
 }
 
 static int compare_stacks(const struct pf_named_stack *a, const struct pf_named_stack *b)
@@ -104,31 +139,28 @@ struct pf_error *pf_stacks_init(const struct pf_selection *selection, struct pf_
 {
 	struct builder builder = { .stacks = ret, .namer = namer, .with_inlined = with_inlined };
 	const struct pf_profile_row *row;
-	bool ok = true;
 
-	*ret = (struct pf_stacks){ 0 };
+	*ret = (struct pf_stacks){ .rows = calloc(selection->report->profile.rows.count + 1,
+						  sizeof(*ret->rows)) };
+
+	bool ok = ret->rows;
+
 	for (size_t at = 0; ok && (row = pf_memo_next(&selection->report->profile.rows, &at));)
 		if (pf_selection_has(selection, row->event))
 			ok = add_row(&builder, row,
-				     selection->is_by_period ? row->period : row->samples);
+				     selection->is_by_period ? pf_selection_period(selection, row)
+							     : row->samples);
 	free(builder.names);
 	HASH_SORT(ret->table, compare_stacks);
+	if (ok)
+		merge_rows(ret);
 	return ok ? NULL : pf_error_no_memory();
-}
-
-uint64_t pf_named_stack_weight(const struct pf_named_stack *stack, enum pf_side side)
-{
-	uint64_t sum = 0;
-
-	for (size_t fate = 0; fate < PF_FATE_COUNT; fate++)
-		sum += stack->weights[side][fate];
-	return sum;
 }
 
 void pf_stacks_write_folded(const struct pf_stacks *stacks, enum pf_side side, FILE *out)
 {
 	for (const struct pf_named_stack *stack = stacks->table; stack; stack = stack->hh.next) {
-		uint64_t weight = pf_named_stack_weight(stack, side);
+		uint64_t weight = stack->weights[side];
 
 		if (!weight)
 			continue;

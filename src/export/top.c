@@ -201,13 +201,13 @@ static int by_share(const void *left, const void *right)
 			  pf_binary_info(b->share.binary)->index);
 }
 
-static bool list_hottest(struct top *top, size_t wanted, struct pf_report *report)
+static bool list_hottest(struct top *top, size_t wanted, struct pf_top *ret)
 {
 	size_t count = top->functions.count;
 	struct function **all = calloc(count + 1, sizeof(*all));
 
-	report->top = all ? calloc(PF_MIN(wanted, count) + 1, sizeof(*report->top)) : NULL;
-	if (!report->top) {
+	ret->shares = all ? calloc(PF_MIN(wanted, count) + 1, sizeof(*ret->shares)) : NULL;
+	if (!ret->shares) {
 		free(all);
 		return false;
 	}
@@ -222,13 +222,13 @@ static bool list_hottest(struct top *top, size_t wanted, struct pf_report *repor
 	}
 	pf_array_sort(all, count, sizeof(*all), by_share);
 	for (size_t i = 0; i < PF_MIN(wanted, count) && all[i]->sums[PF_AFTER] > 0; i++)
-		report->top[report->top_count++] = share_of(top, all[i]);
+		ret->shares[ret->count++] = share_of(top, all[i]);
 	free(all);
 	return true;
 }
 
-struct pf_error *pf_list_top(struct pf_selection selection, struct pf_namer *namer, size_t wanted,
-			     struct pf_report *report)
+struct pf_error *pf_list_hottest(struct pf_selection selection, struct pf_namer *namer,
+				 size_t wanted, struct pf_profile *profile, struct pf_top *ret)
 {
 	pf_selection_weigh_by_period(&selection);
 
@@ -237,11 +237,11 @@ struct pf_error *pf_list_top(struct pf_selection selection, struct pf_namer *nam
 	pf_memo_init(&top.functions);
 	pf_memo_init(&top.calls);
 
-	bool is_done = add_samples(&top) && add_doubts(&top, &report->profile) &&
-		       list_hottest(&top, wanted, report);
+	bool is_done =
+		add_samples(&top) && add_doubts(&top, profile) && list_hottest(&top, wanted, ret);
 
-	report->top_event = pf_selection_main_event(&selection);
-	report->top_samples = top.samples;
+	ret->event = pf_selection_main_event(&selection);
+	ret->samples = top.samples;
 	pf_memo_deinit(&top.functions);
 	pf_memo_deinit(&top.calls);
 	return is_done ? NULL : pf_error_no_memory();

@@ -271,10 +271,14 @@ static uint8_t *resize_entries(struct pf_record *record, const struct pf_sample 
 	return record->bytes + at;
 }
 
-bool pf_sample_has_kernel_chain(const struct pf_record *record, const struct pf_sample *sample)
+size_t pf_sample_kernel_frames(const struct pf_record *record, const struct pf_sample *sample,
+			       const uint8_t **ret)
 {
-	return sample->callchain_count > 1 &&
-	       pf_load_u64(record->bytes + sample->callchain_at) == PERF_CONTEXT_KERNEL;
+	if (!sample->callchain_count ||
+	    pf_load_u64(record->bytes + sample->callchain_at) != PERF_CONTEXT_KERNEL)
+		return 0;
+	*ret = record->bytes + sample->callchain_at + WORD;
+	return entries_before_user(record, sample) - 1;
 }
 
 void pf_sample_drop_kernel_chain(struct pf_record *record, struct pf_sample *sample)

@@ -58,7 +58,7 @@ struct pf_binaries {
 	size_t count, capacity;
 	size_t path_bytes;
 	unsigned epoch;
-	char kernel_release[128];
+	struct pf_kernel kernel;
 	struct timespec time;
 };
 
@@ -147,9 +147,14 @@ struct pf_error *pf_binaries_add_build_id(struct pf_binaries *binaries, const ch
 	return NULL;
 }
 
-void pf_binaries_set_kernel_release(struct pf_binaries *binaries, const char *release)
+struct pf_kernel *pf_binaries_kernel(struct pf_binaries *binaries)
 {
-	snprintf(binaries->kernel_release, sizeof(binaries->kernel_release), "%s", release);
+	return &binaries->kernel;
+}
+
+struct timespec pf_binaries_time(const struct pf_binaries *binaries)
+{
+	return binaries->time;
 }
 
 void pf_binaries_set_time(struct pf_binaries *binaries, struct timespec time)
@@ -253,7 +258,7 @@ struct pf_object *pf_binary_object(struct pf_binary *binary)
 	if (!atomic_load(&binary->searched)) {
 		pf_finder_find(binaries->finder,
 			       &(struct pf_wanted){ info->path, &info->build_id, binary->key.inode,
-						    binaries->kernel_release, binaries->time,
+						    binaries->kernel.release, binaries->time,
 						    binary->mapper },
 			       &info->finding);
 		atomic_store(&binary->searched, true);

@@ -99,6 +99,8 @@ struct pf_object *pf_elf_open(const char *path, char ret_why[PF_FINDING_DETAIL_S
 		object = load(fd, status.st_size, ret_why);
 	if (fd >= 0)
 		close(fd);
+	if (object)
+		pf_object_set_path(object, path);
 	return object;
 }
 

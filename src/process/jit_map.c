@@ -13,12 +13,11 @@
 #include "base/fault.h"
 #include "code/symbols.h"
 
-/* Symbols that start below an address, and may still cover it. */
-#define MAX_OVERLAPPING 64
-
+/* The array is a tree: each span of it has its middle for a root, and its halves below. */
 struct pf_jit_symbol {
 	uint64_t start;
-	uint64_t size;
+	uint64_t end;
+	uint64_t reach; /* the highest end in its span */
 	size_t order;
 	char *name;
 };
@@ -26,10 +25,11 @@ struct pf_jit_symbol {
 static void add_line(struct pf_jit_map *map, char *line)
 {
 	struct pf_jit_symbol symbol = { .start = strtoull(line, &line, 16), .order = map->count };
+	uint64_t size = strtoull(line, &line, 16);
 
-	symbol.size = strtoull(line, &line, 16);
+	symbol.end = symbol.start + PF_MIN(size, UINT64_MAX - symbol.start);
 	line[strcspn(line, "\n")] = '\0';
-	if (symbol.size && line[0] == ' ' && line[1] &&
+	if (size && line[0] == ' ' && line[1] &&
 	    PF_RESERVE(map->symbols, map->capacity, map->count + 1) &&
 	    (symbol.name = strndup(line + 1, PF_SYMBOL_NAME_SIZE - 1)))
 		map->symbols[map->count++] = symbol;
@@ -43,6 +43,18 @@ static int by_start(const void *left, const void *right)
 
 	return a->start != b->start ? PF_COMPARE(a->start, b->start)
 				    : PF_COMPARE(a->order, b->order);
+}
+
+static uint64_t set_reach(struct pf_jit_symbol *span, size_t count)
+{
+	if (!count)
+		return 0;
+
+	struct pf_jit_symbol *root = span + count / 2;
+	uint64_t below = set_reach(span, count / 2);
+	uint64_t above = set_reach(root + 1, (count - 1) / 2);
+
+	return root->reach = PF_MAX(root->end, PF_MAX(below, above));
 }
 
 /* What a living process takes for its pid, in its innermost namespace; or 0. */
@@ -102,6 +114,7 @@ void pf_jit_map_read(const char *symfs, uint32_t pid, struct pf_jit_map *ret)
 	else if (fd >= 0)
 		close(fd);
 	pf_array_sort(ret->symbols, ret->count, sizeof(*ret->symbols), by_start);
+	set_reach(ret->symbols, ret->count);
 }
 
 void pf_jit_map_deinit(struct pf_jit_map *map)
@@ -111,14 +124,26 @@ void pf_jit_map_deinit(struct pf_jit_map *map)
 	free(map->symbols);
 }
 
+static void find_newest(const struct pf_jit_symbol *span, size_t count, uint64_t address,
+			const struct pf_jit_symbol **newest)
+{
+	if (!count || span[count / 2].reach <= address)
+		return;
+
+	const struct pf_jit_symbol *root = span + count / 2;
+
+	find_newest(span, count / 2, address, newest);
+	if (root->start > address)
+		return;
+	if (address < root->end && (!*newest || root->order > (*newest)->order))
+		*newest = root;
+	find_newest(root + 1, (count - 1) / 2, address, newest);
+}
+
 const char *pf_jit_map_find(const struct pf_jit_map *map, uint64_t address)
 {
-	size_t end = PF_COUNT_UP_TO(map->symbols, map->count, start, address);
-	const struct pf_jit_symbol *last = NULL;
+	const struct pf_jit_symbol *newest = NULL;
 
-	for (size_t i = end - PF_MIN(end, MAX_OVERLAPPING); i < end; i++)
-		if (address - map->symbols[i].start < map->symbols[i].size &&
-		    (!last || map->symbols[i].order > last->order))
-			last = &map->symbols[i];
-	return last ? last->name : NULL;
+	find_newest(map->symbols, map->count, address, &newest);
+	return newest ? newest->name : NULL;
 }

@@ -76,6 +76,7 @@ static struct pf_region region_of(const struct pf_piece *piece)
 {
 	struct pf_region region = { .start = piece->start,
 				    .end = piece->end,
+				    .bias = piece->binary ? piece->start - piece->pgoff : 0,
 				    .kind = PF_REGION_ANONYMOUS,
 				    .binary = piece->binary };
 

@@ -100,7 +100,7 @@ static void end_of_dump(const struct pf_sample_result *sample, struct pf_ending 
 }
 
 static struct pf_frame frame_of_entry(const struct pf_sample_result *sample,
-				      const struct pf_user_chain *chain, size_t index)
+				      const struct pf_chain_part *chain, size_t index)
 {
 	struct pf_frame frame = { pf_load_u64(chain->entries + index * PF_WORD),
 				  .is_return = index > 0 && sample->is_framed };
@@ -119,7 +119,7 @@ static bool is_root(const struct pf_region *region, const struct pf_frame *frame
 			  pf_is_context_root(region, frame->pc + !frame->is_return));
 }
 
-static void end_of_chain(const struct pf_sample_result *sample, const struct pf_user_chain *chain,
+static void end_of_chain(const struct pf_sample_result *sample, const struct pf_chain_part *chain,
 			 struct pf_ending *ret)
 {
 	size_t count = 1;
@@ -151,7 +151,7 @@ static void end_of_chain(const struct pf_sample_result *sample, const struct pf_
 
 bool pf_ending_of(const struct pf_sample_result *sample, struct pf_ending *ret)
 {
-	const struct pf_user_chain *chain =
+	const struct pf_chain_part *chain =
 		&sample->chains[sample->chains[PF_AFTER].count ? PF_AFTER : PF_BEFORE];
 
 	*ret = (struct pf_ending){ .culprit.cause = PF_CAUSE_NONE };

@@ -19,7 +19,7 @@ static void add_judgement(struct pf_sample_counts *counts, const struct pf_judge
 	bool is_marked = judgement->mark == PF_MARK_BROKEN;
 
 	counts->cut += is_marked && judgement->stack.is_cut;
-	counts->guessed += is_marked && !judgement->stack.is_cut;
+	counts->guessed += pf_judgement_is_guess(judgement);
 	counts->guessed_earlier += judgement->was_guessed;
 	if (is_marked || judgement->was_guessed)
 		counts->guessed_millionths += (uint64_t)(judgement->chance_after * MILLION);

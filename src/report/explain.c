@@ -247,7 +247,7 @@ static const char *title_after(const struct pf_judgement *judgement)
 }
 
 static void print_chain(const struct page *page, const char *title,
-			const struct pf_user_chain *chain)
+			const struct pf_chain_part *chain)
 {
 	if (chain->count)
 		fprintf(page->out, "\n%s:\n", title);

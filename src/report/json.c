@@ -198,9 +198,9 @@ static void put_top(struct node root, const struct pf_report *report)
 {
 	struct node list = put(root, "functions", json_object_new_array());
 
-	put_count(root, "function_samples", report->top_samples);
-	for (const struct pf_share *one = report->top; one < report->top + report->top_count;
-	     one++) {
+	put_count(root, "function_samples", report->top.samples);
+	for (const struct pf_share *one = report->top.shares;
+	     one < report->top.shares + report->top.count; one++) {
 		struct node node = put(list, NULL, json_object_new_object());
 
 		put_text(node, "name", one->name);
@@ -240,7 +240,7 @@ static void put_report(struct node root, const struct pf_report *report)
 	list = put(root, "advice", json_object_new_array());
 	for (size_t i = 0; i < report->advice_count; i++)
 		put_advice(list, &report->advice[i]);
-	if (report->top)
+	if (report->top.shares)
 		put_top(root, report);
 	if (report->options.verify)
 		put_verification(root, &report->merged.verification);

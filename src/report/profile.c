@@ -6,8 +6,10 @@
 #include "process/binaries.h"
 #include "report/cause.h"
 
-void pf_profile_init(struct pf_profile *profile)
+void pf_profile_init(struct pf_profile *profile, bool has_kernel_frames)
 {
+	*profile = (struct pf_profile){ .has_kernel_frames = has_kernel_frames,
+					.first_time = UINT64_MAX };
 	pf_memo_init(&profile->frames);
 	pf_memo_init(&profile->stacks);
 	pf_memo_init(&profile->rows);
@@ -31,19 +33,26 @@ static struct pf_profile_frame frame_at(const struct pf_sample_result *sample, u
 		return (struct pf_profile_frame){ .kind = PF_CODE_JIT,
 						  .pid = sample->id.pid,
 						  .address = address };
-	return (struct pf_profile_frame){ .kind = PF_CODE_BINARY,
-					  .binary = region->binary,
-					  .object = region->object,
-					  .address = region->object ? address - region->bias : 0 };
+	return (struct pf_profile_frame){
+		.kind = PF_CODE_BINARY,
+		.binary = region->binary,
+		.object = region->object,
+		.address = address - region->bias,
+		.mapped_offset = region->object ? 0 : region->start - region->bias,
+		.mapped_size = region->object ? 0 : region->end - region->start
+	};
 }
 
 const struct pf_profile_frame *pf_profile_keep_frame(struct pf_profile *profile,
 						     struct pf_profile_frame frame)
 {
 	/* No pointer is odd. */
-	frame.key = frame.binary ? PF_KEY(frame.binary, frame.address)
-				 : PF_KEY((uint64_t)frame.pid << 32 | frame.kind << 1 | 1,
-					  frame.address);
+	frame.key =
+		frame.binary
+			? PF_KEY(frame.binary,
+				 frame.address ^ pf_hash_mix(pf_hash_mix(0, frame.mapped_offset),
+							     frame.mapped_size))
+			: PF_KEY((uint64_t)frame.pid << 32 | frame.kind << 1 | 1, frame.address);
 	return pf_memo_need(&profile->frames, &frame, sizeof(frame));
 }
 
@@ -60,21 +69,54 @@ static bool push(struct pf_profile *profile, struct pf_profile_frame frame,
 static void backtrace_of_chain(const struct pf_sample_result *sample, enum pf_side side,
 			       struct pf_backtrace *ret)
 {
-	const uint8_t *chain = sample->chains[side].entries;
+	struct pf_chain_part chain = sample->chains[sample->chains[side].count ? side : PF_BEFORE];
 
 	ret->end = PF_END_BROKEN;
-	ret->count = PF_MIN(sample->chains[side].count, PF_MAX_FRAMES);
+	ret->count = PF_MIN(chain.count, PF_MAX_FRAMES);
 	for (size_t i = 0; i < ret->count; i++)
-		ret->frames[i] = (struct pf_frame){ .pc = pf_load_u64(chain + i * PF_WORD),
+		ret->frames[i] = (struct pf_frame){ .pc = pf_load_u64(chain.entries + i * PF_WORD),
 						    .is_return = i > 0 && sample->is_framed };
 	if (!ret->count && !sample->in_kernel)
 		ret->frames[ret->count++] = (struct pf_frame){ .pc = sample->ip };
 }
 
+static bool add_kernel(struct pf_profile *profile, const struct pf_sample_result *sample,
+		       enum pf_side side, const struct pf_profile_stack **stack)
+{
+	bool is_dropped =
+		side == PF_AFTER && sample->judgement && sample->judgement->drops_kernel_frames;
+	size_t count = profile->has_kernel_frames && !is_dropped
+			       ? PF_MIN(sample->kernel_chain.count, PF_MAX_FRAMES)
+			       : 0;
+	struct pf_profile_frame frame = { .kind = PF_CODE_KERNEL,
+					  .address = profile->has_kernel_frames ? sample->ip : 0 };
+
+	if (!count)
+		return !sample->in_kernel || push(profile, frame, stack);
+	while (count--) {
+		frame.address = pf_load_u64(sample->kernel_chain.entries + count * PF_WORD);
+		if (!push(profile, frame, stack))
+			return false;
+	}
+	return true;
+}
+
+static bool is_whole(const struct pf_sample_result *sample, const struct pf_backtrace *backtrace)
+{
+	struct pf_ending ending;
+
+	if (sample->judgement && sample->judgement->stack.is_cut)
+		return false;
+	return pf_sample_can_unwind(sample, sample->before)
+		       ? backtrace->end == PF_END_ROOT
+		       : !pf_ending_of(sample, &ending) || ending.culprit.cause == PF_CAUSE_NONE;
+}
+
 static bool add_side(struct pf_profile *profile, const struct pf_sample_result *sample,
 		     enum pf_side side, struct pf_profile_row *row)
 {
-	const struct pf_capture *capture = side == PF_BEFORE ? sample->before : sample->after;
+	const struct pf_capture *capture =
+		side == PF_AFTER && sample->after ? sample->after : sample->before;
 	struct pf_backtrace unwound;
 	const struct pf_backtrace *backtrace = &unwound;
 
@@ -84,7 +126,7 @@ static bool add_side(struct pf_profile *profile, const struct pf_sample_result *
 		pf_unwind(sample->space, capture, &unwound);
 	else
 		backtrace_of_chain(sample, side, &unwound);
-	row->ends[side] = backtrace->end;
+	row->is_whole = is_whole(sample, backtrace);
 	row->stacks[side] = NULL;
 	for (size_t i = backtrace->count; i-- > 0;) {
 		uint64_t address = backtrace->frames[i].pc - backtrace->frames[i].is_return;
@@ -95,20 +137,21 @@ static bool add_side(struct pf_profile *profile, const struct pf_sample_result *
 		if (!push(profile, frame_at(sample, address), &row->stacks[side]))
 			return false;
 	}
-	return !sample->in_kernel ||
-	       push(profile, (struct pf_profile_frame){ .kind = PF_CODE_KERNEL },
-		    &row->stacks[side]);
+	return add_kernel(profile, sample, side, &row->stacks[side]);
 }
 
-static enum pf_fate fate_of(const struct pf_sample_result *sample, enum pf_verdict verdict)
+static enum pf_fate fate_of(const struct pf_judgement *judgement, enum pf_verdict verdict)
 {
 	static const enum pf_fate fates[PF_VERDICT_COUNT + 1] = {
+		[PF_CONSISTENT] = PF_FATE_CONSISTENT,
 		[PF_REPAIRED] = PF_FATE_REPAIRED,
 		[PF_BROKEN] = PF_FATE_BROKEN,
 		[PF_UNCHECKED] = PF_FATE_UNCHECKED,
 	};
 
-	return pf_sample_added_frames(sample) ? PF_FATE_COMPLETED : fates[verdict];
+	return judgement && (judgement->was_guessed || pf_judgement_is_guess(judgement))
+		       ? PF_FATE_GUESSED
+		       : fates[verdict];
 }
 
 static struct pf_key key_of(const struct pf_profile_row *row)
@@ -118,10 +161,8 @@ static struct pf_key key_of(const struct pf_profile_row *row)
 				   row->tid,
 				   row->verdict,
 				   row->fate,
-				   row->has_dump,
+				   row->is_completed,
 				   row->is_whole,
-				   row->ends[PF_BEFORE],
-				   row->ends[PF_AFTER],
 				   pf_load_u64((const uint8_t *)row->comm),
 				   pf_load_u64((const uint8_t *)row->comm + PF_WORD) };
 	uint64_t hash = pf_hash_mix(0, (uintptr_t)row->stacks[PF_BEFORE]);
@@ -146,15 +187,15 @@ static double chance_sure(const struct pf_sample_result *sample)
 			: PF_MIN(judgement->chance_after, 1));
 }
 
-static bool is_whole(const struct pf_sample_result *sample, const struct pf_profile_row *row)
+static void note_time(struct pf_profile *profile, uint64_t time)
 {
-	struct pf_ending ending;
+	uint_fast64_t first = profile->first_time;
+	uint_fast64_t last = profile->last_time;
 
-	if (sample->judgement && sample->judgement->stack.is_cut)
-		return false;
-	return row->has_dump
-		       ? row->ends[PF_AFTER] == PF_END_ROOT
-		       : !pf_ending_of(sample, &ending) || ending.culprit.cause == PF_CAUSE_NONE;
+	while (time < first && !atomic_compare_exchange_weak(&profile->first_time, &first, time))
+		continue;
+	while (time > last && !atomic_compare_exchange_weak(&profile->last_time, &last, time))
+		continue;
 }
 
 bool pf_profile_add(struct pf_profile *profile, const struct pf_sample_result *sample)
@@ -165,26 +206,27 @@ bool pf_profile_add(struct pf_profile *profile, const struct pf_sample_result *s
 		.tid = sample->id.tid,
 		.verdict = sample->judgement ? pf_reason_verdict(sample->judgement->reason)
 					     : PF_VERDICT_COUNT,
-		.has_dump = pf_sample_can_unwind(sample, sample->before),
+		.is_completed = pf_sample_added_frames(sample),
 	};
 
-	new.fate = fate_of(sample, new.verdict);
+	new.fate = fate_of(sample->judgement, new.verdict);
 	snprintf(new.comm, sizeof(new.comm), "%s", sample->comm ? sample->comm : "");
 	if (!add_side(profile, sample, PF_BEFORE, &new))
 		return false;
 	new.stacks[PF_AFTER] = new.stacks[PF_BEFORE];
-	new.ends[PF_AFTER] = new.ends[PF_BEFORE];
-	if ((sample->after || sample->chains[PF_AFTER].count || new.fate == PF_FATE_COMPLETED) &&
+	if ((sample->after || sample->chains[PF_AFTER].count || new.is_completed ||
+	     (sample->judgement && sample->judgement->drops_kernel_frames)) &&
 	    !add_side(profile, sample, PF_AFTER, &new))
 		return false;
-	new.is_whole = is_whole(sample, &new);
+	note_time(profile, sample->id.time);
 	new.key = key_of(&new);
 
 	struct pf_profile_row *row = pf_memo_need(&profile->rows, &new, sizeof(new));
 
 	if (row) {
 		row->samples++;
-		row->period += sample->period;
+		row->period_halves[0] += (uint32_t)sample->period;
+		row->period_halves[1] += sample->period >> 32;
 		row->weight += pf_sample_period(sample);
 		row->unsure_weight +=
 			(uint64_t)((double)pf_sample_period(sample) * (1 - chance_sure(sample)));
@@ -199,5 +241,9 @@ int pf_profile_compare_frames(const struct pf_profile_frame *a, const struct pf_
 	if (a->binary != b->binary)
 		return PF_COMPARE(pf_binary_info(a->binary)->index,
 				  pf_binary_info(b->binary)->index);
+	if (a->mapped_offset != b->mapped_offset)
+		return PF_COMPARE(a->mapped_offset, b->mapped_offset);
+	if (a->mapped_size != b->mapped_size)
+		return PF_COMPARE(a->mapped_size, b->mapped_size);
 	return a->pid != b->pid ? PF_COMPARE(a->pid, b->pid) : PF_COMPARE(a->address, b->address);
 }

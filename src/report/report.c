@@ -18,7 +18,7 @@ struct pf_error *pf_report_create(const struct pf_report_options *options,
 		return pf_error_no_memory();
 	report->options = *options;
 	report->binaries = binaries;
-	pf_profile_init(&report->profile);
+	pf_profile_init(&report->profile, options->kernel_frames);
 	pf_memo_init(&report->doubts);
 	*ret = report;
 	return NULL;
@@ -48,7 +48,7 @@ void pf_report_destroy(struct pf_report *report)
 	deinit_tally(&report->merged);
 	pf_profile_deinit(&report->profile);
 	pf_memo_deinit(&report->doubts);
-	free(report->top);
+	free(report->top.shares);
 	for (size_t i = 0; i < report->event_count; i++)
 		free(report->events[i].name);
 	for (size_t i = 0; i < report->advice_count; i++)

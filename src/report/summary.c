@@ -191,9 +191,10 @@ static double sampling_noise(double percent, uint64_t samples)
 /* A range is rounded outwards. */
 static void print_top(const struct pf_report *report, FILE *out)
 {
-	pf_print_line(out, "  Children shares of %s, in percent:", report->top_event);
+	pf_print_line(out, "  Children shares of %s, in percent:", report->top.event);
 	fputs("    before  after   true share    function\n", out);
-	for (const struct pf_share *one = report->top; one < report->top + report->top_count; one++)
+	for (const struct pf_share *one = report->top.shares;
+	     one < report->top.shares + report->top.count; one++)
 		pf_print_line(out, "    %6.1f %6.1f  %5.1f to %5.1f  %.200s%s%s%s", one->before,
 			      one->after, floor(10 * one->low) / 10, ceil(10 * one->high) / 10,
 			      one->name, one->binary ? " (" : "",
@@ -204,7 +205,7 @@ static void print_top(const struct pf_report *report, FILE *out)
 		"differ\n"
 		"    by up to %.1f points more at a share of 50%%, and %.1f at 10%% (19 times in "
 		"20).\n",
-		sampling_noise(50, report->top_samples), sampling_noise(10, report->top_samples));
+		sampling_noise(50, report->top.samples), sampling_noise(10, report->top.samples));
 }
 
 static void print_expected(const struct pf_sample_counts *counts, const char *then, FILE *out)
@@ -241,7 +242,7 @@ void pf_outcome_print_summary(const struct pf_outcome *outcome, bool verbose, FI
 			pf_report_max_stack(report) ? ", given --max-stack" : "");
 	if (report->options.verify)
 		print_verification(&report->merged.verification, out);
-	if (report->top_count)
+	if (report->top.count)
 		print_top(report, out);
 	if (verbose && total->precise)
 		print_reasons(total, out);

@@ -62,12 +62,12 @@ static bool is_supported(const struct pf_sample *sample)
 	return !sample->is_opaque && !pf_sample_is_32_bit(sample);
 }
 
-static struct pf_user_chain user_chain(const struct pf_repairer *repairer,
+static struct pf_chain_part user_chain(const struct pf_repairer *repairer,
 				       const struct pf_record *record,
 				       const struct pf_sample *sample)
 {
 	uint64_t cookie = pf_sample_cookie(record, sample);
-	struct pf_user_chain chain = { 0 };
+	struct pf_chain_part chain = { 0 };
 
 	chain.count = cookie ? pf_deferred_find(&repairer->session->deferred,
 						repairer->deferred_known, cookie, &chain.entries)
@@ -75,7 +75,7 @@ static struct pf_user_chain user_chain(const struct pf_repairer *repairer,
 	return chain;
 }
 
-static void observe_chain(const struct pf_record *record, struct pf_user_chain chain,
+static void observe_chain(const struct pf_record *record, struct pf_chain_part chain,
 			  struct pf_observation *observation)
 {
 	observation->chain = chain.entries;
@@ -115,7 +115,7 @@ struct pf_error *pf_repairer_note_addresses(struct pf_repairer *repairer,
 		return err;
 	repairer->deferred_known = SIZE_MAX;
 
-	struct pf_user_chain chain = user_chain(repairer, record, sample);
+	struct pf_chain_part chain = user_chain(repairer, record, sample);
 
 	pf_binaries_note_ip(space, sample->ip);
 	pf_binaries_note_words(space, &sample->ip, 1);
@@ -137,7 +137,7 @@ struct pf_error *pf_repairer_train(struct pf_repairer *repairer, const struct pf
 }
 
 static struct pf_error *store_chain(struct pf_repairer *repairer, struct pf_batch *batch,
-				    struct pf_record *record, struct pf_user_chain chain)
+				    struct pf_record *record, struct pf_chain_part chain)
 {
 	struct pf_error *err = pf_block_make_room(
 		&batch->block, record,
@@ -160,8 +160,7 @@ static void judge(struct pf_repairer *repairer, const struct pf_record *record,
 	size_t without_chain = pf_sample_size_with_chain(record, &repairer->sample, 0);
 
 	observation->is_unsupported = !is_supported(&repairer->sample);
-	observation->has_kernel_frames =
-		!result->in_kernel && pf_sample_has_kernel_chain(record, &repairer->sample);
+	observation->has_kernel_frames = !result->in_kernel && result->kernel_chain.count;
 	observation->is_space_uncertain = !space_is_certain;
 	observation->chain_room = (PF_RECORD_MAX - PF_MIN(without_chain, PF_RECORD_MAX)) / PF_WORD;
 	pf_worker_judge(repairer->worker, observation, judgement, hypotheses);
@@ -172,7 +171,7 @@ static void judge(struct pf_repairer *repairer, const struct pf_record *record,
 
 	if (rewritten && rewritten->chain_count)
 		result->chains[PF_AFTER] =
-			(struct pf_user_chain){ (const uint8_t *)rewritten->chain,
+			(struct pf_chain_part){ (const uint8_t *)rewritten->chain,
 						rewritten->chain_count };
 	else if (rewritten)
 		result->after = &rewritten->capture;
@@ -199,6 +198,8 @@ static struct pf_error *describe(struct pf_repairer *repairer, const struct pf_r
 		.was_completed = pf_record_misc(record) & PF_MISC_COMPLETED,
 	};
 	result->chains[PF_BEFORE] = user_chain(repairer, record, sample);
+	result->kernel_chain.count =
+		pf_sample_kernel_frames(record, sample, &result->kernel_chain.entries);
 	result->is_framed = pf_session_class(session, record)->info.call_graph == PF_CALL_GRAPH_FP;
 	if (pf_call_graph_is_diagnosed(pf_session_class(session, record)->info.call_graph))
 		result->weight = pf_report_weight(session->report, number);
@@ -278,7 +279,7 @@ static struct pf_error *treat_sample(struct pf_repairer *repairer, struct pf_bat
 	if (err)
 		return err;
 
-	const struct pf_user_chain *chains = repairer->result.chains;
+	const struct pf_chain_part *chains = repairer->result.chains;
 
 	if (pf_session_judges(session, record) &&
 	    (!repairer->result.in_kernel || chains[PF_BEFORE].count))

@@ -1,6 +1,7 @@
 #include "run/session.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "perfdata/header.h"
@@ -15,6 +16,9 @@ static struct pf_error *add_build_ids(struct pf_session *session, struct pf_curs
 	while (!err && pf_build_id_entry_next(&cursor, &entry))
 		if (entry.cpumode == PERF_RECORD_MISC_USER)
 			err = pf_binaries_add_build_id(session->binaries, entry.path, &entry.id);
+		else if (entry.cpumode == PERF_RECORD_MISC_KERNEL &&
+			 strcmp(entry.path, PF_KERNEL_PATH) == 0)
+			pf_binaries_kernel(session->binaries)->build_id = entry.id;
 	return err;
 }
 
@@ -83,10 +87,11 @@ struct pf_error *pf_session_classify(struct pf_session *session)
 {
 	const struct pf_input *input = session->input;
 	const char *release = pf_features_string(&input->features, PF_FEATURE_OSRELEASE);
+	struct pf_kernel *kernel = pf_binaries_kernel(session->binaries);
 	struct pf_error *err = NULL;
 
 	if (*release && !session->class_count)
-		pf_binaries_set_kernel_release(session->binaries, release);
+		snprintf(kernel->release, sizeof(kernel->release), "%s", release);
 	if (!PF_RESERVE(session->classes, session->class_capacity, input->events.count))
 		return pf_error_no_memory();
 	while (!err && session->class_count < input->events.count) {
@@ -137,15 +142,29 @@ static struct pf_error *add_change(struct pf_spaces *spaces, const struct pf_rec
 	}
 }
 
+/* perf adds a symbol's name to the kernel's, and gives that symbol's address as the offset. */
+static void note_kernel(struct pf_kernel *kernel, const struct pf_sideband *mapping)
+{
+	if (strncmp(mapping->name, PF_KERNEL_PATH, strlen(PF_KERNEL_PATH)) != 0)
+		return;
+	snprintf(kernel->landmark, sizeof(kernel->landmark), "%s",
+		 mapping->name + strlen(PF_KERNEL_PATH));
+	kernel->landmark_address = mapping->pgoff;
+	if (mapping->build_id.len)
+		kernel->build_id = mapping->build_id;
+}
+
 static struct pf_error *take_in_sideband(struct pf_session *session, const struct pf_record *record)
 {
 	bool is_map = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
 	struct pf_sideband change;
 
-	if (pf_record_is_guest(record) ||
-	    (is_map && pf_record_cpumode(record) == PERF_RECORD_MISC_KERNEL) ||
-	    !pf_sideband_parse(record, &change))
+	if (pf_record_is_guest(record) || !pf_sideband_parse(record, &change))
 		return NULL;
+	if (is_map && pf_record_cpumode(record) == PERF_RECORD_MISC_KERNEL) {
+		note_kernel(pf_binaries_kernel(session->binaries), &change);
+		return NULL;
+	}
 	if (!session->has_pending || record->when < session->first_pending)
 		session->first_pending = record->when;
 	if (!session->has_pending || record->when > session->last_pending)

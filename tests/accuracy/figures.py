@@ -300,9 +300,15 @@ def measure_speed(options: argparse.Namespace) -> Tables:
         return speed_tables(json.load(file))
 
 
+def measure_flamegraph(_: argparse.Namespace) -> Tables:
+    return {"flamegraph": subprocess.check_output(
+        [sys.executable, "-B", os.path.join(TOP, "bench", "flamegraph.py")], text=True).strip()}
+
+
 PARTS = {"real": measure_real, "validation": measure_validation, "survey": measure_survey,
          "challenge": measure_challenge, "chains": measure_chains, "claims": measure_claims,
-         "completion": measure_completion, "misses": measure_misses, "speed": measure_speed}
+         "completion": measure_completion, "misses": measure_misses, "speed": measure_speed,
+         "flamegraph": measure_flamegraph}
 
 
 def rewrite(name: str, text: str) -> None:

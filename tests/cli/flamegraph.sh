@@ -6,8 +6,10 @@
 need objcopy
 build plain calls.c
 hostile='</text><script>document.documentElement.id="run"</script>]]>&'
-objcopy --redefine-sym "with_array=$hostile" --redefine-sym $'dispatch=a;b\e[0m\xff' \
-	--redefine-sym recurse=_ZN4Tree4walkIiEEvT_ \
+argument=$(printf 'argument%.0s' {1..30})
+long="Tree::walk<$argument>"
+objcopy --redefine-sym through_plt=_Zor1AS_ --redefine-sym "with_array=$hostile" --redefine-sym $'dispatch=a;b\e[0m\xff' \
+	--redefine-sym "recurse=_ZN4Tree4walkI${#argument}${argument}EEvT_" \
 	--redefine-sym mix=_ZN4demo3mix17h0123456789abcdefE plain calls
 step_through -o pebs -o sound,none -- ./calls
 repair pebs --flamegraph graph.svg --folded-before before --folded-after after
@@ -24,7 +26,7 @@ perf script -i pebs.out --no-inline -F ip,sym >in-perf
 	fail "perf roots another number of stacks"
 [ "$(samples ';with_switch[; ]' after)" = "$(grep -c ' with_switch$' in-perf)" ] ||
 	fail "perf gives with_switch another share"
-expect_match ';main;Tree::walk<int>;.*demo::mix [0-9]+$' after
+expect_match ";main;$long;.*demo::mix [0-9]+$" after
 expect_match ';str(len|cmp)@plt [0-9]+$' after
 expect_match ';a:b\\x1b\[0m\\xff;' after
 
@@ -40,32 +42,45 @@ expect_match 'stop at a binary that is not available.*--symfs' sound.summary
 "$python" -c 'import sys, xml.dom.minidom; xml.dom.minidom.parse(sys.argv[1])' graph.svg
 ! grep -Eq '(href|src)=|url\(|@import' graph.svg || fail "the picture is not self-contained"
 
+# expect_legend NAME OPTION...: it has the summary's counts and words.
+expect_legend() {
+	repair "$@" --flamegraph legend.svg
+	sed -n '/id="legend"/,/<\/g>/s/.*>\([0-9]* [a-z]*\)<.*/\1/p' legend.svg | sort >legend
+	awk '$1 ~ /^(consistent|repaired|guessed|broken|unchecked|completed:)$/ && $2 { sub(":", "", $1); print $2, $1 }' \
+		"$1.summary" | sort | diff - legend || fail "the legend of $1 is not the summary's"
+	expect_match guessed\|repaired legend
+	expect_match "$(grep -oP '[0-9.]+%(?= after)' "$1.summary") of stacks expected right" legend.svg
+}
+
+mv gone calls
+build framed calls.c -fno-omit-frame-pointer
+step_through -o amd,zen4,dump=256 -o hybrid,events=hybrid -o mixed,events=mixed -- ./calls
+step_through -o chains,zen4,graph=fp -- ./framed
+expect_legend amd --complete
+expect_match completed legend
+expect_legend hybrid
+expect_legend chains --realign
+repair mixed --flamegraph legend.svg
+expect_match ">$(jq '.events[] | select(.precise > 0).samples' mixed.json) samples of" legend.svg
+
+empty=$(printf 'long%.0s' {1..50})
+"$python" -B "$top_srcdir/tests/recordings/edit.py" pebs "$empty" --edit no-samples
+pebs-fixup -q "$empty" --flamegraph empty.svg
+! sed '/<script>/,/<\/script>/d' empty.svg | grep -iw -e nan -e inf || fail "no samples give no number"
+
 browser=$(command -v chromium || command -v chromium-browser) ||
 	skip "Chromium is not installed, so the picture was not tried in a browser"
 ! grep -qsI /snap/ "$browser" || skip "Chromium is a snap, which cannot see the files in $PWD"
-{
-	sed '$d' graph.svg
-	echo '<script><![CDATA['
-	cat "$top_srcdir/tests/cli/flamegraph-probe.js"
-	echo ']]></script></svg>'
-} >probed.svg
-flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-	--disable-component-update --disable-sync "--user-data-dir=$PWD/profile")
-[ "$(id -u)" != 0 ] || flags+=(--no-sandbox)
-timeout 120 "$browser" "${flags[@]}" --dump-dom "file://$PWD/probed.svg" >dom 2>browser.log ||
-	fail "Chromium has failed: $(tail -n 3 browser.log)"
-expect_match data-weight dom
-sed -n 's/.*data-probe="\([^"]*\)".*/\1/p' dom | base64 -d >probe.json
-jq --arg hostile "$hostile" '. + { $hostile }' probe.json >seen.json
-expect_json '.scripts == 2 and .rootId == "" and [.hostile] - .names == []
-	and (.hovered | test("^main: [0-9]+ samples.*% of it repaired; in all .*% before, .*% after"))
-	and .damagedBefore > 0 and .repairedAfter > 0 and .mainAfter > 1.1 * .mainBefore
-	and .width < 1000 and (.zoomedWidth | round) == .plot and (.resetWidth - .width | fabs) < 0.1' \
-	seen.json
-expect_json '(.legend | add) == 400 and .barsAreInside
-	and (.searches | map(.names)) == [["with_switch"], ["Tree::walk<int>"], []]
-	and (.views | map([.name] + .shown))
-		== [["Before", true, false], ["After", false, true], ["Both", true, true]]
-	and all(.views[]; .fits) and (.views | map(.top | round) | unique | length) == 1' seen.json
-expect_json ".searches[0].said | capture(\"(?<share>[0-9.]+)% after\").share | tonumber
-	- $(samples ';with_switch[; ]' after) / 4 | fabs <= 0.051" seen.json
+
+# Every sample has a stack of its own, too narrow to draw and deeper than the picture.
+build paths paths.c -pthread
+perf record -q -N -m 32M -e cpu-clock:u --call-graph dwarf,32768 -o real \
+	sh -c './paths 6000 2 300; cc -O2 -D_GNU_SOURCE -S -o /dev/null "$0"' "$fixtures/tune/indexer.c" 2>stderr ||
+	skip "perf cannot record: $(<stderr)"
+repair real --resolve --flamegraph real.svg
+# perf has a line for each function, and the graph one for each name.
+perf report -i real.out --stdio --no-inline --children --max-stack 1024 -g none --sort symbol 2>/dev/null |
+	jq -Rn '[inputs | capture("^ *(?<share>[0-9.]+)%.*\\[[.]\\] (?<name>.*?)( +- +- *| *)$")] | group_by(.name)
+		| map(select(length == 1)[0] | select((.share | tonumber) > 0.3 and (.name | test("^0x|^0+$") | not))
+			| { (.name): (.share | tonumber) }) | add' >real.shares
+timeout 300 "$python" -B "$top_srcdir/tests/cli/visit.py" "$hostile" "$long"

@@ -32,6 +32,46 @@ if can_use go; then
 	expect_match '^cycles:ppp/count\[dflt\] cycles:ppp_samples/count' raw
 fi
 
+# expect_inlined PROGRAM: from another directory than it was built in.
+expect_inlined() {
+	step_through --skip 5000 --samples 50 -o apart -- "$1"
+	pebs-fixup apart --inline --folded-after folded --json report
+	expect_match ';main;slowly;touch;stir 50$' folded
+	expect_json 'all(.advice[]; .code != "unread_debug_info")' report
+}
+
+# expect_unread REASON
+expect_unread() {
+	pebs-fixup apart --inline --folded-after folded 2>stderr
+	expect_match ';main;slowly 50$' folded
+	expect_match "warning: lines or inlined functions of .* are left out.*$1" stderr
+}
+
+mkdir built
+for version in 4 5; do
+	(cd built && cc -O2 -gdwarf-$version -gsplit-dwarf -fdebug-prefix-map="$PWD"=. -c "$source" && cc -o split phases.o)
+	expect_inlined built/split
+done
+rm built/phases.dwo
+expect_unread '[.]dwo file'
+
+if can_use dwz; then
+	cc -O2 -g -o built/one "$source"
+	cp built/one built/two
+	(cd built && dwz -m shared -r one two)
+	expect_inlined built/one
+	rm built/shared
+	pebs-fixup apart --inline --folded-after folded 2>stderr
+	expect_match 'dwz has moved part of it' stderr
+fi
+
+# No libelf knows this kind of compression.
+cc -O2 -g -gz=zlib -o built/packed "$source"
+expect_inlined built/packed
+printf '\77' | dd of=built/packed conv=notrunc status=none bs=1 \
+	seek=$((0x$(readelf -SW built/packed | sed -nE 's/.*\.debug_info +\w+ +\w+ (\w+) .*/\1/p')))
+expect_unread 'compressed in a way'
+
 if can_use xz; then
 	objcopy --strip-debug --only-keep-debug phases symbols
 	objcopy --strip-all --remove-section .gnu_debuglink phases stripped
@@ -68,5 +108,23 @@ mkdir -p symfs/tmp
 printf '0 ffffffffffffffff old\nnot a line\n1000 800000000000 JS:*hot loop;\033[0m\n1000 10 other\n' \
 	>"symfs/tmp/perf-$(jq -s '.[0].pid' log).map"
 pebs-fixup -q jit --resolve --symfs symfs --folded-after named
+# It wins, however many older ones it covers.
+map=$(echo symfs/tmp/perf-*.map)
+{ seq -f '%.0f 1 older' 2000 2200 && cat "$map"; } >longer
+mv longer "$map"
+pebs-fixup -q jit --resolve --symfs symfs --folded-after - | diff - named
 sed 's/\[JIT\]/JS:*hot loop:\\x1b[0m/' unnamed | sort | diff - <(sort named)
+
+for option in --flamegraph --pprof --folded-after; do
+	expect_exit 2 pebs-fixup -q jit $option /dev/full
+	expect_match '/dev/full: cannot write the report: No space left on device' stderr
+done
+
+# Periods that add up to more than a word holds keep their shares.
+"$python" -B "$top_srcdir/tests/recordings/edit.py" jit huge --edit huge-periods
+for name in jit huge; do
+	pebs-fixup -q $name --weight period --folded-after - |
+		awk '{ total += $NF; sums[NR] = $NF } END { for (i = 1; i <= NR; i++) printf "%.3f\n", sums[i] / total }' >$name.shares
+done
+cmp jit.shares huge.shares
 finish

@@ -54,7 +54,7 @@ pebs-fixup both --event page-faults:u --folded-after folded --flamegraph graph.s
 expect_json 'any(.advice[]; .code == "uneven_periods")' report.json
 gap page-faults.perf <(in_folded folded)
 expect_json '. > 1' gap
-sed -En '/id="after"/,${/<title>/{N; s/.*<title>(\w+)\n[^(]*\(([0-9.]+)%.*/\1 \2/p}}' graph.svg |
+sed -En '/<g id="after"/,${/<title>/{N; s/.*<title>(\w+)\n[^(]*\(([0-9.]+)%.*/\1 \2/p}}' graph.svg |
 	awk '{ sums[$1] += $2 } END { for (name in sums) print name, sums[name] }' >drawn
 gap page-faults.perf drawn
 expect_json '. and . <= 0.1' gap

@@ -217,6 +217,10 @@ def lose_deferred(recording: Recording) -> None:
     recording.records = [record for record in recording.records if kind(record) != 22]
 
 
+def huge_periods(recording: Recording) -> None:
+    change_samples(recording, lambda sample: patched(sample.record, sample.chain_at - 8, words(2**62)))
+
+
 def big_dyn_size(recording: Recording) -> None:
     """Damage to the last sample only."""
     last = recording.samples()[-1]
@@ -264,7 +268,7 @@ def main() -> None:
         strangers, aux, small_aux, overwrite, late_maps, no_rounds, no_samples, only_samples, guest,
         nothing, task_32, new_field, other_arch, big_dyn_size, no_stacks, no_ips, other_inodes,
         other_libc, lost, long_paths, walked, interrupted_in_kernel, in_kernel, deferred,
-        lose_deferred]
+        lose_deferred, huge_periods]
     edits = {edit.__name__.replace("_", "-"): edit for edit in known}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("input", type=Path)
