@@ -58,13 +58,31 @@ static unsigned shade(const char *name)
 	return hash % SHADES;
 }
 
-/* Keeps the end, where a function has its own name. */
+/* What follows the last "::" outside a template's arguments. */
+static const char *own_name(const char *name)
+{
+	const char *own = name;
+
+	for (int depth = 0; *name; name++) {
+		depth += (*name == '<') - (*name == '>');
+		if (!depth && name[0] == ':' && name[1] == ':')
+			own = name + 2;
+	}
+	return own;
+}
+
 static void write_shortened(FILE *out, const char *text, size_t fits)
 {
+	char shortened[PLOT];
+	size_t len = fits - 1;
+
+	if (strlen(text) > fits)
+		text = own_name(text);
 	if (strlen(text) > fits) {
-		fputs("\u2026", out);
-		for (text += strlen(text) - fits + 1; (*text & 0xc0) == 0x80;)
-			text++;
+		while (len && (text[len] & 0xc0) == 0x80)
+			len--;
+		snprintf(shortened, sizeof(shortened), "%.*s\u2026", (int)len, text);
+		text = shortened;
 	}
 	pf_text_write(out, text, PF_TEXT_XML);
 }

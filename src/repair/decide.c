@@ -159,7 +159,8 @@ static void judge_broken(const struct pf_context *context, const struct pf_choic
 		pf_balance_choose(policy->balance, context->sample.observation->event, choices);
 
 	ret->mark = PF_MARK_BROKEN;
-	if (chosen->is_recorded || chance_found(&context->answer.posterior) < LEAST_CHANCE_FOUND)
+	if (chosen->is_recorded || (chance_found(&context->answer.posterior) < LEAST_CHANCE_FOUND &&
+				    context->sample.unwound.end != PF_END_BROKEN))
 		return;
 	pf_build_stack(&context->answer.query, chosen->class, &ret->stack);
 	pf_list_doubts(&context->answer, choices, chosen, &ret->doubts);

@@ -57,10 +57,11 @@ bool pf_earlier_has_settled(const struct pf_scope *scope, const struct pf_late_s
 		pf_judge_sound(&sample->unwound, ret);
 		return true;
 	}
-	if (was_passed) {
+	/* That run took it for sound, unless it has stated a doubt. */
+	if (was_passed && !(sample->observation->has_stated_chance &&
+			    sample->observation->stated_chance < PF_KEEP_RECORDED))
 		policy->keep_recorded = STILL_PLAUSIBLE;
-		policy->leaves_doubtful = true;
-	}
+	policy->leaves_doubtful |= was_passed;
 	return false;
 }
 

@@ -122,11 +122,12 @@ def classify(gauge: Gauge, point: Parameters) -> tuple[collections.Counter[str],
     """How the likeliest stacks fare, and what the calibration needs."""
     fates: collections.Counter[str] = collections.Counter()
     cases: collections.Counter[calibration.Case] = collections.Counter()
-    for answers in gauge.ask([parameters.as_line("describe", point)]):
+    for path, answers in zip(gauge.recordings, gauge.ask([parameters.as_line("describe", point)])):
         for fate, is_proposed, *features in (one.split(",") for one in answers[0].split()):
             fates[title_of(fate, is_proposed == "1")] += 1
             if features:
-                cases[fate == "right", tuple(round(float(one), 1) for one in features)] += 1
+                case = fate == "right", tuple(round(float(one), 1) for one in features)
+                cases[case] += fit_corpus.weight_in_calibration(path)
     return fates, cases
 
 

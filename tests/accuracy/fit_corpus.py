@@ -27,6 +27,12 @@ def plan(corpus: Corpus) -> list[tuple[str, workloads.Workload, int, list[str]]]
                       workloads.SMALL, [LONG_SKIDS[seed % 4]]) for seed in generator.FITTED_SEEDS]
 
 
+def weight_in_calibration(recording: str) -> int:
+    """Generated programs have little but hard parts. At full weight they make the tool less sure
+    of real programs than it should be."""
+    return 1 if f"/generated-{workloads.SMALL}/" in recording else 4
+
+
 def record(corpus: Corpus) -> list[str]:
     """Makes those that are missing, and returns the paths of all."""
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -54,7 +54,8 @@ expect_exit 2 pebs-fixup --output-dir out runs/a/perf.data plain
 ls out/plain
 
 # The gate. A failed one still leaves the output and the report.
-expect_exit 0 pebs-fixup -n --max-broken 1 runs/a/perf.data plain chains
+expect_exit 0 pebs-fixup -n --max-broken 1 runs/a/perf.data plain
+expect_exit 1 pebs-fixup -n --max-broken 1 chains
 expect_exit 1 pebs-fixup -q --max-broken 1 --symfs empty --json - unnamed -o gated
 expect_match 'gate failed: 100.00%.*--symfs' stderr
 expect_json '.status == "gate_failed" and .unchecked == 400' stdout

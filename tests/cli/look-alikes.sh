@@ -64,7 +64,7 @@ build calls calls.c
 step_through -o fp,graph=fp -o lbr,graph=lbr -- ./calls
 repair fp
 expect_untouched fp
-expect_advice fp frame_pointer_chains 'no stack dumps to repair.*skip the caller'
+expect_advice fp frame_pointer_chains 'are wrong: .*skip a caller.*--auto'
 repair lbr
 expect_untouched lbr
 expect_advice lbr lbr_chains 'no stack dumps to repair.*not affected'

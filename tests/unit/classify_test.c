@@ -86,14 +86,15 @@ START_TEST(classifies)
 	ck_assert_msg(class.traits.source == cases[_i].source, "%s", cases[_i].name);
 	ck_assert_msg(class.traits.regs_from_record == cases[_i].from_record, "%s", cases[_i].name);
 
-	/* With -g the report still learns the source, but nothing is judged. */
+	/* With -g the chains of any event are judged, but for those of ibs_fetch. */
 	event.attr.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
 	class = pf_classify(&features, &event);
 	ck_assert_int_eq(class.info.source, cases[_i].source);
 	ck_assert_int_eq(class.info.call_graph, PF_CALL_GRAPH_FP);
-	ck_assert(class.traits.has_chains == (class.info.source == PF_SOURCE_IBS_OP));
+	ck_assert(class.traits.has_chains ==
+		  (class.is_x86_64 && class.info.source != PF_SOURCE_IBS_FETCH));
 	ck_assert_int_eq(class.traits.source,
-			 class.traits.has_chains ? PF_SOURCE_IBS_OP : PF_SOURCE_NONE);
+			 class.traits.has_chains ? cases[_i].source : PF_SOURCE_NONE);
 	pf_features_deinit(&features);
 }
 END_TEST
