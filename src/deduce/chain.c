@@ -98,7 +98,7 @@ bool pf_deduce_chain_start(const struct pf_observation *observation, const struc
 			   struct pf_chain_start *ret)
 {
 	struct pf_frame next = pf_chain_frame(observation, 0);
-	bool is_in_leaf = next.point && next.point->function == leaf->function;
+	const struct pf_function *entered = next.point ? next.point->function : NULL;
 	struct pf_return to;
 
 	*ret = (struct pf_chain_start){ false, next.pc, state_of(&next) };
@@ -115,13 +115,12 @@ bool pf_deduce_chain_start(const struct pf_observation *observation, const struc
 		if (ret->has_returned || leaf->function)
 			return ret->has_returned;
 	}
-	if (is_in_leaf && leaf->insn.transfer != PF_TRANSFER_CALL)
+	if (entered && entered == leaf->function && leaf->insn.transfer != PF_TRANSFER_CALL)
 		return true;
 	/* A call or a jump leaves RBP as it was. */
 	*ret = (struct pf_chain_start){ false, observation->ip,
 					leaf->function ? pf_leaf_state(leaf) : NULL };
 	if (!leaf->function || leaf->insn.transfer == PF_TRANSFER_CALL)
-		return !next.point || next.point->function->start == pf_point_vaddr(next.point) ||
-		       next.point->function->is_stub;
+		return !entered || entered->start == pf_point_vaddr(next.point) || entered->is_stub;
 	return may_transfer(leaf);
 }

@@ -126,7 +126,7 @@ static void advise_on_realigning(struct pf_adviser *adviser)
 	if (late)
 		pf_advise(adviser, WARNING, "fixed_ibs",
 			  "the stacks of " SAMPLES " are those of the IBS interrupt, and at least "
-						   "%.1f%% start in another function "
+			  "%.1f%% start in another function "
 			  "than the sampled one, which so gets false callers: --auto rebuilds them "
 			  "for "
 			  "the sampled IP",

@@ -4,7 +4,8 @@
 
 #include "base/array.h"
 
-/* With it, 95% of the ranges hold in the generated programs that are fitted on; see docs/accuracy.md. */
+/* With it, 95% of the ranges hold in the generated programs that are fitted on; see
+ * docs/accuracy.md. */
 #define ODDS_FACTOR 4.0
 #define DEVIATIONS 2.0
 #define UNIT 1024.0

@@ -25,7 +25,8 @@ enum pf_language pf_language_of_object(const struct pf_object *object)
 {
 	if (object && pf_object_has_text(object, "library/core/src/"))
 		return PF_LANGUAGE_RUST;
-	return object && pf_object_has_text(object, "runtime/proc.go") ? PF_LANGUAGE_GO : PF_LANGUAGE_OTHER;
+	return object && pf_object_has_text(object, "runtime/proc.go") ? PF_LANGUAGE_GO
+								       : PF_LANGUAGE_OTHER;
 }
 
 const char *pf_frame_pointer_option(enum pf_language language)

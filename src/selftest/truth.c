@@ -39,14 +39,14 @@ void pf_truth_write(const struct pf_truth *truth, FILE *out)
 {
 	for (size_t i = 0; i < truth->count; i++) {
 		const struct pf_true_sample *sample = &truth->samples[i];
-		size_t depth = 0;
+		size_t depth = 1;
 
 		if (!i || sample->pid != sample[-1].pid)
 			fprintf(out,
 				"space %" PRIu32 "\ncode %" PRIx64 " %" PRIx64
 				" 0 " PF_WORKLOAD_PATH "\n",
 				sample->pid, PF_ARENA, PF_ARENA + PF_STRIDE);
-		for (const struct pf_context_node *at = sample->context; at; at = at->parent)
+		for (const struct pf_context_node *at = sample->context; at->call; at = at->parent)
 			depth++;
 		fprintf(out, "sample %" PRIu32 " %" PRIu32 " %" PRIu64 " 0 %zu %zu", sample->pid,
 			sample->tid, sample->time, depth, depth);

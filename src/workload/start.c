@@ -107,10 +107,11 @@ static uint64_t code_size(void)
 
 static void make_copies(const char *program, const char *redirections)
 {
-	struct pf_redirection calls[PF_MAX_COPIES - 1];
+	size_t room = (PF_MAX_COPIES - 1) * sizeof(struct pf_redirection);
+	const struct pf_redirection *calls = map_memory(0, room, 0);
 	uint64_t list = call_kernel(SYS_open, (uintptr_t)redirections, O_RDONLY, 0, 0, 0);
-	uint64_t copies = 1 + call_kernel(SYS_read, list, (uintptr_t)calls, sizeof(calls), 0, 0) /
-				      sizeof(*calls);
+	uint64_t copies =
+		1 + call_kernel(SYS_read, list, (uintptr_t)calls, room, 0, 0) / sizeof(*calls);
 	uint64_t file = call_kernel(SYS_open, (uintptr_t)program, O_RDONLY, 0, 0, 0);
 	char *arena = map_memory(PF_ARENA, copies * PF_STRIDE, MAP_FIXED);
 

@@ -147,7 +147,8 @@ def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
 def plan(options: argparse.Namespace) -> Iterator[list[Job]]:
     corpus = Corpus(options.corpus, options.simulator)
     if options.kept:
-        yield from ([Job(options, workloads.Workload(one), kept.adopt(one, options.corpus), kept.REGIME)]
+        yield from ([Job(options, workloads.Workload(one), kept.adopt(one, options.corpus),
+                         kept.REGIME)]
                     for one in options.kept)
         return
     for workload in survey.ROUNDS[options.round - 1] if options.round else SETS[options.set]:

@@ -23,7 +23,8 @@ class Page:
         self.unread, self.session, self.number = b"", "", 0
         self.events: list[dict[str, Any]] = []
         target = self.send("Target.createTarget", url="about:blank")
-        self.send("Browser.grantPermissions", permissions=["clipboardReadWrite", "clipboardSanitizedWrite"])
+        self.send("Browser.grantPermissions",
+                  permissions=["clipboardReadWrite", "clipboardSanitizedWrite"])
         self.session = self.send("Target.attachToTarget", flatten=True, **target)["sessionId"]
         self.send("Page.enable")
         self.send("Runtime.enable")
@@ -45,13 +46,15 @@ class Page:
         self.number += 1
         session = {"sessionId": self.session} if self.session else {}
         os.write(self.commands, json.dumps(
-            {"id": self.number, "method": method, "params": parameters, **session}).encode() + b"\0")
+            {"id": self.number, "method": method, "params": parameters,
+             **session}).encode() + b"\0")
         while (message := self.receive()).get("id") != self.number:
             pass
         return message["result"]
 
     def value(self, expression: str) -> Any:
-        answer = self.send("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
+        answer = self.send("Runtime.evaluate", expression=expression, returnByValue=True,
+                           awaitPromise=True)
         if "exceptionDetails" in answer:
             raise SystemExit(f"{expression}: {answer['result']}")
         return answer["result"].get("value")
@@ -60,7 +63,8 @@ class Page:
         return str(self.value(f"document.querySelector({json.dumps(selector)}).textContent"))
 
     def open(self, path: str, width: int = 1366, height: int = 680) -> None:
-        self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.send("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=1, mobile=False)
         self.events.clear()
         self.send("Page.navigate", url=Path(path).resolve().as_uri())
         while not any(one.get("method") == "Page.loadEventFired" for one in self.events):
@@ -71,7 +75,8 @@ class Page:
         for key in keys:
             text = key if len(key) == 1 else "\r" * (key == "Enter")
             for kind in "keyDown", "keyUp":
-                self.send("Input.dispatchKeyEvent", type=kind, key=key, text=text, windowsVirtualKeyCode=KEY_CODES.get(key, 0))
+                self.send("Input.dispatchKeyEvent", type=kind, key=key, text=text,
+                          windowsVirtualKeyCode=KEY_CODES.get(key, 0))
         self.value(PAINTED)
 
     def search(self, text: str) -> str:
@@ -106,8 +111,10 @@ def new_page() -> Iterator[Page]:
     (its_input, commands), (answers, its_output) = os.pipe(), os.pipe()
     ends = [fcntl.fcntl(one, fcntl.F_DUPFD, 10) for one in (its_input, its_output)]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        command = [program, *FLAGS, f"--user-data-dir={profile}", *["--no-sandbox"] * (os.geteuid() == 0)]
-        with subprocess.Popen(["bash", "-c", f'exec "$@" 3<&{ends[0]} 4>&{ends[1]}', "bash", *command], pass_fds=ends,
+        command = [program, *FLAGS, f"--user-data-dir={profile}",
+                   *["--no-sandbox"] * (os.geteuid() == 0)]
+        with subprocess.Popen(["bash", "-c", f'exec "$@" 3<&{ends[0]} 4>&{ends[1]}', "bash",
+                               *command], pass_fds=ends,
                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
             for end in its_input, its_output, *ends:
                 os.close(end)

@@ -16,7 +16,8 @@ from results import Result
 
 REGIMES = ["one-step", "ibs-address", "zen4-address", "ibs-timed", "zen4-timed"]
 # In points.
-MOST_CHILDREN_ERROR, MOST_OVERRATED, MOST_HARMED, MOST_OUTSIDE, MOST_FALSE_COMPLETED = 2, 4, 0.5, 1, 1
+MOST_CHILDREN_ERROR, MOST_OVERRATED, MOST_HARMED = 2, 4, 0.5
+MOST_OUTSIDE, MOST_FALSE_COMPLETED = 1, 1
 
 
 class Trial(NamedTuple):
@@ -30,13 +31,12 @@ class Trial(NamedTuple):
         tally = self.plain.after.tally
         return {
             "Children error": (plain["children_error"] or 0, MOST_CHILDREN_ERROR),
-            "expected right off": (abs(self.plain.expected_right - tally.percent("right")),
-                               MOST_OVERRATED),
+            "expected right off": (abs(self.plain.overconfidence), MOST_OVERRATED),
             "harmed": (tally.percent("harmed"), MOST_HARMED),
             "outside its range": (max((one.outside for one in self.plain.ranges), default=0),
                                   MOST_OUTSIDE),
             "false by `--complete`": (completed.percent("false") - tally.percent("false"),
-                                    MOST_FALSE_COMPLETED),
+                                      MOST_FALSE_COMPLETED),
         }
 
 
@@ -53,9 +53,13 @@ def try_program(options: argparse.Namespace, program: Program) -> list[Trial]:
     folder = os.path.join(workload.fixtures, str(options.samples))
     workloads.record(workload, folder, os.path.abspath(options.simulator), options.samples,
                      options.regimes)
-    plain, completed = (accuracy.run_jobs([
-        accuracy.Job(accuracy.parse_options(["--tool", options.tool, "--", *more]), workload, folder,
-                     regime) for regime in options.regimes]) for more in ([], ["--complete"]))
+
+    def run(*more: str) -> list[Result]:
+        chosen = accuracy.parse_options(["--tool", options.tool, "--", *more])
+        return accuracy.run_jobs([accuracy.Job(chosen, workload, folder, regime)
+                                  for regime in options.regimes])
+
+    plain, completed = run(), run("--complete")
     if not options.keep:
         shutil.rmtree(folder)
     return list(map(Trial, plain, completed))

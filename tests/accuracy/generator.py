@@ -29,13 +29,15 @@ PRELUDE = """#include <alloca.h>
 typedef unsigned long word;
 typedef word step(word);
 static thread_local word state = 88172645463325252;
-static inline word draw() { state ^= state << 13; state ^= state >> 7; return state ^= state << 17; }
+static inline word draw() { state ^= state << 13; state ^= state >> 7; \
+return state ^= state << 17; }
 extern "C" word versioned(word);
 """
 # Only the newer version ever runs.
 LIBRARY = """#define OWN __attribute__((noinline))
 typedef unsigned long word;
-OWN static word core(word x) { for (int i = 0; i < 4; i++) { x = x * 5 + 1; __asm__ volatile("" : "+r"(x)); } return x; }
+OWN static word core(word x) { for (int i = 0; i < 4; i++) { x = x * 5 + 1; \
+__asm__ volatile("" : "+r"(x)); } return x; }
 word versioned_old(word x) { return core(x) + 1; }
 word versioned_new(word x) { return core(x) + 2; }
 __asm__(".symver versioned_old, versioned@V1; .symver versioned_new, versioned@@V2");
@@ -45,16 +47,16 @@ LOOP = "int main() { for (word x = 1;;) x = job(x); }"
 # The threads take turns, since the simulator steps one while the others run.
 POOL = """static sem_t turns[3];
 OWN void *worker(void *number) {
-	for (word x = 1, n = (word)number;; sem_post(&turns[(n + 1) % 3])) {
-		sem_wait(&turns[n]);
-		for (int i = 0; i < 1000; i++) x = job(x);
-	}
+\tfor (word x = 1, n = (word)number;; sem_post(&turns[(n + 1) % 3])) {
+\t\tsem_wait(&turns[n]);
+\t\tfor (int i = 0; i < 1000; i++) x = job(x);
+\t}
 }
 int main() {
-	pthread_t thread;
-	for (word n = 0; n < 3; n++) sem_init(&turns[n], 0, n == 0);
-	for (word n = 0; n < 3; n++) pthread_create(&thread, 0, worker, (void *)n);
-	return pthread_join(thread, 0);
+\tpthread_t thread;
+\tfor (word n = 0; n < 3; n++) sem_init(&turns[n], 0, n == 0);
+\tfor (word n = 0; n < 3; n++) pthread_create(&thread, 0, worker, (void *)n);
+\treturn pthread_join(thread, 0);
 }"""
 COMPILERS = ("g++", "g++", "clang++")
 OPTIMISATIONS = ("-O2", "-O2", "-O2", "-O3", "-O1", "-Os", "-O0")
@@ -212,7 +214,8 @@ def versioned_symbol(w: Writer) -> str:
 
 
 KINDS: list[Callable[[Writer], str]] = [
-    shared_helper, shared_helper, shared_helper, table, table, tail_calls, recursion, variable_frame,
+    shared_helper, shared_helper, shared_helper, table, table, tail_calls, recursion,
+    variable_frame,
     stale_buffer, large_frame, fibre, signal_handler, versioned_symbol]
 
 

@@ -64,9 +64,10 @@ for name in framed fixed; do
 		perf script -i $file -F ip >frames
 		grep -c ffffffff8 frames >$file.count || true
 	done
-	(($(<$name.kernel.count) >= 400 && $(<$name.kernel.out.count) <= $(jq .unchecked $name.json))) ||
-		fail "$(<$name.kernel.out.count) samples of $name keep the kernel's frames"
-	expect_json ".expected_right_before == 0 and .expected_right >= $(jq .expected_right $name.json) - 1" \
-		$name.kernel.json
+	kept=$(<"$name.kernel.out.count")
+	(($(<"$name.kernel.count") >= 400 && kept <= $(jq .unchecked "$name.json"))) ||
+		fail "$kept samples of $name keep the kernel's frames"
+	expect_json ".expected_right_before == 0 and .expected_right >= $(jq .expected_right "$name.json") - 1" \
+		"$name.kernel.json"
 done
 finish

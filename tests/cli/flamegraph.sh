@@ -74,8 +74,9 @@ browser=$(command -v chromium || command -v chromium-browser) ||
 
 # Every sample has a stack of its own, too narrow to draw and deeper than the picture.
 build paths paths.c -pthread
+cp "$fixtures/tune/indexer.c" .
 perf record -q -N -m 32M -e cpu-clock:u --call-graph dwarf,32768 -o real \
-	sh -c './paths 6000 2 300; cc -O2 -D_GNU_SOURCE -S -o /dev/null "$0"' "$fixtures/tune/indexer.c" 2>stderr ||
+	sh -c './paths 6000 2 300; cc -O2 -D_GNU_SOURCE -S indexer.c' 2>stderr ||
 	skip "perf cannot record: $(<stderr)"
 repair real --resolve --flamegraph real.svg
 # perf has a line for each function, and the graph one for each name.

@@ -3,9 +3,6 @@
 # shellcheck source=tests/cli/simulation.sh
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
-dumps=(intel-{a,b,c,d,p1} long late-bytes {ibs,ibs-op,ibs-new,zen4,ibs-timed,zen4-timed},address ibs-fetch none clock)
-chains=(intel-c,graph=fp zen4,graph=fp none,graph=fp)
-
 # The first call steps through the program once for all of $REGIMES; each then hands over $REGIME.
 # With $PLAIN the program makes no copies. Sampling starts at the root, so both take the same samples.
 mkdir tools
@@ -37,9 +34,10 @@ for fields in map(str.split, open(sys.argv[1])):
               fields[9])' "$1"
 }
 
-# check REGIME...
+# check CALL-GRAPH REGIME...
 check() {
-	local name
+	local name graph=$1
+	shift
 	export REGIMES=$* REGIME
 	for REGIME; do
 		name=${REGIME//[,=]/-}
@@ -52,8 +50,9 @@ check() {
 	done
 }
 
-graph=dwarf check "${dumps[@]}"
-graph=fp check "${chains[@]}"
+check dwarf intel-{a,b,c,d,p1} long late-bytes {ibs,ibs-op,ibs-new,zen4,ibs-timed,zen4-timed},address \
+	ibs-fetch none clock
+check fp {intel-c,zen4,none},graph=fp
 expect_json '.affected and .right_before < 90 and .right_after >= 99' intel-c.json
 expect_json '.affected and .right_before < 50 and .right_after >= 80 and .mean_skid > 30' zen4-address.json
 expect_json '.affected == false' none.json

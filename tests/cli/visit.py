@@ -33,8 +33,9 @@ def check_fit(page, width):
         return box.left < 0 || box.top < 0 || box.right > innerWidth || box.bottom > innerHeight;
     }}).map(one => one.outerHTML)""")
     expect(not outside, f"off a screen of {width}: {outside}")
-    title, subtitle = (page.value(f"document.querySelector('{one}').getBoundingClientRect().toJSON()")
-                       for one in ("h1", "h1 + span"))
+    title, subtitle = (
+        page.value(f"document.querySelector('{one}').getBoundingClientRect().toJSON()")
+        for one in ("h1", "h1 + span"))
     expect(title["right"] <= subtitle["left"], "the title runs into what follows")
     expect(not re.search("NaN|undefined|Infinity", page.text("#app")), page.text("#app"))
 
@@ -60,15 +61,18 @@ def visit_real(page):
     # Far below where the picture ends.
     page.press(*["ArrowDown"] * 135)
     check_fit(page, 1366)
-    expect(page.value("frames.level[selected.frame]") > 128 and re.fullmatch(r"f\d+", page.text("#name")), "not deep")
+    expect(page.value("frames.level[selected.frame]") > 128
+           and re.fullmatch(r"f\d+", page.text("#name")), "not deep")
     page.press("Enter")
-    expect(any(box["level"] > 128 and box["width"] > 500 for box in boxes(page, 1)), "deep frames are not drawn")
+    expect(any(box["level"] > 128 and box["width"] > 500 for box in boxes(page, 1)),
+           "deep frames are not drawn")
 
 
 def visit_by_keyboard(page, width):
     page.open("graph.svg", width)
     check_fit(page, width)
-    expect(page.value("document.documentElement.id + document.querySelectorAll('script').length") == "1", "a name has run")
+    scripts = page.value("document.documentElement.id + document.querySelectorAll('script').length")
+    expect(scripts == "1", "a name has run")
     expect(page.value("names").count(HOSTILE) == 1, "the hostile name is not text")
     roots = [box for box in boxes(page, 1) if box["name"] == "main"]
     expect(roots and roots[0]["width"] > 0.4 * width, "it does not open on the roots")
@@ -76,23 +80,28 @@ def visit_by_keyboard(page, width):
     page.press(*["ArrowDown"] * 5)
     expect(page.text("#name") == "main", f"the hot path leads to {page.text('#name')}")
     before, after = shares(page.text("#facts"))
-    expect(after > 1.1 * before and re.search(r"truly [\d.]+ to .*% of it repaired", page.text("#facts")), page.text("#facts"))
+    expect(after > 1.1 * before and re.search(r"truly [\d.]+ to .*% of it repaired",
+                                              page.text("#facts")), page.text("#facts"))
     page.press("ArrowDown", "ArrowUp")
     expect(page.text("#name") == "main", "up is not back")
 
-    for text, count in ("operator|", "1 function:"), ("with_switch@GLIBC_2.2.5", "1 function:"), ("^with_switch$", "0 f"), ("(", "0 f"), ("str", "[2-9] f"):
+    for text, count in (("operator|", "1 f"), ("with_switch@GLIBC_2.2.5", "1 f"),
+                        ("^with_switch$", "0 f"), ("(", "0 f"), ("str", "[2-9] f")):
         expect(re.match(count, page.search(text)), f"{text} finds {page.text('#matched')}")
     page.press("/", "Tab", " ")
     page.press("Escape")
-    expect(page.search("^with_switch$").startswith("1 function:"), "a regular expression finds nothing")
+    expect(page.search("^with_switch$").startswith("1 function:"),
+           "a regular expression finds nothing")
     expect("no regular expression" in page.search("("), "a bad pattern passes")
 
     page.search("walk")
     page.press("2", "n", "Enter", "c")
-    expect(page.text("#name") == LONG == page.value("navigator.clipboard.readText()"), "the name is not whole")
+    expect(page.text("#name") == LONG == page.value("navigator.clipboard.readText()"),
+           "the name is not whole")
     own = [box for box in boxes(page, 1) if box["name"] == LONG]
     expect(own[0]["width"] > 0.9 * width, "it is not zoomed to the window's width")
-    expect(all("walk" in box["label"] for box in own if box["width"] > 50), [box["label"] for box in own])
+    expect(all("walk" in box["label"] for box in own if box["width"] > 50), [box["label"]
+                                                                             for box in own])
     page.press("Escape")
     expect("expected right" in page.text("section:last-child h2"), "the zoom stays")
 
@@ -100,7 +109,8 @@ def visit_by_keyboard(page, width):
 def follow_lost_callers(page):
     page.open("graph.svg")
     page.press("1")
-    lost = max((box for box in boxes(page, 0) if box["level"] == 2 and box["name"] != "_start"), key=lambda box: box["width"])
+    lost = max((box for box in boxes(page, 0) if box["level"] == 2 and box["name"] != "_start"),
+               key=lambda box: box["width"])
     corner = page.value("panels[0].graph.getBoundingClientRect().toJSON()")
     page.click(corner["x"] + lost["left"] + lost["width"] / 2, corner["y"] + 2.5 * 18)
     page.press("2")

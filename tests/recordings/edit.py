@@ -218,7 +218,8 @@ def lose_deferred(recording: Recording) -> None:
 
 
 def huge_periods(recording: Recording) -> None:
-    change_samples(recording, lambda sample: patched(sample.record, sample.chain_at - 8, words(2**62)))
+    change_samples(recording,
+                   lambda sample: patched(sample.record, sample.chain_at - 8, words(2**62)))
 
 
 def big_dyn_size(recording: Recording) -> None:
