@@ -107,9 +107,10 @@ def shortened_in_viewers(tool: str, recording: str) -> dict[str, int]:
         return viewer == "hotspot" and b"(the dump ends here)" in output_of(
             [tool, "-qn", "--auto", "--explain", selector(key), recording])
 
-    with tempfile.TemporaryDirectory() as scratch:
-        output_of([tool, "-q", "--auto", recording, "-o", f"{scratch}/after"])
-        after = viewers_stacks(f"{scratch}/after")
+    # samply also looks for binaries beside the recording.
+    with tempfile.NamedTemporaryFile(dir=os.path.dirname(os.path.abspath(recording))) as output:
+        output_of([tool, "-qf", "--auto", recording, "-o", output.name])
+        after = viewers_stacks(output.name)
     before = viewers_stacks(recording)
     if not all(before.values()):
         raise SystemExit(f"a viewer shows no sample of {recording}")

@@ -62,7 +62,7 @@ for name in framed fixed; do
 	repair $name.kernel --realign
 	for file in $name.kernel $name.kernel.out; do
 		perf script -i $file -F ip >frames
-		grep -c ffffffff8 frames >$file.count || true
+		grep -c ffffffff8 frames >"$file.count" || true
 	done
 	kept=$(<"$name.kernel.out.count")
 	(($(<"$name.kernel.count") >= 400 && kept <= $(jq .unchecked "$name.json"))) ||
