@@ -50,9 +50,9 @@ check() {
 	done
 }
 
+check fp {intel-c,zen4,none},graph=fp
 check dwarf intel-{a,b,c,d,p1} long late-bytes {ibs,ibs-op,ibs-new,zen4,ibs-timed,zen4-timed},address \
 	ibs-fetch none clock
-check fp {intel-c,zen4,none},graph=fp
 expect_json '.affected and .right_before < 90 and .right_after >= 99' intel-c.json
 expect_json '.affected and .right_before < 50 and .right_after >= 80 and .mean_skid > 30' zen4-address.json
 expect_json '.affected == false' none.json
@@ -62,8 +62,8 @@ expect_match '^Skid: +none: perf fell back to a plain event, as ' none.screen
 expect_match '^Skid: +none: perf fell back to a clock, as ' clock.screen
 
 # make accuracy takes a kept folder, and grades it alike; and a program without copies fares the same.
-export REGIMES="intel-c ibs,address zen4,address"
-for REGIME in $REGIMES; do
+# $REGIMES stays as it is, so that the skids are drawn alike.
+for REGIME in intel-c ibs,address zen4,address; do
 	name=${REGIME//[,=]/-}
 	PLAIN=-plain pebs-perf selftest --keep "$name-plain" >/dev/null || [ $? = 1 ]
 	sed -E 's,^(code 5a5a00000000 .* )/.*,\1/pebs-workload,' "simulated-plain-$name.truth" >"$name-plain/perf.data.truth"

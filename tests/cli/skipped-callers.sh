@@ -29,7 +29,8 @@ repair clock --auto --min-right 90 --top --folded-after clock.folded
 callers_of_leaf clock.out >mended
 expect_json ".outer == 0 and .left + .right == $(jq .outer recorded) and .left > 3 * .right and .right > 0" mended
 expect_json '.functions[] | select(.name == "left") | .before < 1 and .low > 70 and .high - .low < 3' clock.json
-pebs-fixup -q --auto clock --explain "$(jq -rs 'map(select(.reason == "skipped_caller"))[0] | "\(.tid)@\(.time)"' clock.log)" >explained
+perf script -i clock --hide-call-graph --ns -F tid,time,ip,sym >samples
+pebs-fixup -q --auto clock --explain "$(awk '$4 == "leaf" { print $1 "@" substr($2, 1, length($2) - 1); exit }' samples)" >explained
 expect_match 'leaf <- (left|right) <- outer' explained
 
 # The user part of a kernel sample is mended alike, and its kernel part stays.
