@@ -27,10 +27,9 @@ struct pf_chain_extent {
 	bool has_gap; /* the chain goes on after them */
 };
 
-struct pf_chain_extent pf_chain_extent(const struct pf_observation *observation);
-
-/* Entry i is given an SP of 16 (i + 1). */
-struct pf_frame pf_chain_frame(const struct pf_observation *observation, size_t index);
+/* Also gives the first real entries as frames; entry i has an SP of 16 (i + 1). */
+struct pf_chain_extent pf_chain_extent(const struct pf_observation *observation,
+				       struct pf_frame ret[PF_MAX_FRAMES]);
 
 /*
  * The C library has no frame pointers, so a chain of them is whole once it gets to the library's

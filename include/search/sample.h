@@ -12,7 +12,11 @@ struct pf_late_sample {
 	/* Set by pf_late_sample_read(). */
 	struct pf_leaf leaf;
 	struct pf_backtrace unwound;
-	struct pf_chain_extent extent; /* of a chain, even if the leaf cannot be read */
+	/* Of a chain, even if the leaf cannot be read. `unwound` holds frames past its count, to
+	 * the extent. */
+	struct pf_chain_extent extent;
+	bool has_start; /* false after a long skid */
+	struct pf_chain_start start;
 };
 
 static inline bool pf_late_sample_has_chain(const struct pf_late_sample *sample)
@@ -29,9 +33,6 @@ uint64_t pf_late_sample_stack_ip(const struct pf_late_sample *sample);
 /* Whether its stack is of a later moment than its IP; and then, whether it says so itself. */
 bool pf_late_sample_is_late(const struct pf_late_sample *sample);
 bool pf_late_sample_has_own_ip(const struct pf_late_sample *sample);
-
-/* False after a long skid. Its leaf must have been looked for. */
-bool pf_late_sample_chain_start(const struct pf_late_sample *sample, struct pf_chain_start *ret);
 
 /* Finds the leaf, and unwinds the stack as it is. False if there is no CFI for the leaf. */
 bool pf_late_sample_read(struct pf_late_sample *sample);

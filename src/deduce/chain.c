@@ -6,7 +6,7 @@
 #include "deduce/returns.h"
 #include "process/launch.h"
 
-struct pf_frame pf_chain_frame(const struct pf_observation *observation, size_t index)
+static struct pf_frame frame_of(const struct pf_observation *observation, size_t index)
 {
 	struct pf_frame frame = { pf_chain_entry(observation, index), (index + 1) * 2 * PF_WORD,
 				  index > 0, NULL };
@@ -49,7 +49,8 @@ static bool has_reused_rbp(const struct pf_frame *frame)
 	       row->rules[PF_RBP].kind != PF_RULE_SAME;
 }
 
-struct pf_chain_extent pf_chain_extent(const struct pf_observation *observation)
+struct pf_chain_extent pf_chain_extent(const struct pf_observation *observation,
+				       struct pf_frame ret[PF_MAX_FRAMES])
 {
 	struct pf_chain_extent extent = { 0 };
 	struct pf_frame callee = { 0 };
@@ -57,10 +58,12 @@ struct pf_chain_extent pf_chain_extent(const struct pf_observation *observation)
 	/* perf takes such garbage for a bad marker, and then shows none of the chain. */
 	while (extent.real < observation->chain_count &&
 	       (!extent.real || pf_chain_entry(observation, extent.real) < PERF_CONTEXT_MAX)) {
-		struct pf_frame frame = pf_chain_frame(observation, extent.real++);
+		struct pf_frame frame = frame_of(observation, extent.real++);
 		const struct pf_frame_state *state = state_of(&frame);
 		struct pf_return next;
 
+		if (extent.real <= PF_MAX_FRAMES)
+			ret[extent.real - 1] = frame;
 		if (state && !pf_has_frame_pointer(*state)) {
 			bool is_root = pf_row_is_root(frame.point->row);
 			bool goes_on = extent.real < observation->chain_count && !is_root &&
@@ -97,13 +100,13 @@ static bool may_transfer(const struct pf_leaf *leaf)
 bool pf_deduce_chain_start(const struct pf_observation *observation, const struct pf_leaf *leaf,
 			   struct pf_chain_start *ret)
 {
-	struct pf_frame next = pf_chain_frame(observation, 0);
+	struct pf_frame next = frame_of(observation, 0);
 	const struct pf_function *entered = next.point ? next.point->function : NULL;
 	struct pf_return to;
 
 	*ret = (struct pf_chain_start){ false, next.pc, state_of(&next) };
 	if (next.pc == observation->ip) {
-		struct pf_frame caller = pf_chain_frame(observation, observation->chain_count > 1);
+		struct pf_frame caller = frame_of(observation, observation->chain_count > 1);
 
 		if (state_of(&caller) && pf_frames_callee(*state_of(&caller)))
 			ret->state = state_of(&caller);

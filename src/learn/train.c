@@ -217,16 +217,13 @@ static void note_dump(const struct pf_trainee *trainee, const struct pf_scope *s
 /* From its first frame that has a frame pointer. The sample must have been read. */
 static void note_chain(const struct pf_trainee *trainee, const struct pf_late_sample *sample)
 {
-	struct pf_frame frames[PF_PERF_MAX_STACK];
 	size_t count = PF_MIN(sample->extent.real, PF_PERF_MAX_STACK);
 	size_t first = !pf_frame_has_frame_pointer(sample->unwound.frames);
 
 	if (!pf_source_is_ibs(sample->lateness->source) || sample->extent.frameless ||
 	    count <= first)
 		return;
-	for (size_t i = 0; i < count; i++)
-		frames[i] = pf_chain_frame(sample->observation, i);
-	add_precedent(trainee, sample->observation, frames + first, count - first);
+	add_precedent(trainee, sample->observation, sample->unwound.frames + first, count - first);
 }
 
 /* One step shows the call that it makes, or returns from, even if the callee has no frame. */
@@ -235,17 +232,18 @@ static void add_step(const struct pf_trainee *trainee, const struct pf_model *mo
 {
 	const struct pf_leaf *leaf = &sample->leaf;
 	const struct pf_frame *next = sample->unwound.frames;
-	struct pf_chain_start start;
 	struct pf_return to;
 
-	if (!next->point || next->pc == sample->observation->ip ||
-	    !pf_late_sample_chain_start(sample, &start) ||
-	    !pf_return_from_word(
-		    sample->observation->space,
-		    start.has_returned ? next->pc : sample->observation->ip + leaf->insn.len, &to))
+	if (!next->point || next->pc == sample->observation->ip || !sample->has_start ||
+	    !pf_return_from_word(sample->observation->space,
+				 sample->start.has_returned
+					 ? next->pc
+					 : sample->observation->ip + leaf->insn.len,
+				 &to))
 		return;
 
-	struct pf_function *callee = start.has_returned ? leaf->function : next->point->function;
+	struct pf_function *callee =
+		sample->start.has_returned ? leaf->function : next->point->function;
 
 	if (to.call && pf_link_may_call(model->scope, to.call, callee))
 		pf_counts_add_seen(trainee->counts, model->parameters, to.call, callee, 0);

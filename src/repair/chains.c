@@ -10,52 +10,48 @@ static size_t garbage_of(const struct pf_late_sample *sample)
 void pf_judge_chain_as_recorded(const struct pf_late_sample *sample, struct pf_judgement *ret)
 {
 	const struct pf_frame *first = sample->unwound.frames;
-	struct pf_chain_start start = { 0 };
-	bool is_near = pf_late_sample_chain_start(sample, &start);
-	bool is_framed = is_near ? start.state && pf_has_frame_pointer(*start.state)
+	bool is_framed = sample->has_start
+				 ? sample->start.state && pf_has_frame_pointer(*sample->start.state)
 				 : pf_frame_has_frame_pointer(first);
 
 	ret->starts_elsewhere = pf_starts_elsewhere(sample);
 	/* Nothing mends an IBS chain that does not say where the interrupt fell. */
-	if (!is_near && first->pc == sample->observation->ip) {
+	if (!sample->has_start && first->pc == sample->observation->ip) {
 		ret->reason = PF_REASON_LATE_CHAIN;
 		ret->chance_before = ret->chance_after = is_framed;
-	} else if (ret->starts_elsewhere || start.has_returned || garbage_of(sample) ||
+	} else if (ret->starts_elsewhere || sample->start.has_returned || garbage_of(sample) ||
 		   sample->observation->has_kernel_frames ||
 		   (sample->leaf.function && !is_framed && sample->unwound.count > 1)) {
 		ret->reason = PF_REASON_WRONG_CHAIN;
 	} else if (!sample->leaf.function) {
 		pf_judge_unreadable(sample->leaf.region, ret);
 	} else {
-		ret->reason = is_near ? PF_REASON_SOUND : PF_REASON_LATE_CHAIN;
+		ret->reason = sample->has_start ? PF_REASON_SOUND : PF_REASON_LATE_CHAIN;
 		ret->chance_before = ret->chance_after = 1;
 	}
 }
 
-static void start_at_sample(const struct pf_late_sample *sample, bool has_returned,
-			    struct pf_judgement *ret)
+static void start_at_sample(const struct pf_late_sample *sample, struct pf_judgement *ret)
 {
 	ret->stack = (struct pf_stack){ .count = 1,
 					.frames[0].pc = sample->observation->ip,
-					.kept_entry = !has_returned };
+					.kept_entry = !sample->start.has_returned };
 }
 
 void pf_judge_deduced_chain(const struct pf_late_sample *sample, struct pf_judgement *ret)
 {
-	struct pf_chain_start start;
-
-	pf_late_sample_chain_start(sample, &start);
 	/* A caller that has no frame hides its own. */
-	ret->chance_after = !start.has_returned || !start.state ||
-			    pf_has_frame_pointer(*start.state) || sample->unwound.count == 1;
-	if (!start.has_returned && !pf_starts_elsewhere(sample)) {
+	ret->chance_after = !sample->start.has_returned || !sample->start.state ||
+			    pf_has_frame_pointer(*sample->start.state) ||
+			    sample->unwound.count == 1;
+	if (!sample->start.has_returned && !pf_starts_elsewhere(sample)) {
 		ret->reason = PF_REASON_SOUND;
 		ret->chance_before = 1;
 		return;
 	}
-	ret->reason = start.has_returned ? PF_REASON_RET : PF_REASON_CALL;
+	ret->reason = sample->start.has_returned ? PF_REASON_RET : PF_REASON_CALL;
 	ret->mark = PF_MARK_REPAIRED;
-	start_at_sample(sample, start.has_returned, ret);
+	start_at_sample(sample, ret);
 }
 
 /* Readers take each label of assembly for a function. */
@@ -70,25 +66,24 @@ static bool may_start_at_label(const struct pf_late_sample *sample)
 
 void pf_trim_chain(const struct pf_late_sample *sample, struct pf_judgement *judgement)
 {
-	struct pf_chain_start start = { 0 };
-	bool is_near = pf_late_sample_chain_start(sample, &start);
 	bool starts_elsewhere = pf_starts_elsewhere(sample);
 	enum pf_verdict verdict = pf_reason_verdict(judgement->reason);
 
 	/* After a long skid, a later run that can read more may do better. */
-	if (!is_near && verdict == PF_UNCHECKED && judgement->reason != PF_REASON_NO_FRAME_POINTER)
+	if (!sample->has_start && verdict == PF_UNCHECKED &&
+	    judgement->reason != PF_REASON_NO_FRAME_POINTER)
 		return;
 	judgement->garbage = judgement->stack.is_cut ? 0 : garbage_of(sample);
 	if (judgement->stack.count ||
 	    !(judgement->garbage || starts_elsewhere || may_start_at_label(sample)))
 		return;
-	start_at_sample(sample, start.has_returned, judgement);
+	start_at_sample(sample, judgement);
 	judgement->chance_before = 0;
 	judgement->mark = verdict == PF_BROKEN ? PF_MARK_BROKEN : PF_MARK_REPAIRED;
 	if (verdict != PF_BROKEN)
-		judgement->reason = !is_near || !starts_elsewhere ? PF_REASON_GARBAGE
-				    : start.has_returned	  ? PF_REASON_RET
-								  : PF_REASON_CALL;
+		judgement->reason = !sample->has_start || !starts_elsewhere ? PF_REASON_GARBAGE
+				    : sample->start.has_returned	    ? PF_REASON_RET
+									    : PF_REASON_CALL;
 }
 
 void pf_note_lost_callers(const struct pf_late_sample *sample, struct pf_judgement *judgement)

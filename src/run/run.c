@@ -94,12 +94,21 @@ static struct pf_error *open_output(struct run *run)
 	return err;
 }
 
+/* A stream may still declare an event. */
+static bool may_have_dumps(const struct pf_input *input)
+{
+	for (size_t i = 0; i < input->events.count; i++)
+		if (input->events.items[i]->attr.sample_type & PERF_SAMPLE_STACK_USER)
+			return true;
+	return !input->file.seekable;
+}
+
 static struct pf_error *rewrite(struct run *run)
 {
 	const struct pf_stages stages = { run, read_batch, treat_batch, write_batch };
 	struct pf_error *err = pf_feed_create(&run->session, &run->feed);
 
-	if (!err && run->session.options->complete)
+	if (!err && run->session.options->complete && may_have_dumps(run->session.input))
 		err = pf_read_ahead_create(&run->session, run->feed, &run->read_ahead);
 	if (!err && run->writer)
 		err = pf_writer_begin(run->writer);

@@ -111,15 +111,15 @@ static enum pf_answer_kind after_one_step(const struct pf_asker *asker,
 static enum pf_answer_kind of_chain(const struct pf_asker *asker,
 				    const struct pf_late_sample *sample, struct pf_answer *ret)
 {
-	struct pf_chain_start start;
 
 	if (pf_row_is_root(sample->leaf.row) && sample->observation->chain_count == 1)
 		return PF_ANSWER_AS_RECORDED;
-	if (!pf_late_sample_chain_start(sample, &start))
+	if (!sample->has_start)
 		return pf_ask_of_chain(asker, sample, ret);
-	if (start.has_returned || (start.state && pf_has_frame_pointer(*start.state)))
+	if (sample->start.has_returned ||
+	    (sample->start.state && pf_has_frame_pointer(*sample->start.state)))
 		return PF_ANSWER_DEDUCED_CHAIN;
-	return pf_ask_of_skipped_caller(asker, sample, start.pc, ret);
+	return pf_ask_of_skipped_caller(asker, sample, sample->start.pc, ret);
 }
 
 static enum pf_answer_kind by_regime(const struct pf_asker *asker,

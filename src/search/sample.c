@@ -35,25 +35,23 @@ bool pf_late_sample_is_late(const struct pf_late_sample *sample)
 	return !pf_late_sample_has_own_ip(sample);
 }
 
-bool pf_late_sample_chain_start(const struct pf_late_sample *sample, struct pf_chain_start *ret)
-{
-	return !(pf_source_is_ibs(sample->lateness->source) && sample->observation->exact_ip) &&
-	       pf_deduce_chain_start(sample->observation, &sample->leaf, ret);
-}
-
 static void read_chain(struct pf_late_sample *sample)
 {
 	const struct pf_observation *observation = sample->observation;
 	struct pf_backtrace *unwound = &sample->unwound;
 
-	sample->extent = pf_chain_extent(observation);
+	sample->extent = pf_chain_extent(observation, unwound->frames);
+	sample->start = (struct pf_chain_start){ 0 };
+	sample->has_start =
+		!(pf_source_is_ibs(sample->lateness->source) && observation->exact_ip) &&
+		pf_deduce_chain_start(observation, &sample->leaf, &sample->start);
 	unwound->end = PF_END_ROOT;
 	unwound->is_context = false;
-	unwound->count = 0;
-	do {
-		unwound->frames[unwound->count] = pf_chain_frame(observation, unwound->count);
-	} while (++unwound->count < PF_MIN(sample->extent.real, MAX_ENTRIES) &&
-		 pf_space_find(observation->space, pf_chain_entry(observation, unwound->count)));
+	unwound->count = 1;
+	while (unwound->count < PF_MIN(sample->extent.real, MAX_ENTRIES) &&
+	       (unwound->frames[unwound->count].point ||
+		pf_space_find(observation->space, unwound->frames[unwound->count].pc)))
+		unwound->count++;
 }
 
 bool pf_late_sample_read(struct pf_late_sample *sample)
