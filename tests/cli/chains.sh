@@ -61,7 +61,7 @@ for name in framed fixed; do
 	repair $name --realign
 	repair $name.kernel --realign
 	for file in $name.kernel $name.kernel.out; do
-		perf script -i $file -F ip >frames
+		perf script -i "$file" -F ip >frames
 		grep -c ffffffff8 frames >"$file.count" || true
 	done
 	kept=$(<"$name.kernel.out.count")
