@@ -58,8 +58,10 @@ def visit_real(page):
     expect("samples in f3" in page.text("section:last-child h2"), "no zoom")
     check_shares(page, in_perf)
 
-    # Far below where the picture ends.
-    page.press(*["ArrowDown"] * 135)
+    # Far below where the picture ends. A sample taken on the way down has a shallow stack.
+    page.press("Escape")
+    page.value("select(1, frames.level.findIndex((level, at) => level == 135 && weightOf(1, at)))")
+    page.press("ArrowUp", "ArrowDown")
     check_fit(page, 1366)
     expect(page.value("frames.level[selected.frame]") > 128
            and re.fullmatch(r"f\d+", page.text("#name")), "not deep")
