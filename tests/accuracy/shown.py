@@ -10,7 +10,7 @@ import os
 import re
 import subprocess
 import tempfile
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 import elf
 from readers import MOST_FRAMES, output_of, viewers_stacks
@@ -23,7 +23,7 @@ ENTRY_CODE_SIZE = 64
 ROOT_NAMES = re.compile(r"make_fcontext"
                         r"|runtime\.(goexit|mcall|morestack|mstart|rt0_go|clone)(\.abi0)?")
 # Go changes stacks here, so what a dump holds beyond is stale.
-SWITCH_NAMES = re.compile(r"runtime\.(systemstack|asmcgocall)(\.abi0)?")
+SWITCH_NAMES = re.compile(r"runtime\.(systemstack|asmcgocall|mcall|morestack)(\.abi0)?")
 KERNEL = 1 << 63
 
 Place = tuple[str, int]  # a path, and an offset in it
@@ -93,9 +93,14 @@ def percent_whole(stacks: list[list[Frame | None]]) -> float:
                      for stack in stacks) / max(len(stacks), 1)
 
 
+def ends_at_switch(stack: Sequence[Frame | None]) -> bool:
+    """What a reader finds above a switch of stacks is stale."""
+    return bool(stack and stack[-1] and SWITCH_NAMES.fullmatch(stack[-1].name()))
+
+
 def loses_true_frames(old: Stack, new: Stack) -> bool:
     """A viewer's false frames can make a stack longer than the true one."""
-    if len(new) >= len(old) or new and (is_root(new[-1]) or SWITCH_NAMES.fullmatch(new[-1].name())):
+    if len(new) >= len(old) or new and (is_root(new[-1]) or ends_at_switch(new)):
         return False
     return is_root(old[-1]) or all(ours[:2] == theirs[:2] for ours, theirs in zip(new, old))
 
@@ -134,7 +139,8 @@ def compare(tool: str, perfs: list[str], recording: str,
             results[output_of([perf, "version"]).decode().split()[-1]] = Claims(
                 len(after), Shown(claims[0], percent_whole(before)),
                 Shown(claims[1], percent_whole(after)),
-                sum(len(new) < len(old) for old, new in zip(before, after, strict=True)))
+                sum(len(new) < len(old) and not ends_at_switch(new)
+                    for old, new in zip(before, after, strict=True)))
     return results
 
 
