@@ -35,12 +35,12 @@ expect_json 'any(.causes[]; .cause == "broken_stack")' wrong.data.json
 # Nor is the CFI at fault where a missing library keeps the skid from being mended.
 mkdir -p "symfs$PWD"
 cp calls "symfs$PWD"
-"$python" -B "$top_srcdir/tests/recordings/edit.py" ibs foreign --edit other-libc
+edit ibs foreign --edit other-libc
 repair foreign --symfs symfs
 expect_json '.unchecked > 50' foreign.json
 expect_unsaid CFI foreign
 
-"$python" -B "$top_srcdir/tests/recordings/edit.py" clock lossy --edit lost
+edit clock lossy --edit lost
 repair lossy
 expect_json '.lost_samples == 100' lossy.json
 expect_match 'warning: 100 samples \(20.0%\) lost' lossy.summary

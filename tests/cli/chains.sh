@@ -57,7 +57,7 @@ done
 # The frames of a kernel that the skid ran into go, from a chain and from a dump.
 step_through --skip 200000 --gap 40 -o fixed,ibs-new -- ./framed.program 1000000000
 for name in framed fixed; do
-	"$python" -B "$top_srcdir/tests/recordings/edit.py" $name $name.kernel --edit interrupted-in-kernel
+	edit $name $name.kernel --edit interrupted-in-kernel
 	repair $name --realign
 	repair $name.kernel --realign
 	for file in $name.kernel $name.kernel.out; do

@@ -38,7 +38,7 @@ repair ibs --complete
 expect_score ibs '.after.whole >= 70 and .after.false <= 8'
 
 # More than one window of it, from a pipe and with any number of threads.
-"$python" -B "$top_srcdir/tests/recordings/edit.py" pipe long --repeat 20
+edit pipe long --repeat 20
 for jobs in 1 5; do
 	# shellcheck disable=SC2002 # The input must not be seekable.
 	cat long | pebs-fixup -q --complete -j $jobs - -o - --json long.json >long.$jobs

@@ -59,7 +59,7 @@ expect_exit 0 pebs-fixup -n frame-24k --min-whole 100 --complete
 expect_exit 0 pebs-fixup -n frame-24k --max-broken 0 --min-right 100
 
 # Past the first samples only some are looked at, and stand for the rest.
-"$python" -B "$top_srcdir/tests/recordings/edit.py" frame-24k long --repeat 30
+edit frame-24k long --repeat 30
 repair long
 expect_json "(.whole - $(jq .whole frame-24k.json) | fabs) < 4" long.json
 

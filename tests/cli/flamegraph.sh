@@ -64,7 +64,7 @@ repair mixed --flamegraph legend.svg
 expect_match ">$(jq '.events[] | select(.precise > 0).samples' mixed.json) samples of" legend.svg
 
 empty=$(printf 'long%.0s' {1..50})
-"$python" -B "$top_srcdir/tests/recordings/edit.py" pebs "$empty" --edit no-samples
+edit pebs "$empty" --edit no-samples
 pebs-fixup -q "$empty" --flamegraph empty.svg
 ! sed '/<script>/,/<\/script>/d' empty.svg | grep -iw -e nan -e inf || fail "no samples give no number"
 
@@ -78,9 +78,10 @@ cp "$fixtures/tune/indexer.c" .
 perf record -q -N -m 32M -e cpu-clock:u --call-graph dwarf,32768 -o real \
 	sh -c './paths 6000 2 300; cc -O2 -D_GNU_SOURCE -S indexer.c' 2>stderr ||
 	skip "perf cannot record: $(<stderr)"
-repair real --resolve --flamegraph real.svg
+# From a dump that is kept, perf may guess its way past code without CFI, as the graph does not.
+repair real --no-dumps --flamegraph real.svg
 # perf has a line for each function, and the graph one for each name.
-perf report -i real.out --stdio --no-inline --children --max-stack 1024 -g none --sort symbol 2>/dev/null |
+perf_shares real.out --children --max-stack 1024 |
 	jq -Rn '[inputs | capture("^ *(?<share>[0-9.]+)%.*\\[[.]\\] (?<name>.*?)( +- +- *| *)$")] | group_by(.name)
 		| map(select(length == 1)[0] | select((.share | tonumber) > 0.3 and (.name | test("^0x|^0+$") | not))
 			| { (.name): (.share | tonumber) }) | add' >real.shares

@@ -5,8 +5,7 @@
 
 perf record -q -m 32M -e cpu-clock --call-graph dwarf -o real dd if=/dev/urandom of=/dev/null bs=512 count=200000 2>stderr ||
 	skip "perf cannot record: $(<stderr)"
-perf report -i real --stdio --no-inline --children -g none --sort symbol 2>/dev/null |
-	awk '$3 == "[k]" && $4 !~ /^0x/ { print $4, $1 + 0 }' >in-perf
+perf_shares real --children | awk '$3 == "[k]" && $4 !~ /^0x/ { print $4, $1 + 0 }' >in-perf
 (($(wc -l <in-perf) >= 10)) || skip "perf may not sample the kernel here, or not name it"
 
 pebs-fixup -q real --folded-after plain

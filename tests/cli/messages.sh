@@ -3,10 +3,6 @@
 # shellcheck source=tests/cli/simulation.sh
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
-edit() {
-	"$python" -B "$top_srcdir/tests/recordings/edit.py" "$@"
-}
-
 # expect_advice NAME CODE REGEX
 expect_advice() {
 	expect_json "any(.advice[]; .code == \"$2\" and (.message | test(\"$3\")))" "$1.json"

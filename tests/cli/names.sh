@@ -121,7 +121,7 @@ for option in --flamegraph --pprof --folded-after; do
 done
 
 # Periods that add up to more than a word holds keep their shares.
-"$python" -B "$top_srcdir/tests/recordings/edit.py" jit huge --edit huge-periods
+edit jit huge --edit huge-periods
 for name in jit huge; do
 	pebs-fixup -q $name --weight period --folded-after - |
 		awk '{ total += $NF; sums[NR] = $NF } END { for (i = 1; i <= NR; i++) printf "%.3f\n", sums[i] / total }' >$name.shares

@@ -3,10 +3,6 @@
 # shellcheck source=tests/cli/simulation.sh
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
-edit() {
-	"$python" -B "$top_srcdir/tests/recordings/edit.py" "$@"
-}
-
 cat >secret.c <<'EOF'
 volatile char sink;
 int main(void) {

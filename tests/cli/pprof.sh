@@ -33,7 +33,7 @@ cc -O2 -g -shared -fPIC -o library.so library.c
 cc -O2 -g -o program program.c "$PWD/library.so"
 perf record -q -N -e cpu-clock:u --call-graph dwarf -o real ./program 2>stderr || skip "perf cannot record: $(<stderr)"
 pebs-fixup -q real --pprof profile.pb.gz
-perf report -i real --stdio --no-inline --no-children -g none --sort symbol 2>/dev/null >in-perf
+perf_shares real --no-children >in-perf
 
 # expect_share FUNCTION PPROF-ARGUMENT...: every one of its views gives the function perf's share.
 expect_share() {

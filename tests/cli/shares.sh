@@ -7,7 +7,7 @@ build phases phases.c -g
 perf record -q -N --no-bpf-event -F 997 -e page-faults:u,cpu-clock:u --call-graph dwarf -o both \
 	./phases 2>stderr || skip "perf cannot record here: $(cat stderr)"
 pebs-fixup -q both --resolve -o resolved --pprof profile.pb.gz
-perf report -i resolved --stdio --no-inline --children -g none --sort symbol >shares 2>/dev/null
+perf_shares resolved --children >shares
 functions='^(main|quickly|slowly)$'
 
 # Each of these prints lines of a function and its Children share.

@@ -118,7 +118,7 @@ for change in 'truncate -s 0 calls' 'cp /bin/sh calls'; do
 	exec 3>slow
 	for ((size = 1; size < 100; size++)); do
 		! grep -qs /calls "/proc/$!/maps" || break
-		[ $size != 1 ] || "$python" -B "$top_srcdir/tests/recordings/edit.py" stream long --repeat 60
+		[ $size != 1 ] || edit stream long --repeat 60
 		dd if=long bs=1M skip=$((size - 1)) count=1 status=none >&3
 	done
 	$change

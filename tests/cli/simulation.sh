@@ -33,6 +33,16 @@ accuracy_tool() {
 	"$python" -B "$top_srcdir/tests/accuracy/$1.py" "${@:2}"
 }
 
+# edit INPUT OUTPUT OPTION...
+edit() {
+	"$python" -B "$top_srcdir/tests/recordings/edit.py" "$@"
+}
+
+# perf_shares FILE [OPTION]...: perf's report with a line for each function.
+perf_shares() {
+	perf report -i "$1" --stdio --no-inline -g none --sort symbol "${@:2}" 2>/dev/null
+}
+
 # Such a perf has faults of its own: see docs/readers.md.
 perf_uses_libdw() {
 	[[ $(perf version --build-options) =~ \ libunwind:\ \[\ OFF ]]

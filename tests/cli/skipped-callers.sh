@@ -9,10 +9,6 @@ callers_of_leaf() {
 		END { printf "{\"left\": %d, \"right\": %d, \"outer\": %d}\n", seen["left"], seen["right"], seen["outer"] }'
 }
 
-edit() {
-	"$python" -B "$top_srcdir/tests/recordings/edit.py" "$@"
-}
-
 build plain plain.c -fno-omit-frame-pointer
 perf record -q -e cpu-clock:u -g -o clock ./plain 2>stderr || skip "perf cannot record: $(<stderr)"
 callers_of_leaf clock >recorded

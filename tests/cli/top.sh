@@ -18,8 +18,7 @@ expect_json '.ranges | all(.outside <= 0.1) and (map(.width) | sort[length / 2 |
 expect_match '^ *[0-9.]+%? +[0-9.]+%? .* hash_n' pebs.summary
 
 for side in before: after:.out; do
-	perf report -i "pebs${side#*:}" --stdio --no-inline --children -g none --sort symbol 2>/dev/null |
-		awk '$4 == "handle" { print $1 + 0 }' >share
+	perf_shares "pebs${side#*:}" --children | awk '$4 == "handle" { print $1 + 0 }' >share
 	expect_json ".functions[] | select(.name | startswith(\"handle\")) | .${side%:*} - $(<share) | fabs <= 0.1" \
 		pebs.json
 done

@@ -63,7 +63,7 @@ expect_claims rebuilt.data "$cured" --program old/rebuilt
 expect_cause rebuilt.data out_of_reach
 
 # As with --overwrite, once the mappings are overwritten.
-"$python" -B "$top_srcdir/tests/recordings/edit.py" sound unmapped --edit only-samples
+edit sound unmapped --edit only-samples
 repair unmapped --resolve
 expect_cause unmapped no_mapping
 expect_json '.resolved == 0 and .kept_dump > 10' unmapped.json
