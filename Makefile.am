@@ -29,6 +29,7 @@ libpebsfixup_a_SOURCES += \
 	include/base/lazy.h \
 	include/base/maths.h \
 	include/base/memo.h src/base/memo.c \
+	include/base/files.h src/base/files.c \
 	include/base/shell.h src/base/shell.c \
 	include/code/bare.h src/code/bare.c \
 	include/code/elf_symbols.h src/code/elf_symbols.c \
@@ -296,7 +297,8 @@ libpebsfixup_a_SOURCES += \
 	include/report/profile.h src/report/profile.c \
 	include/report/text.h src/report/text.c \
 	include/report/verification.h src/report/verification.c \
-	include/report/outcome.h src/report/gates.c src/report/json.c src/report/summary.c \
+	include/report/outcome.h src/report/gates.c src/report/json.c \
+	include/report/json_values.h src/report/json_values.c src/report/summary.c \
 	include/report/report.h src/report/report.c \
 	include/report/results.h src/report/results.c \
 	include/report/adviser.h src/report/adviser.c \

@@ -27,6 +27,8 @@ struct pf_error *pf_finder_check(struct pf_finder *finder);
 /* The kernel appends a word to the name of a file that was unlinked, or is a memfd. */
 bool pf_path_is_deleted(const char *path);
 
+bool pf_is_running_kernel(const char *release);
+
 /* A mapping of a file, by a process that may still be alive. */
 struct pf_mapper {
 	uint32_t pid;

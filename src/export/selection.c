@@ -62,14 +62,14 @@ const char *pf_selection_main_event(const struct pf_selection *selection)
 static double period_unit(const struct pf_profile *profile)
 {
 	const struct pf_profile_row *row;
-	uint64_t halves[2] = { 0 };
+	struct pf_profile_row all = { 0 };
 	double unit = 1;
 
 	for (size_t at = 0; (row = pf_memo_next(&profile->rows, &at));) {
-		halves[0] += row->period_halves[0];
-		halves[1] += row->period_halves[1];
+		all.period_halves[0] += row->period_halves[0];
+		all.period_halves[1] += row->period_halves[1];
 	}
-	while (((double)halves[0] + 0x1p32 * (double)halves[1]) / unit > 0x1p53)
+	while (pf_row_period(&all) / unit > 0x1p53)
 		unit *= 2;
 	return unit;
 }

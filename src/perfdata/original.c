@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/files.h"
 #include "perfdata/descent.h"
 #include "perfdata/replace.h"
 #include "perfdata/scratch.h"
@@ -145,8 +146,7 @@ static struct pf_error *check_as_read(const struct pf_input *input, const char *
 	if (fstat(input->file.fd, &now) != 0)
 		return pf_error_os(errno, input->path, "cannot read");
 	if (lstat(path, &named) != 0 || !pf_is_same_file(&named, &input->identity) ||
-	    now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-	    now.st_mtim.tv_nsec != then->st_mtim.tv_nsec)
+	    now.st_size != then->st_size || !pf_is_same_time(now.st_mtim, then->st_mtim))
 		return pf_changed_meanwhile(input->path);
 	return NULL;
 }

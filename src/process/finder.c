@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/fault.h"
+#include "base/files.h"
 #include "code/object.h"
 #include "process/debug_file.h"
 #include "process/debuginfod.h"
@@ -159,9 +160,7 @@ static const char *sign_of_replacement(const struct search *search, const struct
 
 	if (has_other_inode(search, file))
 		return "it is not the file that was mapped";
-	if (recorded.tv_sec &&
-	    (file->modified.tv_sec != recorded.tv_sec ? file->modified.tv_sec > recorded.tv_sec
-						      : file->modified.tv_nsec > recorded.tv_nsec))
+	if (recorded.tv_sec && pf_is_later(file->modified, recorded))
 		return "it is newer than the recording";
 	return NULL;
 }
@@ -237,7 +236,7 @@ static bool search_caches(struct search *search, const char *leaf)
 	return false;
 }
 
-static bool is_running_kernel(const char *release)
+bool pf_is_running_kernel(const char *release)
 {
 	struct utsname system;
 
@@ -364,7 +363,7 @@ static bool search_vdso(struct search *search)
 	if (search_caches(search, "vdso"))
 		return true;
 	if (own && (search->id->len ? pf_build_id_equal(search->id, pf_object_build_id(own))
-				    : is_running_kernel(search->wanted->kernel_release)))
+				    : pf_is_running_kernel(search->wanted->kernel_release)))
 		return consider(search, own, NULL);
 	for (; !search->id->len && cache && *cache; cache++)
 		if (search_cache_for_vdso(search, *cache))

@@ -6,11 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/fault.h"
+#include "base/files.h"
 #include "code/symbols.h"
 
 /* The array is a tree: each span of it has its middle for a root, and its halves below. */
@@ -75,20 +74,19 @@ static uint32_t own_pid(uint32_t pid)
 	return own;
 }
 
-/* Anyone may put a FIFO there, or a link to a file that they cannot read. */
-static int open_map(const char *root, uint32_t pid)
+/* Anyone may put a link there to a file that they cannot read. */
+static FILE *open_map(const char *root, uint32_t pid)
 {
 	char path[PATH_MAX];
 
 	pf_fault_poll();
 	snprintf(path, sizeof(path), "%s/tmp/perf-%" PRIu32 ".map", root, pid);
-	return open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	return pf_open_regular(path, O_NOFOLLOW);
 }
 
 void pf_jit_map_read(const char *symfs, uint32_t pid, struct pf_jit_map *ret)
 {
 	char root[sizeof("/proc/4294967295/root")];
-	struct stat status;
 	char *line = NULL;
 	size_t room = 0;
 
@@ -97,22 +95,16 @@ void pf_jit_map_read(const char *symfs, uint32_t pid, struct pf_jit_map *ret)
 	snprintf(root, sizeof(root), "/proc/%" PRIu32 "/root", pid);
 
 	uint32_t own = symfs ? 0 : own_pid(pid);
-	int fd = own ? open_map(root, own) : -1;
+	FILE *file = own ? open_map(root, own) : NULL;
 
-	if (fd < 0)
-		fd = open_map(symfs ? symfs : "", pid);
-
-	FILE *file = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r")
-										   : NULL;
-
+	if (!file)
+		file = open_map(symfs ? symfs : "", pid);
 	while (file && getline(&line, &room, file) > 0)
 		add_line(ret, line);
 	pf_fault_poll();
 	free(line);
 	if (file)
 		fclose(file);
-	else if (fd >= 0)
-		close(fd);
 	pf_array_sort(ret->symbols, ret->count, sizeof(*ret->symbols), by_start);
 	set_reach(ret->symbols, ret->count);
 }

@@ -1,17 +1,15 @@
 #include "process/kallsyms.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/fault.h"
+#include "base/files.h"
+#include "process/finder.h"
 
 /* A symbol has no size, and so the last of a module would cover all that follows. */
 #define LARGEST_FUNCTION (1 << 20)
@@ -51,10 +49,7 @@ static int by_address(const void *left, const void *right)
 /* Reads them, and returns where the file has the landmark; or 0. */
 static uint64_t read_file(const char *path, const char *landmark, struct pf_kallsyms *ret)
 {
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	struct stat status;
-	FILE *file = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r")
-										   : NULL;
+	FILE *file = pf_open_regular(path, 0);
 	char line[1024];
 
 	pf_kallsyms_deinit(ret);
@@ -63,8 +58,6 @@ static uint64_t read_file(const char *path, const char *landmark, struct pf_kall
 	pf_fault_poll();
 	if (file)
 		fclose(file);
-	else if (fd >= 0)
-		close(fd);
 	for (size_t i = 0; i < ret->count; i++)
 		if (strcmp(ret->symbols[i].name, landmark) == 0)
 			return ret->symbols[i].address;
@@ -130,11 +123,8 @@ static uint64_t read_cached(const struct pf_kernel *kernel, const char *const *d
 static const char *read_symbols(const struct pf_kernel *kernel, const char *const *cache_dirs,
 				struct pf_kallsyms *ret)
 {
-	struct utsname system;
-	bool is_running =
-		kernel->build_id.len
-			? has_running_build_id(&kernel->build_id)
-			: uname(&system) == 0 && strcmp(system.release, kernel->release) == 0;
+	bool is_running = kernel->build_id.len ? has_running_build_id(&kernel->build_id)
+					       : pf_is_running_kernel(kernel->release);
 
 	if (!kernel->landmark_address)
 		return "the recording does not say where the kernel was: record as root, or with "

@@ -54,17 +54,21 @@ bool pf_outcome_fails_verify(const struct pf_outcome *outcome)
 	return !outcome->error && outcome->report->merged.verification.disagreed;
 }
 
+#define REMEDY_SIZE 96
+
 /* For the cause of most of the `failing` percent. */
-static const char *remedy(const struct pf_sample_counts *total, double failing,
-			  uint64_t curable_by_realign)
+static const char *remedy(const struct pf_report *report, double failing,
+			  uint64_t curable_by_realign, char ret[REMEDY_SIZE])
 {
+	const struct pf_sample_counts *total = &report->total;
+
 	if (2 * pf_percent(total->reasons[PF_REASON_MISSING_OBJECT], total->precise) > failing)
 		return "give the missing binaries with --symfs or --buildid-dir";
 	if (2 * pf_percent(curable_by_realign, total->precise) > failing)
 		return "add --auto";
-	return total->chains
-		       ? "-v shows where, and recording with -e cycles --call-graph dwarf avoids it"
-		       : "-v shows where, and recording with -e cycles avoids it";
+	snprintf(ret, REMEDY_SIZE, "-v shows where, and recording with %s avoids it",
+		 pf_report_safe_recording(report));
+	return ret;
 }
 
 static void print_too_few_whole(const struct pf_outcome *outcome, FILE *out)
@@ -95,6 +99,7 @@ static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 {
 	const struct pf_sample_counts *total = &outcome->report->total;
 	double right = pf_sample_counts_expected_right(total, PF_AFTER);
+	char text[REMEDY_SIZE];
 
 	if (lacks_stacks(outcome)) {
 		pf_print_line(out, GATE_FAILED "no user stacks; record with --call-graph dwarf",
@@ -107,8 +112,8 @@ static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 			      "%.2f%% of precise samples are guessed, broken or unchecked, over "
 			      "--max-broken %g; %s",
 			      outcome->input, percent_broken(total), outcome->gates.max_broken,
-			      remedy(total, percent_broken(total),
-				     total->reasons[PF_REASON_WRONG_CHAIN]));
+			      remedy(outcome->report, percent_broken(total),
+				     total->reasons[PF_REASON_WRONG_CHAIN], text));
 	if (has_too_few_whole(outcome))
 		print_too_few_whole(outcome, out);
 	if (has_too_few_right(outcome))
@@ -116,9 +121,10 @@ static void print_gate_failures(const struct pf_outcome *outcome, FILE *out)
 			      GATE_FAILED "%.2f%% of stacks are expected to be right, under "
 					  "--min-right %g; %s",
 			      outcome->input, right, outcome->gates.min_right,
-			      remedy(total, 100 - right,
+			      remedy(outcome->report, 100 - right,
 				     PF_MAX(total->start_elsewhere,
-					    total->reasons[PF_REASON_WRONG_CHAIN])));
+					    total->reasons[PF_REASON_WRONG_CHAIN]),
+				     text));
 }
 
 void pf_outcome_print_failures(const struct pf_outcome *outcome, FILE *out)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "report/cure.h"
+#include "report/json_values.h"
 #include "report/outcome.h"
 #include "report/results.h"
 #include "report/text.h"
@@ -36,13 +37,10 @@ static void put_null(struct node parent, const char *key)
 
 static void put_text(struct node parent, const char *key, const char *text)
 {
-	if (!text) {
+	if (text)
+		put(parent, key, pf_json_text(text));
+	else
 		put_null(parent, key);
-		return;
-	}
-	char *escaped = pf_text_escape(text, PF_TEXT_JSON);
-	put(parent, key, escaped ? json_object_new_string(escaped) : NULL);
-	free(escaped);
 }
 
 static void put_count(struct node parent, const char *key, uint64_t count)
@@ -57,10 +55,7 @@ static void put_flag(struct node parent, const char *key, bool flag)
 
 static void put_real(struct node parent, const char *key, double value)
 {
-	char text[32];
-
-	snprintf(text, sizeof(text), "%.6g", value);
-	put(parent, key, json_object_new_double_s(value, text));
+	put(parent, key, pf_json_real(value));
 }
 
 static void put_expected(struct node parent, const char *key, const struct pf_sample_counts *counts,

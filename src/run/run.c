@@ -98,7 +98,7 @@ static struct pf_error *open_output(struct run *run)
 static bool may_have_dumps(const struct pf_input *input)
 {
 	for (size_t i = 0; i < input->events.count; i++)
-		if (input->events.items[i]->attr.sample_type & PERF_SAMPLE_STACK_USER)
+		if (pf_event_has_dumps(input->events.items[i]))
 			return true;
 	return !input->file.seekable;
 }

@@ -111,7 +111,6 @@ static enum pf_answer_kind after_one_step(const struct pf_asker *asker,
 static enum pf_answer_kind of_chain(const struct pf_asker *asker,
 				    const struct pf_late_sample *sample, struct pf_answer *ret)
 {
-
 	if (pf_row_is_root(sample->leaf.row) && sample->observation->chain_count == 1)
 		return PF_ANSWER_AS_RECORDED;
 	if (!sample->has_start)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "report/json_values.h"
 #include "report/text.h"
 
 /* In percent, or points. */
@@ -157,23 +158,6 @@ void pf_selftest_print(const struct pf_selftest_finding *finding, FILE *out)
 	print_advice(finding, out);
 }
 
-static struct json_object *new_text(const char *text)
-{
-	char *escaped = pf_text_escape(text, PF_TEXT_JSON);
-	struct json_object *string = escaped ? json_object_new_string(escaped) : NULL;
-
-	free(escaped);
-	return string;
-}
-
-static struct json_object *new_figure(double value)
-{
-	char text[32];
-
-	snprintf(text, sizeof(text), "%.2f", value);
-	return json_object_new_double_s(value, text);
-}
-
 struct pf_error *pf_selftest_write_json(const struct pf_selftest_finding *finding, FILE *out)
 {
 	static const char *const copied[] = { "precise_ip", "source", "call_graph", "mean_skid" };
@@ -185,17 +169,17 @@ struct pf_error *pf_selftest_write_json(const struct pf_selftest_finding *findin
 		{ "schema", json_object_new_int(1) },
 		{ "passed", json_object_new_boolean(!pf_selftest_failure(finding)) },
 		{ "affected", json_object_new_boolean(is_affected(finding)) },
-		{ "processor", new_text(finding->machine.processor) },
-		{ "kernel", new_text(finding->machine.kernel) },
-		{ "perf", new_text(finding->machine.perf) },
-		{ "event", new_text(text_of(finding, "name")) },
+		{ "processor", pf_json_text(finding->machine.processor) },
+		{ "kernel", pf_json_text(finding->machine.kernel) },
+		{ "perf", pf_json_text(finding->machine.perf) },
+		{ "event", pf_json_text(text_of(finding, "name")) },
 		{ "samples", json_object_new_uint64(finding->samples) },
 		{ "user_samples", json_object_new_uint64(finding->user_samples) },
-		{ "right_before", new_figure(grades->right[PF_BEFORE]) },
-		{ "right_after", new_figure(grades->right[PF_AFTER]) },
-		{ "children_error_before", new_figure(grades->children_error[PF_BEFORE]) },
-		{ "children_error", new_figure(grades->children_error[PF_AFTER]) },
-		{ "harmed", new_figure(grades->harmed) },
+		{ "right_before", pf_json_real(grades->right[PF_BEFORE]) },
+		{ "right_after", pf_json_real(grades->right[PF_AFTER]) },
+		{ "children_error_before", pf_json_real(grades->children_error[PF_BEFORE]) },
+		{ "children_error", pf_json_real(grades->children_error[PF_AFTER]) },
+		{ "harmed", pf_json_real(grades->harmed) },
 	};
 	struct json_object *root = json_object_new_object();
 	bool is_whole = root;

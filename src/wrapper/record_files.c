@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "perfdata/original.h"
 #include "perfdata/replace.h"
 
@@ -58,11 +59,6 @@ static void warn_if_failed(int status, const char *path)
 				path, path);
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 static bool is_timestamped(const char *name, const char *base)
 {
 	size_t len = strlen(base);
@@ -91,7 +87,7 @@ static bool repair_timestamped(struct pf_words *fixup, const char *output, struc
 		snprintf(path, sizeof(path), "%.*s%s", (int)(base - output), output,
 			 entries[i]->d_name);
 		if (is_timestamped(entries[i]->d_name, base) && stat(path, &status) == 0 &&
-		    !is_later(start, status.st_mtim)) {
+		    !pf_is_later(start, status.st_mtim)) {
 			warn_if_failed(run_fixup(fixup, path), path);
 			found = true;
 		}
@@ -147,8 +143,7 @@ static void look(const char *output, struct sighting ret[NAME_COUNT])
 static bool is_same(const struct sighting *a, const struct sighting *b)
 {
 	return pf_is_same_file(&a->status, &b->status) && a->status.st_size == b->status.st_size &&
-	       !is_later(a->status.st_mtim, b->status.st_mtim) &&
-	       !is_later(b->status.st_mtim, a->status.st_mtim);
+	       pf_is_same_time(a->status.st_mtim, b->status.st_mtim);
 }
 
 /* perf finishes its recording before it dies by either of these. */
@@ -166,7 +161,7 @@ static const struct sighting *find_own(const struct sighting before[NAME_COUNT],
 	for (const struct sighting *seen = after; seen < after + NAME_COUNT; seen++)
 		if (seen->status.st_mode && !is_same(seen, &before[CURRENT]) &&
 		    !is_same(seen, &before[OLD]) && (seen->is_finished || was_killed(status)) &&
-		    (!own || is_later(seen->status.st_mtim, own->status.st_mtim)))
+		    (!own || pf_is_later(seen->status.st_mtim, own->status.st_mtim)))
 			own = seen;
 	return own;
 }

@@ -116,11 +116,8 @@ def regimes_of(name: str, samples: int) -> list[str]:
 
 
 def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = workloads.parser_for(__doc__)
     add = parser.add_argument
-    add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
-    add("--tool", default="./pebs-fixup")
-    add("--simulator", default="./skidsim")
     add("-n", "--samples", type=int, default=workloads.SMALL, help="in each recording")
     add("-s", "--set", choices=SETS, default="validation")
     add("-r", "--regimes", default="", help="some of " + ",".join(workloads.REGIMES))

@@ -51,7 +51,7 @@ def findings(trials: list[Trial]) -> dict[str, str]:
 def try_program(options: argparse.Namespace, program: Program) -> list[Trial]:
     workload = generator.write(program, options.corpus)._replace(sampling=options.sampling)
     folder = os.path.join(workload.fixtures, str(options.samples))
-    workloads.record(workload, folder, os.path.abspath(options.simulator), options.samples,
+    workloads.record(workload, folder, options.simulator, options.samples,
                      options.regimes)
 
     def run(*more: str) -> list[Result]:
@@ -72,11 +72,8 @@ def shrink(options: argparse.Namespace, program: Program, goals: set[str]) -> Pr
 
 
 def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = workloads.parser_for(__doc__)
     add = parser.add_argument
-    add("--corpus", default="corpus", help="where the programs are written")
-    add("--tool", default="./pebs-fixup")
-    add("--simulator", default="./skidsim")
     add("--sampling", default=generator.SAMPLING, help="the simulator's options")
     add("-n", "--samples", type=int, default=workloads.LARGE)
     add("-r", "--regimes", type=lambda text: text.split(","), default=REGIMES)

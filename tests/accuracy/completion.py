@@ -141,18 +141,13 @@ def print_table(name: str, rows: list[Row]) -> None:
 
 
 def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = workloads.parser_for(__doc__)
     add = parser.add_argument
-    add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
-    add("--tool", default="./pebs-fixup")
-    add("--simulator", default="./skidsim")
     add("-s", "--set", choices=SETS, default="validation")
     add("-r", "--rows", default=",".join([*SIZES, *SIMULATED]))
     add("-p", "--programs", default="", help="their names, separated by commas")
     add("-l", "--list", choices=("short", "false"), help="list those samples")
-    options = parser.parse_args(arguments)
-    options.tool, options.simulator = map(os.path.abspath, (options.tool, options.simulator))
-    return options
+    return parser.parse_args(arguments)
 
 
 def measure_all(options: argparse.Namespace) -> dict[str, list[Row]]:

@@ -109,18 +109,13 @@ def measure(options: argparse.Namespace, workload: Workload) -> list[Result]:
 
 
 def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = workloads.parser_for(__doc__)
     add = parser.add_argument
-    add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
-    add("--tool", default="./pebs-fixup")
-    add("--simulator", default="./skidsim")
     add("-s", "--set", choices=SETS, default="validation")
     add("-r", "--regimes", default=",".join(REGIMES))
     add("-p", "--programs", default="", help="their names, separated by commas")
     add("-l", "--list", default="", metavar="CLASSES", help="list those misses, as accuracy.py")
-    options = parser.parse_args(arguments)
-    options.tool, options.simulator = map(os.path.abspath, (options.tool, options.simulator))
-    return options
+    return parser.parse_args(arguments)
 
 
 def measure_all(options: argparse.Namespace) -> list[Result]:

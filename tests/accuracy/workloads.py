@@ -3,6 +3,7 @@
 Choices in the repair may be made by looking at the "tune" set only. Figures are quoted from the
 "validation" set, which shares no program and no source file with it.
 """
+import argparse
 import os
 import re
 import shlex
@@ -140,3 +141,13 @@ def record(workload: Workload, folder: str, simulator: str, samples: int,
            f"--samples {samples} {workload.sampling} {outputs} -- "
            + workload.run[len(variables):])
     open(finished, "w").close()
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    """With the options of every script that records a corpus and repairs it."""
+    parser = argparse.ArgumentParser(description=description)
+    add = parser.add_argument
+    add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
+    add("--tool", default="./pebs-fixup", type=os.path.abspath)
+    add("--simulator", default="./skidsim", type=os.path.abspath)
+    return parser

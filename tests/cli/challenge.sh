@@ -11,7 +11,7 @@ challenge() {
 }
 
 # None of these has fibres or a pool, which a run that is stepped by its own code cannot follow.
-challenge --tool pebs-fixup --samples 600 --regimes one-step 30 31 32 35 36
+challenge --tool "$top_builddir/pebs-fixup" --samples 600 --regimes one-step 30 31 32 35 36
 
 printf '#!/bin/sh\nexec pebs-fixup --min-confidence 1 --broken keep "$@"\n' >timid
 chmod +x timid
