@@ -14,9 +14,9 @@ void pf_counts_destroy(struct pf_counts *counts);
 
 void pf_counts_add_hit(struct pf_counts *counts, struct pf_function *function, uint64_t vaddr);
 
-/* A call `distance` frames from the leaf, whose return address is in the dump. */
-void pf_counts_add_seen(struct pf_counts *counts, const struct pf_parameters *parameters,
-			const struct pf_call *call, struct pf_function *callee, size_t distance);
+/* A call that a sample shows without inference, and what that counts for. */
+void pf_counts_add_seen(struct pf_counts *counts, const struct pf_call *call,
+			struct pf_function *callee, float samples);
 void pf_counts_add_inferred(struct pf_counts *counts, const struct pf_call *call,
 			    struct pf_function *callee, double probability);
 

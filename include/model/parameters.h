@@ -20,6 +20,10 @@ enum pf_feature_of_best {
 	PF_BY_POINTER,
 	PF_BY_LEAF_RETURNS,
 	PF_BY_LEAF_HEAT,
+	/* These are 0 for a dump, and are fitted after the others. */
+	PF_BY_CHAIN,
+	PF_BY_CHAIN_LOG_ODDS,
+	PF_BY_CHAIN_RECURSION,
 	PF_FEATURES_OF_BEST,
 };
 

@@ -74,15 +74,10 @@ void pf_counts_add_hit(struct pf_counts *counts, struct pf_function *function, u
 	add_hits(counts, function, vaddr, 1);
 }
 
-void pf_counts_add_seen(struct pf_counts *counts, const struct pf_parameters *parameters,
-			const struct pf_call *call, struct pf_function *callee, size_t distance)
+void pf_counts_add_seen(struct pf_counts *counts, const struct pf_call *call,
+			struct pf_function *callee, float samples)
 {
-	float weight = 1;
-
-	while (distance-- > 0 && weight > parameters->edge_floor)
-		weight *= parameters->edge_decay;
-	add_edge(counts, call, callee,
-		 (uint64_t)(PF_COUNT_UNIT * PF_MAX(weight, parameters->edge_floor)), 0, 0);
+	add_edge(counts, call, callee, (uint64_t)(PF_COUNT_UNIT * samples), 0, 0);
 }
 
 void pf_counts_add_inferred(struct pf_counts *counts, const struct pf_call *call,

@@ -17,6 +17,17 @@
 /* Below this part of a typical weight, the true stack was probably not found. */
 #define LEAST_EXPLAINED 0.001F
 
+/* What a call counts for, so many frames from the leaf. */
+static float weight_at(const struct pf_model *model, size_t distance)
+{
+	const struct pf_parameters *parameters = model->parameters;
+	float weight = 1;
+
+	while (distance-- > 0 && weight > parameters->edge_floor)
+		weight *= parameters->edge_decay;
+	return PF_MAX(weight, parameters->edge_floor);
+}
+
 /* Adds calls for as long as each may lead to the function below it; returns whether all could. */
 static bool add_callers(const struct pf_trainee *trainee, const struct pf_model *model,
 			struct pf_function *callee, const struct pf_frame *frames, size_t count)
@@ -30,7 +41,7 @@ static bool add_callers(const struct pf_trainee *trainee, const struct pf_model 
 			return true;
 		if (!pf_link_may_call(model->scope, call, callee))
 			return false;
-		pf_counts_add_seen(trainee->counts, model->parameters, call, callee, i);
+		pf_counts_add_seen(trainee->counts, call, callee, weight_at(model, i));
 		callee = call->function;
 	}
 	return true;
@@ -117,7 +128,7 @@ static void add_innermost(const struct pf_trainee *trainee, const struct pf_mode
 		struct pf_function *callee = reach->items[i].function;
 
 		if (reach->items[i].share == 1 && !callee->is_stub && may_have_depth(callee, depth))
-			pf_counts_add_seen(trainee->counts, model->parameters, call, callee, 1);
+			pf_counts_add_seen(trainee->counts, call, callee, weight_at(model, 1));
 	}
 }
 
@@ -134,8 +145,8 @@ static void add_anchors(const struct pf_trainee *trainee, const struct pf_model 
 		const struct pf_anchor *parent = &anchors->items[anchor->parent];
 
 		if (parent->to.call && anchor->support > parent->support)
-			pf_counts_add_seen(trainee->counts, model->parameters, parent->to.call,
-					   anchor->to.call->function, distance);
+			pf_counts_add_seen(trainee->counts, parent->to.call,
+					   anchor->to.call->function, weight_at(model, distance));
 		anchor = parent;
 	}
 }
@@ -246,7 +257,42 @@ static void add_step(const struct pf_trainee *trainee, const struct pf_model *mo
 		sample->start.has_returned ? leaf->function : next->point->function;
 
 	if (to.call && pf_link_may_call(model->scope, to.call, callee))
-		pf_counts_add_seen(trainee->counts, model->parameters, to.call, callee, 0);
+		pf_counts_add_seen(trainee->counts, to.call, callee, 1);
+}
+
+static bool never_has_frame_pointer(const struct pf_summary *summary)
+{
+	for (uint32_t i = 0; i < summary->change_count; i++)
+		if (pf_has_frame_pointer(summary->changes[i].state))
+			return false;
+	return true;
+}
+
+/*
+ * No chain shows a call of a function that has no frame. But it is made as often as the
+ * instructions that lead to it run, and the callee's instructions then get as many samples each.
+ */
+static void add_next_call(const struct pf_trainee *trainee, const struct pf_leaf *leaf)
+{
+	const struct pf_summary *summary = pf_function_summary(leaf->function);
+	const struct pf_flow_block *block =
+		summary->call_count ? pf_position_at(leaf->function, leaf->vaddr).block : NULL;
+
+	if (!block || block->transfer != PF_TRANSFER_CALL)
+		return;
+
+	const struct pf_call *call = &summary->calls[block->call];
+	struct pf_function *callee =
+		call->target.kind == PF_TARGET_DIRECT
+			? pf_function_at(leaf->function->object, call->target.vaddr)
+			: NULL;
+	const struct pf_summary *called =
+		callee && !callee->is_stub ? pf_function_summary(callee) : NULL;
+
+	if (called && never_has_frame_pointer(called))
+		pf_counts_add_seen(trainee->counts, call, callee,
+				   (float)pf_insns_between(called, 0, called->decoded_size) /
+					   (float)block->insn_count);
 }
 
 static struct pf_error *count_unmarked(const struct pf_trainee *trainee, struct pf_model *model,
@@ -255,6 +301,7 @@ static struct pf_error *count_unmarked(const struct pf_trainee *trainee, struct 
 	if (pf_late_sample_has_chain(sample)) {
 		add_recorded(trainee, model, sample);
 		add_step(trainee, model, sample);
+		add_next_call(trainee, &sample->leaf);
 		note_chain(trainee, sample);
 		return NULL;
 	}

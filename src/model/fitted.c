@@ -71,4 +71,7 @@ const struct pf_parameters pf_fitted = {
 	.calibration[PF_BY_POINTER] = -0.229F,
 	.calibration[PF_BY_LEAF_RETURNS] = -0.344F,
 	.calibration[PF_BY_LEAF_HEAT] = -0.14F,
+	.calibration[PF_BY_CHAIN] = 0.125F,
+	.calibration[PF_BY_CHAIN_LOG_ODDS] = -0.241F,
+	.calibration[PF_BY_CHAIN_RECURSION] = -0.218F,
 };

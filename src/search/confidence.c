@@ -57,6 +57,9 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 	ret[PF_BY_LEAF_HEAT] =
 		log1pf(100 * pf_counts_activity(model->shown, query->leaf->function) /
 		       (model->shown->total_hits + 1));
+	ret[PF_BY_CHAIN] = (float)!query->observation->capture.dump_len;
+	ret[PF_BY_CHAIN_LOG_ODDS] = ret[PF_BY_CHAIN] * ret[PF_BY_NEAR_LOG_ODDS];
+	ret[PF_BY_CHAIN_RECURSION] = ret[PF_BY_CHAIN] * ret[PF_BY_RECURSION];
 	return true;
 }
 

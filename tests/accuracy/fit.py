@@ -153,8 +153,8 @@ def main() -> None:
         help="beside the others: folders from pebs-perf selftest --keep")
     add("recordings", nargs="*", help="in place of the corpus")
     options = parser.parse_args()
-    recordings = ([os.path.abspath(path) for path in options.recordings]
-                  or fit_corpus.record(Corpus(options.corpus, options.simulator)))
+    corpus = Corpus(options.corpus, options.simulator)
+    recordings = [os.path.abspath(path) for path in options.recordings] or fit_corpus.record(corpus)
     gauge = Gauge(options.gauge, recordings + [
         f"{kept.adopt(one, options.corpus)}/{kept.REGIME}.data" for one in options.kept])
     point = {**parameters.START, **({} if options.afresh else parameters.read(parameters.FITTED))}
@@ -166,8 +166,12 @@ def main() -> None:
         if gain < LEAST_GAIN:
             print("converged")
             break
+    of_dumps = parameters.FEATURES.index("PF_BY_CHAIN")
+    weights = calibration.fit(describe(gauge, point), [], of_dumps)
+    chains = [] if options.recordings else fit_corpus.record_chains(corpus)
+    _, cases = classify(Gauge(options.gauge, chains), point)
     parameters.write(options.output, point,
-                     calibration.fit(describe(gauge, point), len(parameters.FEATURES)))
+                     calibration.fit(cases, weights, len(parameters.FEATURES) - of_dumps))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import concurrent.futures
 import os
 import sys
 
+import frame_pointers
 import generator
 import survey
 import workloads
@@ -44,3 +45,10 @@ def record(corpus: Corpus) -> list[str]:
                 jobs.append((pool.submit(corpus.record, name, workload, samples), regimes))
         return [os.path.join(job.result(), f"{regime}.data")
                 for job, regimes in jobs for regime in regimes]
+
+
+def record_chains(corpus: Corpus) -> list[str]:
+    """Those after a long skid, which only the calibration is fitted on."""
+    return [f"{frame_pointers.record(corpus.folder, os.path.abspath(corpus.simulator), one)}/{name}"
+            for one in frame_pointers.SETS["tune"] if not workloads.missing_tool(one)
+            for name in ("zen3-g.data", "zen4-g.data")]

@@ -87,10 +87,16 @@ def real_truths(workload: Workload, folder: str, tool: str) -> dict[Key, Truth]:
             for key, stack in completion.read_stacks(resolved).items()}
 
 
+def record(corpus: str, simulator: str, workload: Workload) -> str:
+    """Returns the folder of its simulated recordings."""
+    folder = os.path.abspath(os.path.join(corpus, "frame-pointers", workload.name))
+    workloads.record(workload, folder, simulator, SAMPLES, list(workloads.CHAIN_REGIMES))
+    return folder
+
+
 def measure(options: argparse.Namespace, workload: Workload) -> list[Result]:
-    folder = os.path.abspath(os.path.join(options.corpus, "frame-pointers", workload.name))
+    folder = record(options.corpus, options.simulator, workload)
     program, results = f"{folder}/program", []
-    workloads.record(workload, folder, options.simulator, SAMPLES, list(workloads.CHAIN_REGIMES))
     for regime in options.regimes.split(","):
         recording = f"{folder}/{regime}.data"
         known = (read_truth(f"{recording}.truth") if regime in workloads.CHAIN_REGIMES

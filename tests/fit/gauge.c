@@ -58,6 +58,9 @@ static void open_sample(struct gauge *g, size_t index)
 	pf_model_release(&g->context->model);
 	pf_registers_observe(&kept->record, &kept->sample, g->session.classes[0].traits.source,
 			     &g->observation);
+	if (!kept->sample.dump_size)
+		g->observation.chain_count =
+			pf_sample_user_frames(&kept->record, &kept->sample, &g->observation.chain);
 	check(pf_view_get(g->view, kept->sample.pid, kept->record.when, &g->observation.space));
 	if (!pf_learner_open(&g->learner, &g->observation, g->context))
 		check(pf_error_no_memory());
@@ -85,6 +88,12 @@ static void train(struct gauge *g)
 	}
 }
 
+/* Such a chain is known to lack callers, whatever is inferred. */
+static bool has_gap(const struct pf_late_sample *sample)
+{
+	return pf_late_sample_has_chain(sample) && sample->extent.frameless;
+}
+
 /* The sample's truth, if it has one and is inferred. */
 static const struct truth *infer(struct gauge *g, size_t index)
 {
@@ -93,7 +102,8 @@ static const struct truth *infer(struct gauge *g, size_t index)
 
 	open_sample(g, index);
 	return truth && truth->count &&
-			       pf_infer_sample(&asker, &g->context->sample, &g->context->answer)
+			       pf_infer_sample(&asker, &g->context->sample, &g->context->answer) &&
+			       !has_gap(&g->context->sample)
 		       ? truth
 		       : NULL;
 }

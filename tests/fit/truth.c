@@ -93,11 +93,28 @@ static bool is_true_call(const struct truth *truth, const struct pf_query *query
 	return call && real ? call->function == real->function : call == real;
 }
 
+/* A chain has no slots, so a depth of recursion shows only in the callers above. */
+static bool is_true_entry(const struct truth *truth, const struct pf_query *query, size_t index,
+			  int anchor_index)
+{
+	const struct pf_anchor *items = query->anchors.items;
+
+	if (items[anchor_index].to.kind == PF_RETURN_UNREAD)
+		return false;
+	for (; anchor_index != PF_NO_ANCHOR && index < truth->count;
+	     anchor_index = items[anchor_index].parent)
+		if (!is_true_call(truth, query, index++, items[anchor_index].to.call))
+			return false;
+	return true;
+}
+
 static bool is_true_anchor(const struct truth *truth, const struct pf_query *query, size_t index,
 			   int anchor_index)
 {
 	const struct pf_anchor *anchor = &query->anchors.items[anchor_index];
 
+	if (!query->observation->capture.dump_len)
+		return is_true_entry(truth, query, index, anchor_index);
 	if (anchor->to.kind == PF_RETURN_UNREAD)
 		return truth->slots[index] + PF_WORD > anchor->slot;
 	return anchor->slot == truth->slots[index] &&
@@ -146,11 +163,11 @@ static void score_best(const struct pf_model *model, const struct pf_query *quer
 float score_truth(const struct truth *truth, const struct pf_model *model,
 		  const struct pf_query *query, struct pf_score *ret)
 {
-	struct pf_lost frames[TRUE_CALLERS + 1] = { pf_lost_leaf(query->leaf->function) };
+	struct pf_lost frames[PF_MAX_LOST + 2] = { pf_lost_leaf(query->leaf->function) };
 	struct pf_hypothesis stack = { 0 };
 	float best = -INFINITY;
 
-	for (size_t lost = 0; lost < truth->count; lost++) {
+	for (size_t lost = 0; lost < PF_MIN(truth->count, PF_MAX_LOST + 1); lost++) {
 		for (stack.anchor = 0; stack.anchor < query->anchors.count; stack.anchor++)
 			if (is_true_anchor(truth, query, lost, stack.anchor))
 				score_best(model, query, stack, &best, ret);

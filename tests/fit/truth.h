@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "model/score.h"
 
-#define TRUE_CALLERS (PF_MAX_LOST + 1)
+/* Enough for the lost frames, and all of a chain that is read. */
+#define TRUE_CALLERS (PF_MAX_LOST + 32)
 
 struct truth {
 	uint64_t time;

@@ -44,9 +44,8 @@ static const struct pf_call *call_before(const char *label)
 
 static void see(const char *after_call, const char *callee, int times)
 {
-	while (times--)
-		pf_counts_add_seen(learner.counts, &parameters, call_before(after_call),
-				   pf_function_at(traced.object, vaddr_of(callee)), 0);
+	pf_counts_add_seen(learner.counts, call_before(after_call),
+			   pf_function_at(traced.object, vaddr_of(callee)), (float)times);
 }
 
 static void observe(const char *sampled, const char *captured)
