@@ -48,6 +48,7 @@ SETS = {
     "validation": [
         built("btree-gcc", f"gcc -O2 {FRAME_POINTERS} @/validation/btree.c"),
         built("packer-gcc", f"gcc -O2 {SOME} @/validation/packer.c"),
+        built("router-gcc", f"gcc -O2 {SOME} @/validation/router.c"),
         built("solvers-clang", f"clang -D_GNU_SOURCE -O2 {SOME} -pthread @/validation/solvers.c"),
         built("algebra-gcc", f"g++ -std=c++17 -O2 {FRAME_POINTERS} @/validation/algebra.cpp"),
         built("queries-gcc-O0", "g++ -std=c++17 -O0 @/validation/queries.cpp"),

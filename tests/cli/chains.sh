@@ -41,6 +41,12 @@ done
 expect_json '.reasons.skipped_caller > 0' frameless-leaves.json
 expect_json '.reasons | .call > 0 and .ret > 0' framed.pebs.json
 
+# No chain shows which of two callers a frameless helper had, but their own samples do.
+build jumper jumper.c -fno-omit-frame-pointer
+step_through --skip 200000 --gap 41 --samples 2000 -o jumps,zen4,graph=fp -- ./jumper
+repair jumps --realign
+expect_score jumps '.after.right >= 85'
+
 # shellcheck disable=SC2002 # The input must not be seekable.
 cat framed.pipe | pebs-fixup --realign - -o - --sample-log framed.pipe.log >framed.pipe.out \
 	2>framed.pipe.summary
