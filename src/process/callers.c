@@ -13,6 +13,8 @@
 #define MAX_JUMPERS 48
 #define MAX_WRAPPER_SIZE 128
 #define MAX_PRELUDE_SIZE 64
+/* Of a filter of one function's targets, which spares most entrances a pass over its calls. */
+#define TARGET_BITS 4096
 
 /* The second half of a key, apart from those of a scope (0) and of a reach (never a multiple of 4).
  */
@@ -179,14 +181,23 @@ void pf_add_calls_to(const struct pf_entrances *entrances, struct pf_function *c
 {
 	const struct pf_summary *summary = pf_function_summary(caller);
 
-	for (size_t i = 0; i < (entrances->is_by_any_call ? 1 : entrances->count); i++) {
-		const struct pf_entrance *entrance = &entrances->items[i];
+	uint64_t called[TARGET_BITS / 64] = { 0 };
 
-		if (entrance->object != caller->object && !entrances->is_by_any_call)
+	for (uint32_t at = 0; at < summary->call_count; at++) {
+		size_t bit = pf_hash_mix(0, summary->calls[at].target.vaddr) % TARGET_BITS;
+
+		called[bit / 64] |= UINT64_C(1) << bit % 64;
+		if (entrances->is_by_any_call)
+			add_call(calls, &summary->calls[at]);
+	}
+	for (size_t i = 0; !entrances->is_by_any_call && i < entrances->count; i++) {
+		const struct pf_entrance *entrance = &entrances->items[i];
+		size_t bit = pf_hash_mix(0, entrance->vaddr) % TARGET_BITS;
+
+		if (entrance->object != caller->object || !(called[bit / 64] >> bit % 64 & 1))
 			continue;
 		for (uint32_t at = 0; at < summary->call_count; at++)
-			if (summary->calls[at].target.vaddr == entrance->vaddr ||
-			    entrances->is_by_any_call)
+			if (summary->calls[at].target.vaddr == entrance->vaddr)
 				add_call(calls, &summary->calls[at]);
 	}
 }
