@@ -11,7 +11,10 @@
 struct pf_origin {
 	const struct pf_call *call;
 	float prior;
+	bool is_root; /* the caller has none itself */
 };
+
+struct pf_origin pf_origin_of(const struct pf_call *call, float prior);
 
 struct pf_origins {
 	struct pf_key key;

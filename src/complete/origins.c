@@ -1,6 +1,7 @@
 #include "complete/origins.h"
 
 #include "base/array.h"
+#include "code/point.h"
 #include "process/callers.h"
 #include "process/launch.h"
 
@@ -21,9 +22,17 @@ struct finder {
 	struct pf_origins origins;
 };
 
+struct pf_origin pf_origin_of(const struct pf_call *call, float prior)
+{
+	const struct pf_row *row =
+		pf_row_at(call->function->object, pf_call_return_vaddr(call) - 1);
+
+	return (struct pf_origin){ call, prior, row && pf_row_is_root(row) };
+}
+
 static void add(struct pf_origins *origins, const struct pf_call *call, float prior)
 {
-	struct pf_origin origin = { call, prior };
+	struct pf_origin origin = { .call = call, .prior = prior };
 
 	for (size_t i = 0; i < origins->count; i++)
 		if (origins->items[i].call == call)
@@ -76,7 +85,8 @@ static void normalise(struct pf_origins *origins)
 	for (size_t i = 0; i < origins->count; i++)
 		sum += origins->items[i].prior;
 	for (size_t i = 0; i < origins->count; i++)
-		origins->items[i].prior /= sum;
+		origins->items[i] =
+			pf_origin_of(origins->items[i].call, origins->items[i].prior / sum);
 	origins->by_pointer = sum > 0 ? origins->by_pointer / sum : 0;
 	origins->elsewhere = origins->count ? origins->elsewhere / sum : 1;
 }

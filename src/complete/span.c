@@ -2,13 +2,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
-#include "code/point.h"
 
 #define MAX_PLACES 2048
 #define MAX_STEPS 8192
 #define MAX_WAITING 48
+#define BUCKETS 128
 #define LEAST_SHARE 1e-4 /* of a place that is followed, next to the heaviest waiting */
 /* The loader's first frame and the program's start this near to one another. */
 #define ROOTS_APART 32
@@ -41,6 +42,7 @@ struct place {
 	double worth;	  /* of those that lead on from it */
 	size_t first_step;
 	size_t step_count;
+	struct place *next_in_bucket;
 };
 
 struct step {
@@ -61,6 +63,7 @@ struct pf_span_search {
 	size_t waiting_count;
 	size_t followed_count;
 	struct place *waiting[MAX_WAITING];
+	struct place *buckets[BUCKETS];	    /* the same, by function */
 	struct place *followed[MAX_PLACES]; /* by rising slot */
 	struct place places[MAX_PLACES];
 	struct step steps[MAX_STEPS];
@@ -90,28 +93,42 @@ static struct chains extended(struct chains chains, const struct step *step)
 				chains.leader ? chains.leader : step->call->function };
 }
 
-/* NULL if there is no room for it. */
+/* The link to the waiting place that is the same, or else a NULL at the end of its bucket. */
+static struct place **link_to(struct pf_span_search *s, const struct place *place)
+{
+	struct place **link = &s->buckets[pf_hash_mix(0, (uintptr_t)place->function) % BUCKETS];
+
+	while (*link && ((*link)->function != place->function || (*link)->slot != place->slot ||
+			 (*link)->is_exact != place->is_exact))
+		link = &(*link)->next_in_bucket;
+	return link;
+}
+
+static struct place *take_waiting(struct pf_span_search *s, size_t index)
+{
+	struct place *place = s->waiting[index];
+
+	*link_to(s, place) = place->next_in_bucket;
+	return place;
+}
+
+/* For one that is not waiting yet. NULL if there is no room for it. */
 static struct place *wait_at(struct pf_span_search *s, struct place place)
 {
-	size_t lightest = 0;
+	size_t at = s->waiting_count < MAX_WAITING ? s->waiting_count : 0;
 
-	for (size_t i = 0; i < s->waiting_count; i++) {
-		struct place *known = s->waiting[i];
-
-		if (known->function == place.function && known->slot == place.slot &&
-		    known->is_exact == place.is_exact) {
-			merge(&known->in, place.in);
-			return known;
-		}
-		lightest = known->in.mass < s->waiting[lightest]->in.mass ? i : lightest;
-	}
+	for (size_t i = 1; s->waiting_count == MAX_WAITING && i < MAX_WAITING; i++)
+		at = s->waiting[i]->in.mass < s->waiting[at]->in.mass ? i : at;
 	if (s->place_count == MAX_PLACES ||
-	    (s->waiting_count == MAX_WAITING && s->waiting[lightest]->in.mass >= place.in.mass))
+	    (at < s->waiting_count && s->waiting[at]->in.mass >= place.in.mass))
 		return NULL;
+	if (at < s->waiting_count)
+		take_waiting(s, at);
+	else
+		s->waiting_count++;
 	place.worth = UNCONFIRMED;
 	s->places[s->place_count] = place;
-	return s->waiting[s->waiting_count < MAX_WAITING ? s->waiting_count++ : lightest] =
-		       &s->places[s->place_count++];
+	return *link_to(s, &place) = s->waiting[at] = &s->places[s->place_count++];
 }
 
 static void lead_on(struct pf_span_search *s, const struct place *from, const struct pf_way *seen,
@@ -126,6 +143,14 @@ static void lead_on(struct pf_span_search *s, const struct place *from, const st
 
 	if (!to.is_exact && seen && seen->next_slot > from->slot)
 		to = (struct place){ caller, seen->next_slot, true, .worth = 0 };
+
+	/* One that waits has been found unconfirmed, and short of the root. */
+	step->to = *link_to(s, &to);
+	if (step->to) {
+		step->weight *= seen ? SEEN_IN_SLOT : 1;
+		merge(&step->to->in, extended(from->in, step));
+		return;
+	}
 
 	uint64_t usual =
 		to.is_exact ? 0
@@ -149,17 +174,15 @@ static void lead_on(struct pf_span_search *s, const struct place *from, const st
 	}
 }
 
-static void add_step(struct pf_span_search *s, struct place *from, const struct pf_call *call,
-		     double prior, const struct pf_way *seen)
+static void add_step(struct pf_span_search *s, struct place *from, struct pf_origin origin,
+		     double factor, const struct pf_way *seen)
 {
-	const struct pf_row *row =
-		pf_row_at(call->function->object, pf_call_return_vaddr(call) - 1);
 	struct step *step = &s->steps[s->step_count++];
 
 	from->step_count++;
-	*step = (struct step){ .call = call,
-			       .weight = prior,
-			       .is_root = row && pf_row_is_root(row) };
+	*step = (struct step){ .call = origin.call,
+			       .weight = origin.prior * factor,
+			       .is_root = origin.is_root };
 	if (!step->is_root)
 		lead_on(s, from, seen, step);
 	else if (s->root_slot && from->is_exact && from->slot + ROOTS_APART < s->root_slot)
@@ -191,15 +214,14 @@ static double follow(struct pf_span_search *s, struct place *from, const struct 
 				  origin->call->target.kind == PF_TARGET_INDIRECT &&
 				  origin->call->function->object == from->function->object;
 
-		add_step(s, from, origin->call,
-			 origin->prior * (is_hearsay ? BY_POINTER_ELSEWHERE : 1),
+		add_step(s, from, *origin, is_hearsay ? BY_POINTER_ELSEWHERE : 1,
 			 at < count ? &in_slot->ways[at] : NULL);
 		if (at < count)
 			calls[at] = NULL;
 	}
 	for (size_t i = 0; i < count && origins->by_pointer > 0; i++)
 		if (calls[i] && pf_link_reach(start->scope, calls[i])->open_share > 0)
-			add_step(s, from, calls[i], NEW_TARGET * origins->by_pointer,
+			add_step(s, from, pf_origin_of(calls[i], origins->by_pointer), NEW_TARGET,
 				 &in_slot->ways[i]);
 	return origins->elsewhere * UNCONFIRMED;
 }
@@ -214,7 +236,7 @@ static struct place *take_lowest(struct pf_span_search *s, double *ret_heaviest)
 		*ret_heaviest = PF_MAX(*ret_heaviest, s->waiting[i]->in.mass);
 	}
 
-	struct place *place = s->waiting[lowest];
+	struct place *place = take_waiting(s, lowest);
 
 	s->waiting[lowest] = s->waiting[--s->waiting_count];
 	return place;
@@ -300,6 +322,7 @@ const struct pf_span *pf_span_from(struct pf_span_search *s, const struct pf_spa
 		pf_slot_index_root_slot(start->slots, start->life, start->slot - ROOTS_APART);
 	s->confirmed = (struct chains){ 0 };
 	s->place_count = s->step_count = s->waiting_count = s->followed_count = 0;
+	memset(s->buckets, 0, sizeof(s->buckets));
 
 	const struct place *place =
 		wait_at(s, (struct place){ start->function, start->slot, start->is_exact,
