@@ -8,7 +8,11 @@
 float pf_prior_of_call(const struct pf_model *model, enum pf_query_kind kind,
 		       const struct pf_call *call, struct pf_function *callee);
 
-/* The same for the call, if any, that a return address follows. */
+/* The same, given that the callee has returned during the skid. */
+float pf_prior_of_lost_call(const struct pf_model *model, enum pf_query_kind kind,
+			    const struct pf_call *call, struct pf_function *callee);
+
+/* The first of those for the call, if any, that a return address follows. */
 float pf_prior_of_return(const struct pf_model *model, enum pf_query_kind kind,
 			 const struct pf_return *to, struct pf_function *callee);
 

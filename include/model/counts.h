@@ -17,6 +17,9 @@ struct pf_hits {
 	const struct pf_hits *next; /* in its function, once sealed */
 };
 
+/* A call with this count is one of the usual ways into its callee. */
+#define PF_OFTEN_SEEN 20.0F
+
 struct pf_edge {
 	struct pf_key key;
 	const struct pf_call *call;
@@ -24,7 +27,9 @@ struct pf_edge {
 	atomic_uint_fast64_t seen;
 	atomic_uint_fast64_t inferred;
 	atomic_uint_fast64_t largest_inferred;
-	float count; /* once sealed */
+	/* Once sealed. */
+	float count;
+	float turnover; /* its share of the callee's returns, over its share of the samples */
 };
 
 /* The edges into one function, or out of one call: the most frequent first. */
@@ -79,21 +84,30 @@ static inline float pf_counts_activity(const struct pf_counts *counts,
 	return (float)pf_counts_totals(counts, function)->activity / PF_COUNT_UNIT;
 }
 
+/* Never NULL. */
+static inline const struct pf_edge *pf_counts_edge(const struct pf_counts *counts,
+						   const struct pf_call *call,
+						   const struct pf_function *callee)
+{
+	static const struct pf_edge none = { .turnover = 1 };
+	const struct pf_edge *edge = pf_memo_find(&counts->edges, PF_KEY(call, callee));
+
+	return edge ? edge : &none;
+}
+
 static inline float pf_counts_of_call(const struct pf_counts *counts, const struct pf_call *call,
 				      const struct pf_function *callee)
 {
-	const struct pf_edge *edge = pf_memo_find(&counts->edges, PF_KEY(call, callee));
-
-	return edge ? edge->count : 0;
+	return pf_counts_edge(counts, call, callee)->count;
 }
 
 /* Whether a stack has shown it. Samples that are inferred to have it may all be wrong alike. */
 static inline bool pf_counts_have_seen(const struct pf_counts *counts, const struct pf_call *call,
 				       const struct pf_function *callee)
 {
-	const struct pf_edge *edge = pf_memo_find(&counts->edges, PF_KEY(call, callee));
+	const struct pf_edge *edge = pf_counts_edge(counts, call, callee);
 
-	return edge && edge->seen && edge->count >= 1;
+	return edge->seen && edge->count >= 1;
 }
 
 #endif

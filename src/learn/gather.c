@@ -1,5 +1,6 @@
 #include "learn/gather.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -137,6 +138,26 @@ static void list_edge(struct pf_counts *counts, const void *owner, const struct 
 		edges->items[edges->count++] = edge;
 }
 
+/*
+ * A call has many samples because it is made often, or because it lasts long, and its count cannot
+ * tell which. Only the first makes it return more often, so the usual calls of a function share
+ * their returns by the roots of their counts.
+ */
+static float turnover_of(const struct pf_counts *counts, const struct pf_edge *edge)
+{
+	const struct pf_edges *all = pf_counts_callers(counts, edge->callee);
+	float samples = 0;
+	float returns = 0;
+
+	if (edge->count < PF_OFTEN_SEEN)
+		return 1;
+	for (uint32_t i = 0; i < all->count && all->items[i]->count >= PF_OFTEN_SEEN; i++) {
+		samples += all->items[i]->count;
+		returns += sqrtf(all->items[i]->count);
+	}
+	return returns > 0 ? samples / returns / sqrtf(edge->count) : 1;
+}
+
 void pf_counts_seal(struct pf_counts *counts, const struct pf_parameters *parameters)
 {
 	struct pf_totals *totals;
@@ -164,6 +185,8 @@ void pf_counts_seal(struct pf_counts *counts, const struct pf_parameters *parame
 		for (uint32_t i = 0; i < edges->count; i++)
 			edges->total += edges->items[i]->count;
 	}
+	for (size_t at = 0; (edge = pf_memo_next(&counts->edges, &at));)
+		edge->turnover = turnover_of(counts, edge);
 	for (size_t at = 0; (hits = pf_memo_next(&counts->hits, &at));) {
 		totals = totals_of(counts, hits->function, &spare);
 		totals->activity += (uint64_t)PF_COUNT_UNIT * hits->count;

@@ -57,10 +57,9 @@ static float warmth(const struct pf_model *model, enum pf_query_kind kind,
 	       (model->parameters->cold_block + sqrtf(chance_reached(model, kind, call)));
 }
 
-float pf_prior_of_call(const struct pf_model *model, enum pf_query_kind kind,
-		       const struct pf_call *call, struct pf_function *callee)
+static float prior_with_count(const struct pf_model *model, enum pf_query_kind kind,
+			      const struct pf_call *call, struct pf_function *callee, float count)
 {
-	float count = pf_counts_of_call(model->counts, call, callee);
 	float link = count < 1 ? unseen_link(model, kind, call, callee) : 0;
 
 	if (link > 0)
@@ -78,6 +77,21 @@ float pf_prior_of_call(const struct pf_model *model, enum pf_query_kind kind,
 		return sqrtf(prior * PF_MAX(chance_reached(model, kind, call),
 					    model->parameters->missed_call));
 	return prior;
+}
+
+float pf_prior_of_call(const struct pf_model *model, enum pf_query_kind kind,
+		       const struct pf_call *call, struct pf_function *callee)
+{
+	return prior_with_count(model, kind, call, callee,
+				pf_counts_of_call(model->counts, call, callee));
+}
+
+float pf_prior_of_lost_call(const struct pf_model *model, enum pf_query_kind kind,
+			    const struct pf_call *call, struct pf_function *callee)
+{
+	const struct pf_edge *edge = pf_counts_edge(model->counts, call, callee);
+
+	return prior_with_count(model, kind, call, callee, edge->count) * edge->turnover;
 }
 
 float pf_prior_of_return(const struct pf_model *model, enum pf_query_kind kind,
@@ -136,7 +150,8 @@ float pf_calls_odds(const struct pf_model *model, const struct pf_query *query,
 	for (int i = stack->innermost; i != stack->anchor; i = items[i].parent)
 		odds /= pf_prior_of_link(model, query, i);
 	if (stack->call)
-		odds *= stack->returned->prior * pf_prior_of_call(model, query->kind, stack->call,
-								  stack->returned->function);
+		odds *= stack->returned->prior * pf_prior_of_lost_call(model, query->kind,
+								       stack->call,
+								       stack->returned->function);
 	return odds;
 }

@@ -19,7 +19,7 @@ static void add_site(const struct pf_model *model, enum pf_query_kind kind,
 {
 	struct pf_call_site site = { .call = call, .is_first_in_group = true };
 
-	site.prior = call->returns ? pf_prior_of_call(model, kind, call, callee) : 0;
+	site.prior = call->returns ? pf_prior_of_lost_call(model, kind, call, callee) : 0;
 	if (site.prior > 0)
 		PF_KEEP_HEAVIEST(sites->items, sites->count, site, prior);
 }

@@ -178,8 +178,8 @@ float score_truth(const struct truth *truth, const struct pf_model *model,
 
 		struct pf_call_sites site = { .count = 1, .items[0].call = stack.call };
 
-		site.items[0].prior =
-			pf_prior_of_call(model, query->kind, stack.call, frames[lost].function);
+		site.items[0].prior = pf_prior_of_lost_call(model, query->kind, stack.call,
+							    frames[lost].function);
 		frames[lost + 1] = pf_lost_above(model, &frames[lost], &site, 0);
 	}
 	return best;
