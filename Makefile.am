@@ -112,6 +112,7 @@ libpebsfixup_a_SOURCES += \
 	include/learn/gather.h src/learn/gather.c \
 	include/learn/learner.h src/learn/learner.c \
 	include/learn/notes.h \
+	include/learn/length.h src/learn/length.c \
 	include/learn/precedents.h src/learn/precedents.c \
 	include/learn/regime.h src/learn/regime.c \
 	include/learn/train.h src/learn/train.c \

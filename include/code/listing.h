@@ -36,6 +36,7 @@ struct pf_listing {
 	uint32_t decoded_size;
 	enum pf_thunk thunk;
 	bool is_variable; /* some instruction moves RSP by an unknown amount */
+	bool has_loop;	  /* or any other jump backwards */
 	bool has_return;
 	bool has_indirect_jump;
 	size_t count;

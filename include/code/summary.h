@@ -67,6 +67,7 @@ struct pf_summary {
 	uint32_t switch_end;
 	enum pf_thunk thunk; /* if that is all that the function is */
 	bool is_variable;    /* some instruction moves RSP by an unknown amount */
+	bool has_loop;
 	bool has_return;
 	bool has_tail_call;
 	/* All three are in address order. */

@@ -17,9 +17,6 @@ struct pf_hits {
 	const struct pf_hits *next; /* in its function, once sealed */
 };
 
-/* A call with this count is one of the usual ways into its callee. */
-#define PF_OFTEN_SEEN 20.0F
-
 struct pf_edge {
 	struct pf_key key;
 	const struct pf_call *call;

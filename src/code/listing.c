@@ -72,6 +72,7 @@ bool pf_listing_init(struct pf_function *function, struct pf_listing *ret)
 
 		if (target)
 			target->is_jumped_to = true;
+		ret->has_loop |= target && target <= at;
 		ret->has_return |= at->insn.transfer == PF_TRANSFER_RETURN;
 		ret->has_indirect_jump |= pf_insn_is_indirect_jump(&at->insn);
 	}

@@ -143,6 +143,7 @@ static const struct pf_summary *summary_of(const struct pf_listing *listing)
 		.summary = { .decoded_size = listing->decoded_size,
 			     .thunk = listing->thunk,
 			     .is_variable = listing->is_variable,
+			     .has_loop = listing->has_loop,
 			     .has_return = listing->has_return },
 		.changes = reallocarray(NULL, listing->count + 1, sizeof(*draft.changes)),
 		.calls = reallocarray(NULL, listing->count + 1, sizeof(*draft.calls)),

@@ -5,6 +5,10 @@
 
 #include "base/array.h"
 #include "base/fault.h"
+#include "learn/length.h"
+
+/* The least count of one of the usual ways into a function. */
+#define USUAL_CALL 100.0F
 
 static void add_hits(struct pf_counts *counts, struct pf_function *function, uint64_t vaddr,
 		     uint64_t count)
@@ -149,9 +153,9 @@ static float turnover_of(const struct pf_counts *counts, const struct pf_edge *e
 	float samples = 0;
 	float returns = 0;
 
-	if (edge->count < PF_OFTEN_SEEN)
+	if (edge->count < USUAL_CALL || pf_has_fixed_length(edge->callee))
 		return 1;
-	for (uint32_t i = 0; i < all->count && all->items[i]->count >= PF_OFTEN_SEEN; i++) {
+	for (uint32_t i = 0; i < all->count && all->items[i]->count >= USUAL_CALL; i++) {
 		samples += all->items[i]->count;
 		returns += sqrtf(all->items[i]->count);
 	}

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "code/point.h"
 #include "learn/gather.h"
+#include "learn/length.h"
 #include "learn/precedents.h"
 #include "process/callers.h"
 #include "search/ask.h"
@@ -269,30 +270,38 @@ static bool never_has_frame_pointer(const struct pf_summary *summary)
 }
 
 /*
- * No chain shows a call of a function that has no frame. But it is made as often as the
- * instructions that lead to it run, and the callee's instructions then get as many samples each.
+ * No chain shows a call of a function that has no frame. But it is made as often as the block that
+ * ends in it runs, and each of the callee's instructions then gets as many samples as one of those.
  */
-static void add_next_call(const struct pf_trainee *trainee, const struct pf_leaf *leaf)
+static void add_hidden_call(const struct pf_trainee *trainee, const struct pf_call *call,
+			    struct pf_function *callee, uint32_t block_length)
+{
+	const struct pf_summary *summary = pf_function_summary(callee);
+
+	if (never_has_frame_pointer(summary) && pf_has_fixed_length(callee))
+		pf_counts_add_seen(trainee->counts, call, callee,
+				   (float)pf_insns_between(summary, 0, summary->decoded_size) /
+					   (float)block_length);
+}
+
+static void add_next_call(const struct pf_trainee *trainee, const struct pf_model *model,
+			  const struct pf_leaf *leaf)
 {
 	const struct pf_summary *summary = pf_function_summary(leaf->function);
 	const struct pf_flow_block *block =
 		summary->call_count ? pf_position_at(leaf->function, leaf->vaddr).block : NULL;
 
-	if (!block || block->transfer != PF_TRANSFER_CALL)
+	if (!block || block->transfer != PF_TRANSFER_CALL ||
+	    summary->calls[block->call].target.kind != PF_TARGET_DIRECT)
 		return;
 
 	const struct pf_call *call = &summary->calls[block->call];
-	struct pf_function *callee =
-		call->target.kind == PF_TARGET_DIRECT
-			? pf_function_at(leaf->function->object, call->target.vaddr)
-			: NULL;
-	const struct pf_summary *called =
-		callee && !callee->is_stub ? pf_function_summary(callee) : NULL;
+	const struct pf_reach *reach = pf_link_reach(model->scope, call);
 
-	if (called && never_has_frame_pointer(called))
-		pf_counts_add_seen(trainee->counts, call, callee,
-				   (float)pf_insns_between(called, 0, called->decoded_size) /
-					   (float)block->insn_count);
+	/* A stub may be bound to any of several functions, of which most never run. */
+	for (size_t i = 0; i < reach->count && !reach->items[i].function->is_stub; i++)
+		if (reach->items[i].share == 1)
+			add_hidden_call(trainee, call, reach->items[i].function, block->insn_count);
 }
 
 static struct pf_error *count_unmarked(const struct pf_trainee *trainee, struct pf_model *model,
@@ -301,7 +310,7 @@ static struct pf_error *count_unmarked(const struct pf_trainee *trainee, struct 
 	if (pf_late_sample_has_chain(sample)) {
 		add_recorded(trainee, model, sample);
 		add_step(trainee, model, sample);
-		add_next_call(trainee, &sample->leaf);
+		add_next_call(trainee, model, &sample->leaf);
 		note_chain(trainee, sample);
 		return NULL;
 	}

@@ -5,6 +5,7 @@
 
 #define MOST_LOG_ODDS 12.0F
 #define NEAR_LOG_ODDS 2.5F
+#define OFTEN_SEEN 20.0F
 #define NEVER_SEEN 0.1F
 #define MANY_LOST 4
 #define LEAST_LOG_EXPLAINED (-10.0F)
@@ -28,7 +29,7 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 	float explained = pf_log(posterior->candidates.total / query->typical);
 	bool is_recursive = false;
 	bool is_by_pointer = false;
-	float rarest = PF_OFTEN_SEEN;
+	float rarest = OFTEN_SEEN;
 	float novelty = 0;
 
 	for (size_t i = 0; i <= lost && calls[i]; callee = calls[i++]->function) {

@@ -10,7 +10,8 @@ step_through --own-code --skip 20000 --gap 100 --samples 2000 -o pebs -o zen4,ze
 
 for name in pebs zen4 timed; do
 	repair $name --top
-	expect_score $name '.ranges | length >= 8 and all(.outside <= 1)' --report $name.json
+	expect_score $name '.after.children_error <= 2 and (.ranges | length >= 8 and all(.outside <= 1))' \
+		--report $name.json
 	expect_json '.function_samples == 2000 and (.functions | map(-.after) | . == sort)
 		and all(.functions[]; .low <= .after and .after <= .high)' $name.json
 done

@@ -106,6 +106,29 @@ START_TEST(calls_are_as_likely_as_they_were_often_seen)
 }
 END_TEST
 
+static float turnover(const char *after_call, const char *callee)
+{
+	return pf_counts_edge(learner.counts, call_before(after_call),
+			      pf_function_at(traced.object, vaddr_of(callee)))
+		->turnover;
+}
+
+/* Nine times the samples count as three times the returns, unless the callee's length is fixed. */
+START_TEST(usual_calls_share_their_returns_more_evenly)
+{
+	see("after_leaf", "calling_pointer_entry", 100);
+	see("after_pointed_to", "calling_pointer_entry", 900);
+	see("after_arithmetic", "calling_pointer_entry", 2);
+	see("after_leaf", "leaf_entry", 100);
+	see("after_pointed_to", "leaf_entry", 900);
+	pf_counts_seal(learner.counts, &parameters);
+	ck_assert_float_eq_tol(turnover("after_leaf", "calling_pointer_entry"), 0.25F / 0.1F,
+			       CLOSE);
+	ck_assert_float_eq(turnover("after_arithmetic", "calling_pointer_entry"), 1);
+	ck_assert_float_eq(turnover("after_leaf", "leaf_entry"), 1);
+}
+END_TEST
+
 START_TEST(call_that_the_code_cannot_make_is_all_but_ruled_out)
 {
 	observe("plain", "arithmetic_ret");
@@ -258,6 +281,7 @@ int main(void)
 
 	tcase_add_checked_fixture(tcase, set_up, tear_down);
 	tcase_add_test(tcase, calls_are_as_likely_as_they_were_often_seen);
+	tcase_add_test(tcase, usual_calls_share_their_returns_more_evenly);
 	tcase_add_test(tcase, call_that_the_code_cannot_make_is_all_but_ruled_out);
 	tcase_add_test(tcase, path_is_as_likely_as_a_skid_of_its_length);
 	tcase_add_test(tcase, slot_that_leads_nowhere_is_stale);
