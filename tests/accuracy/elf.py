@@ -132,7 +132,11 @@ def load(path: str) -> Object | None:
         with open(path, "rb") as file:
             if file.read(4) != b"\x7fELF":
                 return None
-    return Object(path)
+    try:
+        return Object(path)
+    except ValueError:
+        # It has no section names yet, as when a linker was stopped. No code of it has run.
+        return None
 
 
 def demangle(text: str) -> str:

@@ -28,7 +28,7 @@ ROUNDS = [[
     Workload("node-jit", "node @/events.js", sampling="--interval 1000", needs_resolve=True),
     Workload("duktape", "duk @/events.js"),
     Workload("java-jit", "java -XX:+PreserveFramePointer -cp . Index", "javac -d . @/Index.java",
-             sampling="--interval 2000", needs_resolve=True),
+             sampling="--interval 2000 --samples 400", needs_resolve=True),
     # Not through its script: perf 6.1 keeps a process's maps across exec.
     Workload("r", "R_HOME=/usr/lib/R /usr/lib/R/bin/exec/R --no-echo -f @/models.R",
              sampling="--interval 1500", dump=65000),
