@@ -143,11 +143,15 @@ def record(workload: Workload, folder: str, simulator: str, samples: int,
     open(finished, "w").close()
 
 
+def absolute(path: str) -> str:
+    return os.path.abspath(path)
+
+
 def parser_for(description: str | None) -> argparse.ArgumentParser:
     """With the options of every script that records a corpus and repairs it."""
     parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
     add("--corpus", default="corpus", help="where recordings are kept; missing ones are made")
-    add("--tool", default="./pebs-fixup", type=os.path.abspath)
-    add("--simulator", default="./skidsim", type=os.path.abspath)
+    add("--tool", default="./pebs-fixup", type=absolute)
+    add("--simulator", default="./skidsim", type=absolute)
     return parser
