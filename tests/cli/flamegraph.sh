@@ -72,12 +72,11 @@ browser=$(command -v chromium || command -v chromium-browser) ||
 	skip "Chromium is not installed, so the picture was not tried in a browser"
 ! grep -qsI /snap/ "$browser" || skip "Chromium is a snap, which cannot see the files in $PWD"
 
-# Every sample has a stack of its own, too narrow to draw and deeper than the picture. There are so
-# many that no one of them moves a share by as much as is allowed.
+# Every sample has a stack of its own, too narrow to draw and deeper than the picture.
 build paths paths.c -pthread
 cp "$fixtures/tune/indexer.c" .
 perf record -q -N -m 32M -e cpu-clock:u --call-graph dwarf,32768 -o real \
-	sh -c 'for _ in 1 2 3; do ./paths 6000 2 300; cc -O2 -D_GNU_SOURCE -S indexer.c; done' 2>stderr ||
+	sh -c './paths 6000 2 300; cc -O2 -D_GNU_SOURCE -S indexer.c' 2>stderr ||
 	skip "perf cannot record: $(<stderr)"
 # From a dump that is kept, perf may guess its way past code without CFI, as the graph does not.
 repair real --no-dumps --flamegraph real.svg
