@@ -104,6 +104,7 @@ libpebsfixup_a_SOURCES += \
 	include/search/ask.h src/search/ask.c \
 	include/search/lateness.h \
 	include/search/callers.h src/search/callers.c \
+	include/search/tilt.h src/search/tilt.c \
 	include/search/holes.h src/search/holes.c \
 	include/search/parents.h src/search/parents.c \
 	include/search/posterior.h src/search/posterior.c \
@@ -118,6 +119,8 @@ libpebsfixup_a_SOURCES += \
 	include/learn/train.h src/learn/train.c \
 	include/repair/audit.h src/repair/audit.c \
 	include/repair/balance.h src/repair/balance.c \
+	include/repair/review.h src/repair/review.c \
+	include/repair/opinion.h src/repair/opinion.c \
 	include/repair/choices.h src/repair/choices.c \
 	include/repair/doubt.h src/repair/doubt.c \
 	include/repair/build.h src/repair/build.c \
@@ -407,7 +410,7 @@ interface_tests = \
 	tests/cli/selftest-simulated.sh \
 	tests/cli/shares.sh \
 	tests/cli/top.sh \
-	tests/cli/unseen.sh \
+	tests/cli/siblings.sh tests/cli/unseen.sh \
 	tests/cli/challenge.sh \
 	tests/cli/shortage.sh \
 	tests/cli/usage.sh \

@@ -73,8 +73,10 @@ const uint8_t *pf_object_image(const struct pf_object *object, size_t *ret_size)
 /* So large that a pass over all its code takes longer than a short recording's repair. */
 bool pf_object_is_large(const struct pf_object *object);
 
-/* Anywhere in the file. */
-bool pf_object_has_text(const struct pf_object *object, const char *text);
+/* Among its constants; of very many, among the first megabytes. */
+bool pf_object_has_text(struct pf_object *object, const char *text);
+
+bool pf_object_has_go(struct pf_object *object);
 
 /* The load bias (address - vaddr) of an executable mapping; false if no code lies in it. */
 bool pf_object_bias(const struct pf_object *object, uint64_t start, uint64_t len, uint64_t pgoff,

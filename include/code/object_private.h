@@ -51,7 +51,6 @@ struct pf_object {
 	struct pf_lazy lazy_references;
 	struct pf_references *references;
 
-	struct pf_shapes *shapes; /* NULL in a small object */
 	struct pf_memo rows;
 	struct pf_memo points; /* also keeps summaries, flows, bindings and references */
 };

@@ -6,20 +6,10 @@
 #ifndef PF_CODE_SHAPES_H
 #define PF_CODE_SHAPES_H
 
-#include <stdatomic.h>
-
 #include "code/instruction.h"
 
-#define PF_SHAPE_BITS 13
-
-/* Zeroed, it is empty. Threads may share it. */
-struct pf_shapes {
-	atomic_uint_fast64_t entries[1 << PF_SHAPE_BITS];
-};
-
-/* As pf_insn_decode(). `shapes` may be NULL. */
-bool pf_shapes_decode(struct pf_shapes *shapes, const uint8_t *code, size_t len, uint64_t vaddr,
-		      struct pf_insn *ret);
+/* As pf_insn_decode(). */
+bool pf_shapes_decode(const uint8_t *code, size_t len, uint64_t vaddr, struct pf_insn *ret);
 
 bool pf_insn_at(const struct pf_object *object, uint64_t vaddr, struct pf_insn *ret);
 

@@ -25,7 +25,7 @@ void pf_deduce_after(const struct pf_scope *scope, const struct pf_observation *
 void pf_deduce_before(const struct pf_scope *scope, const struct pf_observation *observation,
 		      const struct pf_leaf *leaf, struct pf_deduction *ret);
 
-/* If the instruction is the ret of a signal handler, which leaves RSP at the kernel's ucontext. */
+/* If a signal handler has returned, which leaves RSP at the kernel's ucontext. */
 bool pf_deduce_signal_return(const struct pf_observation *observation, struct pf_deduction *ret);
 
 /* Whether the backtrace's first caller is the deduced one. */

@@ -24,6 +24,10 @@ struct pf_return {
 /* False if the word cannot be a return address. */
 bool pf_return_from_word(const struct pf_space *space, uint64_t word, struct pf_return *ret);
 
+/* The offset in the dump of the first from `offset` on; if there is none, past its last word. */
+uint64_t pf_next_return(const struct pf_space *space, const struct pf_capture *capture,
+			uint64_t offset, struct pf_return *ret);
+
 /* Where the call returns to in this address space, or 0. */
 uint64_t pf_return_address_of(const struct pf_space *space, const struct pf_call *call);
 

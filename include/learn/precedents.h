@@ -7,11 +7,13 @@
 #define PF_LEARN_PRECEDENTS_H
 
 #include "base/memo.h"
+#include "deduce/observation.h"
 #include "unwind/unwind.h"
 
 struct pf_precedent {
 	uint64_t identity;  /* of its sample */
 	uint64_t functions; /* a hash */
+	uint64_t root;	    /* its RSP */
 	size_t count;
 	struct {
 		uint64_t pc;
@@ -24,7 +26,8 @@ void pf_precedents_add(struct pf_memo *precedents, uint64_t identity, const stru
 		       size_t count);
 
 /* NULL if there is none. *ret_chance is that a further sample has the same functions. */
-const struct pf_precedent *pf_precedents_draw(const struct pf_memo *precedents, uint64_t identity,
+const struct pf_precedent *pf_precedents_draw(const struct pf_memo *precedents,
+					      const struct pf_observation *observation,
 					      uint64_t function_address, double *ret_chance);
 
 #endif

@@ -23,6 +23,9 @@ struct pf_branches {
 
 bool pf_function_is_hot(const struct pf_model *model, const struct pf_function *function);
 
+/* Whether its samples are worth a flow graph, where a skid only passes by. */
+bool pf_repays_flow(const struct pf_model *model, const struct pf_function *function);
+
 /* NULL if the function has no flow, or memory is short. */
 const struct pf_branches *pf_branches_of(const struct pf_model *model,
 					 struct pf_function *function);

@@ -26,14 +26,16 @@ struct pf_edge {
 	atomic_uint_fast64_t largest_inferred;
 	/* Once sealed. */
 	float count;
+	float own_hits; /* the samples in the callee itself that are taken to be this call's */
 	float turnover; /* its share of the callee's returns, over its share of the samples */
 };
 
 /* The edges into one function, or out of one call: the most frequent first. */
 struct pf_edges {
 	float total;
+	float own_hits;
 	uint32_t count;
-	const struct pf_edge **items;
+	struct pf_edge **items;
 };
 
 /* Of a function, or of a call, which has only edges. */
@@ -41,6 +43,7 @@ struct pf_totals {
 	struct pf_key key;
 	struct pf_edges edges;
 	uint64_t activity;
+	uint64_t hit_count;
 	const struct pf_hits *hits;
 };
 

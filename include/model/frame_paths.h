@@ -16,6 +16,7 @@ struct pf_stop {
 	int64_t depth; /* CFA - RSP */
 	int64_t rbp;   /* CFA - RBP */
 	bool has_rbp;
+	bool has_changed_rbp;  /* it is not what the frame's caller had */
 	bool is_cfa_under_rbp; /* as in a realigned frame */
 	bool is_at_least;      /* the CFA is past the dump: `depth` is a lower bound */
 	/* If they are to be looked at: the registers, or else the very instruction. */

@@ -11,11 +11,10 @@ enum pf_feature_of_best {
 	PF_BY_LOG_ODDS,
 	PF_BY_NEAR_LOG_ODDS,
 	PF_BY_HAS_LOST,
-	PF_BY_EACH_LOST,
 	PF_BY_NOVELTY,
-	PF_BY_RAREST_CALL,
+	PF_BY_FAMILIAR_LOG_ODDS,
+	PF_BY_FAMILIAR_POINTER,
 	PF_BY_LOG_EXPLAINED,
-	PF_BY_RECURSION,
 	PF_BY_KNOWN_STOP,
 	PF_BY_POINTER,
 	PF_BY_LEAF_RETURNS,
@@ -59,6 +58,7 @@ struct pf_parameters {
 	/* Paths: code that is not followed */
 	float unknown_callee_length; /* in instructions */
 	float length_per_byte;	     /* the same by its size, where that gives less */
+	float large_returns;	     /* how much less often a large function returns after a call */
 	float usual_depth;	     /* past which each given depth grows rarer */
 	float frameless_stop;	     /* the odds for the depth at an entry */
 	float unknown_stop;	     /* at one given depth */

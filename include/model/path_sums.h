@@ -32,8 +32,7 @@ static inline const uint64_t *pf_path_ids(const struct pf_path_sums *sums)
 
 static inline uint64_t pf_state_id(struct pf_frame_state state)
 {
-	return (uint64_t)(uint32_t)state.depth << 32 |
-	       (uint32_t)(state.rbp == PF_RBP_OTHER ? PF_RBP_CALLERS : state.rbp);
+	return (uint64_t)(uint32_t)state.depth << 32 | (uint32_t)state.rbp;
 }
 
 static inline struct pf_frame_state pf_state_of_id(uint64_t id)

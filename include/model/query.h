@@ -20,6 +20,7 @@ enum pf_query_kind {
 	PF_QUERY_SKID,	       /* RSP and RBP place it in a frame */
 	PF_QUERY_SKID_TO_IP,   /* the interrupt's own IP */
 	PF_QUERY_SKID_OUTSIDE, /* in code that is not followed, under the innermost anchor's call */
+	PF_QUERY_SKID_FROM_HANDLER, /* at the system call that a signal handler has returned to */
 };
 
 static inline bool pf_kind_is_skid(enum pf_query_kind kind)
@@ -46,6 +47,12 @@ struct pf_query {
 	pf_lanes leaf_returns;
 	float typical; /* the weight of a stack about which nothing is known */
 };
+
+/* Its anchors are the entries of a chain of frame pointers. */
+static inline bool pf_query_is_of_chain(const struct pf_query *query)
+{
+	return !query->observation->capture.dump_len;
+}
 
 /* A frame that returned during the skid, after all those below it had. See model/sites.h. */
 struct pf_lost {

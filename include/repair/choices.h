@@ -1,4 +1,4 @@
-/* The stacks that one sample could be given, and the choice among them. */
+/* The stacks that one sample could be given. */
 #ifndef PF_REPAIR_CHOICES_H
 #define PF_REPAIR_CHOICES_H
 
@@ -8,7 +8,6 @@
 /* A recorded stack at least this likely is kept. */
 #define PF_KEEP_RECORDED 0.5F
 
-#define PF_MAX_CHOICES 8
 #define PF_MAX_PRICED 24
 
 /* A function, or a call between two, that is in this stack more often than in some other. */
@@ -17,20 +16,27 @@ struct pf_priced {
 	const struct pf_function *callee; /* NULL for the function itself */
 };
 
+/* All that the choice among them goes by, but for the prices. */
+struct pf_odds {
+	float share; /* among the choices, by the model's own weights, whose sums it has fitted */
+	float probability; /* its class's, as is the next */
+	float untilted;
+	float lot; /* from 0 to 1, to break ties by */
+	bool is_recorded;
+	bool changes_shares; /* it has a function that another lacks */
+};
+
 struct pf_choice {
 	const struct pf_class *class;
-	bool is_recorded;
-	float probability; /* among the choices, by the model's own weights, whose sums it has
-			      fitted */
-	float worth;	   /* of choosing it, before any prices; -INFINITY if it may not be */
-	float spares;	   /* the harm that choosing it avoids: 0 unless it is the recorded stack */
+	struct pf_odds odds;
 	size_t priced_count;
 	struct pf_priced priced[PF_MAX_PRICED];
 };
 
 struct pf_choices {
-	double recorded; /* the probability of the recorded stack, listed or not */
-	size_t shared;	 /* how many outermost callers they all have from the dump */
+	double recorded;       /* the probability of the recorded stack, listed or not */
+	size_t shared;	       /* how many outermost callers they all have from the dump */
+	double min_confidence; /* that a repair needs */
 	size_t count;
 	struct pf_choice items[PF_MAX_CHOICES]; /* the likeliest first */
 };

@@ -4,8 +4,8 @@
 
 #include "repair/policy.h"
 
-/* In the training's last round: adds the sample to the policy's balance and shares. */
-struct pf_error *pf_review(const struct pf_policy *policy, const struct pf_context *context);
+/* In the training's last round: adds the sample to the policy's review and shares. */
+struct pf_error *pf_review_sample(const struct pf_policy *policy, const struct pf_context *context);
 
 void pf_decide(const struct pf_policy *policy, const struct pf_context *context,
 	       struct pf_judgement *ret);

@@ -13,7 +13,7 @@ struct pf_policy {
 	bool leaves_doubtful; /* rather than repair what an earlier run may have left for a reason
 			       */
 	const struct pf_notes *notes;
-	struct pf_balance *balance;
+	struct pf_review *review;
 	const struct pf_memo *posteriors; /* see search/posterior_cache.h */
 	struct pf_memo *shares;		  /* see repair/audit.h */
 };

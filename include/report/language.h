@@ -16,8 +16,8 @@ enum pf_language {
 /* By the runtime that the process has loaded. */
 enum pf_language pf_language_of_jit(const struct pf_space *space);
 
-/* It reads the whole file. `object` may be NULL. */
-enum pf_language pf_language_of_object(const struct pf_object *object);
+/* `object` may be NULL. */
+enum pf_language pf_language_of_object(struct pf_object *object);
 
 /* The compiler's options that keep frame pointers, and that write CFI. */
 const char *pf_frame_pointer_option(enum pf_language language);

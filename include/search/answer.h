@@ -33,6 +33,7 @@ struct pf_answer {
 struct pf_asker {
 	struct pf_model *model;
 	const struct pf_memo *posteriors; /* see search/posterior_cache.h; or NULL */
+	const struct pf_memo *tilts;	  /* see search/tilt.h; or NULL */
 };
 
 #endif

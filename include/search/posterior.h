@@ -6,9 +6,10 @@
 
 struct pf_class {
 	uint64_t id;
-	float weight;
 	double share;	    /* of all the weight, and of that of stacks which were not proposed */
 	double probability; /* the same, once it is calibrated; see search/confidence.h */
+	float untilted;	    /* that probability, but for search/tilt.h */
+	float weight;
 	const struct pf_candidate *likeliest;
 };
 
@@ -18,6 +19,20 @@ struct pf_posterior {
 	size_t count;
 	struct pf_class classes[PF_MAX_CANDIDATES]; /* the likeliest first */
 };
+
+#define PF_MAX_CHOICES 8
+
+/* How many of the first classes are likely enough to be written, or to count in a total. */
+static inline size_t pf_choice_count(const struct pf_posterior *posterior)
+{
+	const float least = 0.004F;
+	size_t count = posterior->count > 0;
+
+	while (count < PF_MIN(posterior->count, PF_MAX_CHOICES) &&
+	       posterior->classes[count].untilted >= least)
+		count++;
+	return count;
+}
 
 /* False if the true stack may well lie beyond the search. */
 static inline bool pf_candidates_explain(const struct pf_query *query,

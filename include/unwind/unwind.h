@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "code/point.h"
 #include "process/space.h"
 #include "unwind/capture.h"
 
@@ -17,6 +18,18 @@ struct pf_frame {
 	bool is_return;
 	struct pf_point *point; /* NULL where there is no CFI */
 };
+
+/* Of an entry in a callchain, which has no RSP. */
+static inline struct pf_frame pf_frame_at(const struct pf_space *space, uint64_t pc, bool is_return)
+{
+	const struct pf_region *region = pf_space_find(space, pc - is_return);
+
+	return (struct pf_frame){ pc, 0, is_return,
+				  region && region->object
+					  ? pf_point_at(region->object,
+							pc - is_return - region->bias)
+					  : NULL };
+}
 
 enum pf_unwind_end {
 	PF_END_ROOT, /* the outermost frame of a thread or a context */

@@ -11,9 +11,10 @@ static bool decode(struct pf_listing *listing)
 {
 	const struct pf_function *function = listing->function;
 	size_t capacity = 0;
-	size_t len;
-	const uint8_t *code =
-		pf_object_bytes(function->object, function->start, function->size, &len);
+	size_t readable;
+	const uint8_t *code = pf_object_bytes(function->object, function->start,
+					      function->size + PF_INSN_MAX_LEN, &readable);
+	size_t len = PF_MIN(readable, function->size);
 	uint32_t offset = 0;
 
 	listing->starts = calloc(len / 8 + 1, 1);
@@ -27,8 +28,9 @@ static bool decode(struct pf_listing *listing)
 
 		struct pf_listed *next = &listing->insns[listing->count];
 
-		if (!pf_shapes_decode(function->object->shapes, code + offset, len - offset,
-				      function->start + offset, &next->insn))
+		if (!pf_shapes_decode(code + offset, readable - offset, function->start + offset,
+				      &next->insn) ||
+		    offset + next->insn.len > len)
 			break;
 		next->offset = offset;
 		next->is_jumped_to = next->is_reached = next->is_queued = false;

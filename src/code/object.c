@@ -7,8 +7,8 @@
 
 #include "base/array.h"
 #include "base/bytes.h"
+#include "code/function.h"
 #include "code/object_private.h"
-#include "code/shapes.h"
 
 #define MAX_SEGMENTS 64
 #define PAGE_SIZE UINT64_C(4096)
@@ -124,8 +124,6 @@ static struct pf_error *finish_opening(struct pf_object *object, struct pf_objec
 		return err;
 	}
 	elf_cntl(object->elf, ELF_C_FDDONE);
-	if (object->size > sizeof(*object->shapes))
-		object->shapes = calloc(1, sizeof(*object->shapes));
 	*ret = object;
 	return NULL;
 }
@@ -203,7 +201,6 @@ void pf_object_destroy(struct pf_object *object)
 	pf_memo_deinit(&object->rows);
 	pf_memo_deinit(&object->points);
 	free(object->pages);
-	free(object->shapes);
 	free(object->functions);
 	free(object->granules);
 	free(object->segments);
@@ -302,17 +299,27 @@ bool pf_object_is_large(const struct pf_object *object)
 	return object->size > PF_LARGE_FILE;
 }
 
-bool pf_object_has_text(const struct pf_object *object, const char *text)
+bool pf_object_has_text(struct pf_object *object, const char *text)
 {
-	size_t len = strlen(text);
-	bool found = false;
+	GElf_Shdr header;
+	size_t len = 0;
 
-	for (size_t at = 0; at < object->size && !found; at += PF_LARGE_FILE) {
-		found = memmem(object->image + at, PF_MIN(object->size - at, PF_LARGE_FILE + len),
-			       text, len);
-		pf_pages_release(object->pages);
-	}
-	return found;
+	pthread_mutex_lock(&object->elf_lock);
+	const uint8_t *bytes =
+		pf_section_find(object->elf, ".rodata", &header)
+			? pf_object_bytes(object, header.sh_addr,
+					  PF_MIN(header.sh_size, PF_LARGE_FILE), &len)
+			: NULL;
+	pthread_mutex_unlock(&object->elf_lock);
+	return bytes && memmem(bytes, len, text, strlen(text));
+}
+
+bool pf_object_has_go(struct pf_object *object)
+{
+	size_t count;
+
+	pf_object_functions(object, &count);
+	return object->has_go;
 }
 
 /* start - pgoff is not the bias: lld maps one file page at several addresses. */

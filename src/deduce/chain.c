@@ -8,13 +8,10 @@
 
 static struct pf_frame frame_of(const struct pf_observation *observation, size_t index)
 {
-	struct pf_frame frame = { pf_chain_entry(observation, index), (index + 1) * 2 * PF_WORD,
-				  index > 0, NULL };
-	uint64_t address = frame.pc - frame.is_return;
-	const struct pf_region *region = pf_space_find(observation->space, address);
+	struct pf_frame frame =
+		pf_frame_at(observation->space, pf_chain_entry(observation, index), index > 0);
 
-	if (region && region->object)
-		frame.point = pf_point_at(region->object, address - region->bias);
+	frame.sp = (index + 1) * 2 * PF_WORD;
 	return frame;
 }
 

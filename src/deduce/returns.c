@@ -37,6 +37,20 @@ bool pf_return_from_word(const struct pf_space *space, uint64_t word, struct pf_
 	return true;
 }
 
+uint64_t pf_next_return(const struct pf_space *space, const struct pf_capture *capture,
+			uint64_t offset, struct pf_return *ret)
+{
+	const uint8_t *dump = capture->dump;
+
+	for (uint64_t len = capture->dump_len; offset + PF_WORD <= len; offset += PF_WORD) {
+		uint64_t word = pf_load_u64(dump + offset);
+
+		if (pf_space_may_hold(space, word) && pf_return_from_word(space, word, ret))
+			break;
+	}
+	return offset;
+}
+
 uint64_t pf_return_address_of(const struct pf_space *space, const struct pf_call *call)
 {
 	const struct pf_region *region =

@@ -26,10 +26,12 @@ static void add_hits(struct pf_counts *counts, struct pf_function *function, uin
 static void add_edge(struct pf_counts *counts, const struct pf_call *call,
 		     struct pf_function *callee, uint64_t seen, uint64_t inferred, uint64_t largest)
 {
-	struct pf_edge *edge = pf_memo_need(
-		&counts->edges,
-		&(struct pf_edge){ .key = PF_KEY(call, callee), .call = call, .callee = callee },
-		sizeof(*edge));
+	struct pf_edge *edge = pf_memo_need(&counts->edges,
+					    &(struct pf_edge){ .key = PF_KEY(call, callee),
+							       .call = call,
+							       .callee = callee,
+							       .turnover = 1 },
+					    sizeof(*edge));
 
 	if (!edge)
 		return;
@@ -128,7 +130,7 @@ static void count_edge(struct pf_counts *counts, const struct pf_edge *edge)
 	totals_of(counts, edge->call, &spare)->edges.count++;
 }
 
-static void list_edge(struct pf_counts *counts, const void *owner, const struct pf_edge *edge)
+static void list_edge(struct pf_counts *counts, const void *owner, struct pf_edge *edge)
 {
 	struct pf_totals spare;
 	struct pf_edges *edges = &totals_of(counts, owner, &spare)->edges;
@@ -147,19 +149,40 @@ static void list_edge(struct pf_counts *counts, const void *owner, const struct 
  * tell which. Only the first makes it return more often, so the usual calls of a function share
  * their returns by the roots of their counts.
  */
-static float turnover_of(const struct pf_counts *counts, const struct pf_edge *edge)
+static void set_turnovers(const struct pf_edges *callers)
 {
-	const struct pf_edges *all = pf_counts_callers(counts, edge->callee);
+	uint32_t usual = 0;
 	float samples = 0;
 	float returns = 0;
 
-	if (edge->count < USUAL_CALL || pf_has_fixed_length(edge->callee))
-		return 1;
-	for (uint32_t i = 0; i < all->count && all->items[i]->count >= USUAL_CALL; i++) {
-		samples += all->items[i]->count;
-		returns += sqrtf(all->items[i]->count);
+	for (; usual < callers->count && callers->items[usual]->count >= USUAL_CALL; usual++) {
+		samples += callers->items[usual]->count;
+		returns += sqrtf(callers->items[usual]->count);
 	}
-	return returns > 0 ? samples / returns / sqrtf(edge->count) : 1;
+	if (usual < 2 || pf_has_fixed_length(callers->items[0]->callee))
+		return;
+	for (uint32_t i = 0; i < usual; i++)
+		callers->items[i]->turnover = samples / returns / sqrtf(callers->items[i]->count);
+}
+
+/* Shares out each function's returns and samples among its calls. */
+static void share_callees(struct pf_counts *counts)
+{
+	struct pf_totals *totals;
+
+	for (size_t at = 0; (totals = pf_memo_next(&counts->totals, &at));) {
+		const struct pf_edges *edges = &totals->edges;
+
+		if (!(edges->total > 0) || totals->key.a != (uintptr_t)edges->items[0]->callee)
+			continue;
+		set_turnovers(edges);
+		for (uint32_t i = 0; i < edges->count; i++)
+			edges->items[i]->own_hits =
+				(float)totals->hit_count * edges->items[i]->count / edges->total;
+	}
+	for (size_t at = 0; (totals = pf_memo_next(&counts->totals, &at));)
+		for (uint32_t i = 0; i < totals->edges.count; i++)
+			totals->edges.own_hits += totals->edges.items[i]->own_hits;
 }
 
 void pf_counts_seal(struct pf_counts *counts, const struct pf_parameters *parameters)
@@ -189,14 +212,14 @@ void pf_counts_seal(struct pf_counts *counts, const struct pf_parameters *parame
 		for (uint32_t i = 0; i < edges->count; i++)
 			edges->total += edges->items[i]->count;
 	}
-	for (size_t at = 0; (edge = pf_memo_next(&counts->edges, &at));)
-		edge->turnover = turnover_of(counts, edge);
 	for (size_t at = 0; (hits = pf_memo_next(&counts->hits, &at));) {
 		totals = totals_of(counts, hits->function, &spare);
 		totals->activity += (uint64_t)PF_COUNT_UNIT * hits->count;
+		totals->hit_count += hits->count;
 		hits->next = totals->hits;
 		totals->hits = hits;
 		total_hits += hits->count;
 	}
+	share_callees(counts);
 	counts->total_hits = (float)total_hits;
 }

@@ -7,7 +7,7 @@
 #include "model/workspace.h"
 
 #define MAX_CARRIED 200000
-#define MOST_INFERRED 4096
+#define MOST_INFERRED 2048
 #define FEWEST_INFERRED 256
 #define SKID_ROUNDS 3
 
@@ -134,7 +134,7 @@ struct pf_error *pf_learner_train(struct pf_learner *learner, struct pf_context 
 		return pf_count_shown(&trainee, &context->model, &context->sample,
 				      &context->answer.query);
 	}
-	if (pf_infer_sample(&(struct pf_asker){ &context->model, NULL }, &context->sample,
+	if (pf_infer_sample(&(struct pf_asker){ .model = &context->model }, &context->sample,
 			    &context->answer))
 		pf_count_inferred(&trainee, &context->model, &context->answer);
 	return NULL;

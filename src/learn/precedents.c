@@ -32,7 +32,9 @@ void pf_precedents_add(struct pf_memo *precedents, uint64_t identity, const stru
 
 	if (!new)
 		return;
-	*new = (struct pf_precedent){ .identity = identity, .count = count - 1 };
+	*new = (struct pf_precedent){ .identity = identity,
+				      .root = frames[count - 1].sp,
+				      .count = count - 1 };
 	for (size_t i = 1; i < count; i++) {
 		new->callers[i - 1].pc = frames[i].pc;
 		new->callers[i - 1].below_root = frames[count - 1].sp - frames[i].sp;
@@ -44,7 +46,30 @@ void pf_precedents_add(struct pf_memo *precedents, uint64_t identity, const stru
 		continue;
 }
 
-const struct pf_precedent *pf_precedents_draw(const struct pf_memo *precedents, uint64_t identity,
+/* A switch leads to another stack, and mostly to other functions. Returns how many are left. */
+static size_t drop_like_capture(const struct pf_capture *capture, const struct pf_precedent **held,
+				size_t count)
+{
+	uint64_t captured[PLACES];
+	size_t captured_count = 0;
+	size_t left = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (held[i]->root - capture->regs.value[PF_RSP] < capture->dump_len)
+			captured[captured_count++] = held[i]->functions;
+	for (size_t i = 0; i < count; i++) {
+		size_t at = 0;
+
+		while (at < captured_count && captured[at] != held[i]->functions)
+			at++;
+		if (at == captured_count)
+			held[left++] = held[i];
+	}
+	return left ? left : count;
+}
+
+const struct pf_precedent *pf_precedents_draw(const struct pf_memo *precedents,
+					      const struct pf_observation *observation,
 					      uint64_t function_address, double *ret_chance)
 {
 	const struct places *places = pf_memo_find(precedents, PF_KEY(function_address, 0));
@@ -56,8 +81,9 @@ const struct pf_precedent *pf_precedents_draw(const struct pf_memo *precedents, 
 		count += (held[count] = places->items[i]) != NULL;
 	if (!count)
 		return NULL;
+	count = drop_like_capture(&observation->capture, held, count);
 
-	const struct pf_precedent *drawn = held[identity % count];
+	const struct pf_precedent *drawn = held[observation->identity % count];
 
 	for (size_t i = 0; i < count; i++)
 		alike += held[i]->functions == drawn->functions;

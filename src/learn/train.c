@@ -75,14 +75,9 @@ static void add_resolved(const struct pf_trainee *trainee, const struct pf_model
 	struct pf_frame callers[MAX_FRAMES_COUNTED] = { 0 };
 	size_t count = PF_MIN(observation->chain_count - 1, MAX_FRAMES_COUNTED);
 
-	for (size_t i = 0; i < count; i++) {
-		uint64_t in_call = pf_chain_entry(observation, i + 1);
-		const struct pf_region *region = pf_space_find(observation->space, in_call);
-
-		callers[i].is_return = true;
-		if (region && region->object)
-			callers[i].point = pf_point_at(region->object, in_call - region->bias);
-	}
+	for (size_t i = 0; i < count; i++)
+		callers[i] = pf_frame_at(observation->space, pf_chain_entry(observation, i + 1) + 1,
+					 true);
 	add_callers(trainee, model, sample->leaf.function, callers, count);
 }
 

@@ -17,6 +17,7 @@
 #define LEAST_FLOW 1e-20F
 #define MOST_LOOPED 0.9F
 #define HOT_SHARE 0.01F
+#define BYTES_PER_SAMPLE 1000.0F
 
 struct block_fit {
 	float hits;
@@ -326,6 +327,12 @@ static const struct pf_arrivals *keep_arrivals(struct pf_memo *memo, const struc
 bool pf_function_is_hot(const struct pf_model *model, const struct pf_function *function)
 {
 	return pf_counts_activity(model->shown, function) > HOT_SHARE * model->shown->total_hits;
+}
+
+bool pf_repays_flow(const struct pf_model *model, const struct pf_function *function)
+{
+	return BYTES_PER_SAMPLE * pf_counts_activity(model->shown, function) >=
+	       (float)function->size;
 }
 
 static const struct pf_branches *keep(const struct pf_model *model, struct pf_key key,

@@ -8,8 +8,7 @@
 #include "model/workspace.h"
 #include "process/callers.h"
 
-/* Of a pointer's new target. A ret's stack has few rivals, and is not worth an index of the object.
- */
+/* A ret's stack has few rivals, and is not worth an index of the object. */
 static float chance_as_target(const struct pf_model *model, enum pf_query_kind kind,
 			      struct pf_function *callee)
 {
@@ -39,7 +38,7 @@ static float chance_reached(const struct pf_model *model, enum pf_query_kind kin
 			    const struct pf_call *call)
 {
 	const struct pf_branches *branches =
-		kind == PF_QUERY_RETURN || pf_counts_activity(model->shown, call->function) == 0
+		kind == PF_QUERY_RETURN || !pf_repays_flow(model, call->function)
 			? NULL
 			: pf_branches_of(model, call->function);
 

@@ -46,6 +46,8 @@ float pf_stop_fit(const struct pf_model *model, struct pf_frame_state state,
 	if (state.rbp == PF_RBP_REALIGNED && stop->has_rbp && !stop->is_at_least)
 		return stop->is_cfa_under_rbp ? model->parameters->rbp_match_variable
 					      : fit * model->parameters->rbp_mismatch;
+	if (state.rbp == PF_RBP_CALLERS && stop->has_rbp && stop->has_changed_rbp)
+		return fit * model->parameters->rbp_mismatch;
 	if (state.rbp <= 0 || !stop->has_rbp)
 		return fit;
 	/* RBP past the dump shows that the frame is so large, whatever its size may be. */

@@ -46,6 +46,14 @@ static struct pf_trace_odds *traces_of(const struct route *r)
 	return &workspace->traces;
 }
 
+static bool has_changed_rbp(const struct pf_anchor *anchor, uint64_t rbp)
+{
+	const struct pf_call *call = anchor->to.call;
+
+	return call && call->state.rbp > 0 && anchor->parent_slot &&
+	       rbp != anchor->parent_slot + PF_WORD - (uint64_t)call->state.rbp;
+}
+
 static struct pf_stop stop_of(const struct route *r)
 {
 	const struct pf_capture *capture = &r->query->observation->capture;
@@ -58,6 +66,7 @@ static struct pf_stop stop_of(const struct route *r)
 		.depth = (int64_t)(cfa - capture->regs.value[PF_RSP]),
 		.rbp = (int64_t)(cfa - capture->regs.value[PF_RBP]),
 		.has_rbp = pf_has_reg(&capture->regs, PF_RBP),
+		.has_changed_rbp = has_changed_rbp(anchor, capture->regs.value[PF_RBP]),
 		.is_cfa_under_rbp = pf_is_cfa_under_rbp(capture, cfa),
 		.is_at_least = anchor->to.kind == PF_RETURN_UNREAD,
 		.traces = r->with_traces ? traces_of(r) : NULL,
@@ -293,8 +302,12 @@ pf_lanes pf_paths_weight(const struct pf_model *model, const struct pf_query *qu
 	if (!pf_kind_is_skid(query->kind))
 		return returns;
 
-	struct pf_start start =
-		pf_start_at(model, stack->call ? pf_position_after(stack->call) : query->start);
+	struct pf_position from = stack->call ? pf_position_after(stack->call) : query->start;
+
+	if (query->kind == PF_QUERY_SKID_FROM_HANDLER)
+		return returns * pf_returns_from(model, from);
+
+	struct pf_start start = pf_start_at(model, from);
 
 	if (stack->anchor == stack->innermost) {
 		struct pf_stop stop = stop_of(&r);

@@ -36,12 +36,12 @@ struct pass {
 static const struct pf_returns *returns_at_level(const struct pf_model *model,
 						 struct pf_function *function, unsigned level);
 
-/* A function that no sample has shown is not worth decoding. Its size stands for its length. */
+/* The size of a function that is not looked into stands for its length. */
 static pf_lanes through_callee(const struct pass *pass, struct pf_destination entry)
 {
 	const struct pf_model *model = pass->model;
 	const struct pf_returns *returns =
-		pass->level > 0 && pf_counts_activity(model->shown, entry.function) > 0
+		pass->level > 0 && pf_repays_flow(model, entry.function)
 			? returns_at_level(model, entry.function, pass->level - 1)
 			: NULL;
 

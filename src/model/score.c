@@ -39,8 +39,7 @@ static float typical_weight(const struct pf_model *model, const struct pf_query 
 		float lead = pf_anchor_lead(anchors, i);
 
 		if (anchor->may_be_innermost && lead > -MOST_LEAD &&
-		    (anchor->to.kind != PF_RETURN_TO_OPAQUE ||
-		     !query->observation->capture.dump_len))
+		    (anchor->to.kind != PF_RETURN_TO_OPAQUE || pf_query_is_of_chain(query)))
 			sum += pf_exp(PF_MIN(lead, MOST_LEAD)) * pf_typical_stop(model, query, i);
 	}
 	return sum;

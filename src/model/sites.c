@@ -1,9 +1,12 @@
 #include "model/sites.h"
 
 #include "base/array.h"
+#include "model/branches.h"
 #include "model/calls.h"
 #include "model/returns.h"
 #include "process/callers.h"
+
+#define LARGE_FUNCTION 4096
 
 static bool includes(const struct pf_call_sites *sites, const struct pf_call *call)
 {
@@ -99,6 +102,13 @@ const struct pf_call_sites *pf_unseen_sites(const struct pf_model *model, enum p
 	return keep(model, &sites);
 }
 
+static pf_lanes returns_after(const struct pf_model *model, const struct pf_call *call)
+{
+	if (call->function->size > LARGE_FUNCTION && !pf_repays_flow(model, call->function))
+		return model->parameters->large_returns * pf_unknown_returns(model);
+	return pf_returns_from(model, pf_position_after(call));
+}
+
 struct pf_lost pf_lost_above(const struct pf_model *model, const struct pf_lost *below,
 			     const struct pf_call_sites *sites, size_t first)
 {
@@ -110,8 +120,7 @@ struct pf_lost pf_lost_above(const struct pf_model *model, const struct pf_lost 
 	float heaviest = 0;
 
 	for (;; site = &sites->items[site->next_in_group]) {
-		pf_lanes weight =
-			site->prior * pf_returns_from(model, pf_position_after(site->call));
+		pf_lanes weight = site->prior * returns_after(model, site->call);
 
 		lost.lasts += weight;
 		lost.prior += site->prior;

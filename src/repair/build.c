@@ -20,6 +20,7 @@ static int32_t net_calls(const struct pf_query *query, const struct pf_class *cl
 	const struct pf_hypothesis *stack = &class->likeliest->stack;
 	int32_t count = stack->call ? -(int32_t)stack->returned->count : 0;
 
+	count -= query->kind == PF_QUERY_SKID_FROM_HANDLER;
 	for (int i = stack->innermost; i != stack->anchor; i = query->anchors.items[i].parent)
 		count++;
 	return count;
@@ -72,7 +73,7 @@ void pf_build_stack(const struct pf_query *query, const struct pf_class *class,
 		cfa -= room_for_frame(calls[i - 1]);
 	}
 	ret->frames[0] = (struct pf_stack_frame){ observation->ip, cfa };
-	if (observation->capture.dump_len)
+	if (!pf_query_is_of_chain(query))
 		return;
 	if (!pf_chain_entry_of_slot(anchor->slot)) {
 		ret->frames[ret->count++].pc = anchor->to.address;

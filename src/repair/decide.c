@@ -4,6 +4,7 @@
 #include "repair/audit.h"
 #include "repair/build.h"
 #include "repair/doubt.h"
+#include "repair/opinion.h"
 #include "repair/unchanged.h"
 
 /* The frames of a cut are at least this likely. */
@@ -16,7 +17,7 @@ static enum pf_reason reason_for(const struct pf_context *context, const struct 
 {
 	if (context->answer.query.has_returned && stack->count == 2)
 		return PF_REASON_RET;
-	if (class->likeliest->stack.call)
+	if (class->likeliest->stack.call || stack->net_calls < 0)
 		return PF_REASON_SKID_RETURNED;
 	if (stack->count > 1)
 		return PF_REASON_SKIPPED_CALLER;
@@ -156,30 +157,29 @@ static void judge_broken(const struct pf_context *context, const struct pf_choic
 		return;
 
 	const struct pf_choice *chosen =
-		pf_balance_choose(policy->balance, context->sample.observation->event, choices);
+		pf_balance_choose(policy->review, context->sample.observation->event, choices);
 
 	ret->mark = PF_MARK_BROKEN;
-	if (chosen->is_recorded || (chance_found(&context->answer.posterior) < LEAST_CHANCE_FOUND &&
-				    context->sample.unwound.end != PF_END_BROKEN))
+	if (chosen->odds.is_recorded ||
+	    (chance_found(&context->answer.posterior) < LEAST_CHANCE_FOUND &&
+	     context->sample.unwound.end != PF_END_BROKEN))
 		return;
 	pf_build_stack(&context->answer.query, chosen->class, &ret->stack);
 	pf_list_doubts(&context->answer, choices, chosen, &ret->doubts);
 	ret->chance_after = chosen->class->probability;
 }
 
-/* Returns the confidence that a repair needs. */
-static double list_choices(const struct pf_policy *policy, const struct pf_context *context,
-			   struct pf_choices *ret)
+static void list_choices(const struct pf_policy *policy, const struct pf_context *context,
+			 struct pf_choices *ret)
 {
 	bool is_long = pf_kind_is_skid(context->answer.query.kind);
 	double usual = is_long ? PF_LONG_SKID_CONFIDENCE : PF_ONE_STEP_CONFIDENCE;
-	double needed = policy->min_confidence < 0 ? usual : policy->min_confidence;
 
-	pf_choices_of(&context->answer, needed, ret);
-	return needed;
+	pf_choices_of(&context->answer, policy->min_confidence < 0 ? usual : policy->min_confidence,
+		      ret);
 }
 
-struct pf_error *pf_review(const struct pf_policy *policy, const struct pf_context *context)
+struct pf_error *pf_review_sample(const struct pf_policy *policy, const struct pf_context *context)
 {
 	uint32_t event = context->sample.observation->event;
 	struct pf_callers captured;
@@ -189,7 +189,7 @@ struct pf_error *pf_review(const struct pf_policy *policy, const struct pf_conte
 	list_choices(policy, context, &choices);
 
 	struct pf_error *err =
-		choices.count ? pf_balance_add(policy->balance, event, &choices) : NULL;
+		choices.count ? pf_review_add(policy->review, event, &choices) : NULL;
 
 	/*
 	 * Where only some samples are inferred, they are no fair draw of either moment. Nor does a
@@ -200,7 +200,10 @@ struct pf_error *pf_review(const struct pf_policy *policy, const struct pf_conte
 		return err;
 	pf_callers_of_capture(&context->answer.query, &captured);
 	pf_callers_of(&context->answer.query, &choices.items[0].class->likeliest->stack, &repaired);
-	return pf_audit_add(policy->shares, event, &captured, &repaired);
+	err = pf_audit_add(policy->shares, event, &captured, &repaired);
+	return err ? err
+		   : pf_opinion_add(policy->review, &context->model, &context->answer.query,
+				    &choices);
 }
 
 static void decide_by(const struct pf_context *context, const struct pf_choices *choices,
@@ -211,7 +214,7 @@ static void decide_by(const struct pf_context *context, const struct pf_choices 
 	ret->inferred = true;
 	ret->confidence = best ? best->probability : 0;
 	if (choices->recorded >= policy->keep_recorded ||
-	    (best && choices->items[0].is_recorded &&
+	    (best && choices->items[0].odds.is_recorded &&
 	     choices->recorded >= policy->min_confidence)) {
 		ret->confidence = PF_MIN(choices->recorded, 1);
 		pf_judge_sound(&context->sample.unwound, ret);
@@ -253,10 +256,11 @@ void pf_decide(const struct pf_policy *policy, const struct pf_context *context,
 	struct pf_policy own = *policy;
 	struct pf_choices choices;
 
-	own.min_confidence = list_choices(policy, context, &choices);
+	list_choices(policy, context, &choices);
+	own.min_confidence = choices.min_confidence;
 	decide_by(context, &choices, &own, ret);
 	for (size_t i = 0; !ret->stack.count && i < choices.count; i++)
-		if (choices.items[i].is_recorded)
+		if (choices.items[i].odds.is_recorded)
 			pf_list_doubts(&context->answer, &choices, &choices.items[i], &ret->doubts);
 }
 

@@ -4,6 +4,7 @@
 
 #include "learn/learner.h"
 #include "repair/judge.h"
+#include "repair/opinion.h"
 #include "repair/rewrite.h"
 #include "search/posterior_cache.h"
 
@@ -13,7 +14,7 @@ struct pf_engine {
 	/* A training set's last round leaves the model as it is, and looks at what it would write.
 	 */
 	bool is_reviewing;
-	struct pf_balance balance;
+	struct pf_review review;
 	struct pf_memo shares;
 	struct pf_memo posteriors;
 	struct pf_worker *workers;
@@ -32,7 +33,7 @@ struct pf_error *pf_engine_create(const struct pf_engine_options *options, struc
 
 	if (!engine)
 		return pf_error_no_memory();
-	pf_balance_init(&engine->balance);
+	pf_review_init(&engine->review);
 	pf_memo_init(&engine->shares);
 	pf_memo_init(&engine->posteriors);
 	engine->policy = (struct pf_policy){
@@ -40,7 +41,7 @@ struct pf_error *pf_engine_create(const struct pf_engine_options *options, struc
 		.broken = options->broken,
 		.keep_recorded = PF_KEEP_RECORDED,
 		.notes = &engine->learner.notes,
-		.balance = &engine->balance,
+		.review = &engine->review,
 		.posteriors = &engine->posteriors,
 		.shares = &engine->shares,
 	};
@@ -61,7 +62,7 @@ void pf_engine_destroy(struct pf_engine *engine)
 	}
 	pf_memo_deinit(&engine->posteriors);
 	pf_memo_deinit(&engine->shares);
-	pf_balance_deinit(&engine->balance);
+	pf_review_deinit(&engine->review);
 	pf_learner_deinit(&engine->learner);
 	free(engine);
 }
@@ -87,7 +88,7 @@ struct pf_error *pf_engine_add_worker(struct pf_engine *engine, struct pf_worker
 
 struct pf_error *pf_engine_begin_training(struct pf_engine *engine)
 {
-	pf_balance_clear(&engine->balance);
+	pf_review_clear(&engine->review);
 	pf_memo_clear(&engine->shares);
 	pf_memo_clear(&engine->posteriors);
 	return pf_learner_begin_training(&engine->learner);
@@ -102,8 +103,11 @@ struct pf_error *pf_engine_end_round(struct pf_engine *engine, bool *ret_again)
 {
 	if (engine->is_reviewing) {
 		*ret_again = engine->is_reviewing = false;
-		pf_balance_settle(&engine->balance);
-		return NULL;
+
+		struct pf_error *err = pf_opinion_settle(&engine->review);
+
+		pf_balance_settle(&engine->review);
+		return err;
 	}
 
 	struct pf_error *err = pf_learner_end_round(&engine->learner, ret_again);
@@ -141,13 +145,13 @@ const char *pf_regime_name(enum pf_regime regime)
 
 static struct pf_error *review(struct pf_engine *engine, struct pf_context *context)
 {
-	const struct pf_asker asker = { &context->model, NULL };
+	const struct pf_asker asker = { .model = &context->model };
 
 	if (!pf_infer_sample(&asker, &context->sample, &context->answer))
 		return NULL;
 	pf_posterior_keep(&engine->posteriors, &context->model, context->sample.observation,
 			  &context->answer.posterior);
-	return pf_review(&engine->policy, context);
+	return pf_review_sample(&engine->policy, context);
 }
 
 struct pf_error *pf_worker_train(struct pf_worker *worker, const struct pf_observation *observation)

@@ -64,7 +64,7 @@ static bool lend_stack(const struct pf_policy *policy, const struct pf_late_samp
 	bool has_chain = pf_late_sample_has_chain(sample);
 	double chance = 0;
 	const struct pf_precedent *lent =
-		pf_precedents_draw(&policy->notes->precedents, observation->identity,
+		pf_precedents_draw(&policy->notes->precedents, observation,
 				   leaf->function->start + leaf->region->bias, &chance);
 
 	if (!lent || policy->broken != PF_BROKEN_GUESS ||
@@ -101,7 +101,8 @@ static void judge_misfit(const struct pf_policy *policy, const struct pf_context
 static void judge_unmarked(const struct pf_policy *policy, struct pf_context *context,
 			   struct pf_judgement *ret)
 {
-	const struct pf_asker asker = { &context->model, policy->posteriors };
+	const struct pf_asker asker = { &context->model, policy->posteriors,
+					&policy->review->tilts };
 	const struct pf_answer *answer = &context->answer;
 	struct pf_late_sample *sample = &context->sample;
 	struct pf_policy own = *policy;

@@ -102,14 +102,8 @@ static void end_of_dump(const struct pf_sample_result *sample, struct pf_ending 
 static struct pf_frame frame_of_entry(const struct pf_sample_result *sample,
 				      const struct pf_chain_part *chain, size_t index)
 {
-	struct pf_frame frame = { pf_load_u64(chain->entries + index * PF_WORD),
-				  .is_return = index > 0 && sample->is_framed };
-	const struct pf_region *region = pf_space_find(sample->space, frame.pc);
-
-	if (region && region->object)
-		frame.point =
-			pf_point_at(region->object, frame.pc - frame.is_return - region->bias);
-	return frame;
+	return pf_frame_at(sample->space, pf_load_u64(chain->entries + index * PF_WORD),
+			   index > 0 && sample->is_framed);
 }
 
 static bool is_root(const struct pf_region *region, const struct pf_frame *frame)

@@ -21,12 +21,11 @@ enum pf_language pf_language_of_jit(const struct pf_space *space)
 }
 
 /* Even stripped, a program has the source paths of its standard library. */
-enum pf_language pf_language_of_object(const struct pf_object *object)
+enum pf_language pf_language_of_object(struct pf_object *object)
 {
 	if (object && pf_object_has_text(object, "library/core/src/"))
 		return PF_LANGUAGE_RUST;
-	return object && pf_object_has_text(object, "runtime/proc.go") ? PF_LANGUAGE_GO
-								       : PF_LANGUAGE_OTHER;
+	return object && pf_object_has_go(object) ? PF_LANGUAGE_GO : PF_LANGUAGE_OTHER;
 }
 
 const char *pf_frame_pointer_option(enum pf_language language)

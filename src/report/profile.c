@@ -214,8 +214,7 @@ bool pf_profile_add(struct pf_profile *profile, const struct pf_sample_result *s
 	if (!add_side(profile, sample, PF_BEFORE, &new))
 		return false;
 	new.stacks[PF_AFTER] = new.stacks[PF_BEFORE];
-	if ((sample->after || sample->chains[PF_AFTER].count || new.is_completed ||
-	     (sample->needs_popped && pf_sample_becomes_chain(sample)) ||
+	if ((sample->after || sample->chains[PF_AFTER].count || pf_sample_becomes_chain(sample) ||
 	     (sample->judgement && sample->judgement->drops_kernel_frames)) &&
 	    !add_side(profile, sample, PF_AFTER, &new))
 		return false;

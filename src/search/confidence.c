@@ -7,7 +7,6 @@
 #define NEAR_LOG_ODDS 2.5F
 #define OFTEN_SEEN 20.0F
 #define NEVER_SEEN 0.1F
-#define MANY_LOST 4
 #define LEAST_LOG_EXPLAINED (-10.0F)
 
 static float clamp(float value, float limit)
@@ -42,24 +41,27 @@ bool pf_features_of_best(const struct pf_model *model, const struct pf_query *qu
 			novelty += (float)callers->count /
 				   ((float)callers->count + callers->total + 1);
 	}
+
+	float familiarity = pf_log(rarest + NEVER_SEEN);
+
 	ret[PF_BY_CONSTANT] = 1;
 	ret[PF_BY_LOG_ODDS] = clamp(log_odds, MOST_LOG_ODDS);
 	ret[PF_BY_NEAR_LOG_ODDS] = clamp(log_odds, NEAR_LOG_ODDS);
 	ret[PF_BY_HAS_LOST] = (float)(lost > 0);
-	ret[PF_BY_EACH_LOST] = (float)PF_MIN(lost, MANY_LOST);
 	ret[PF_BY_NOVELTY] = log1pf(novelty);
-	ret[PF_BY_RAREST_CALL] = pf_log(rarest + NEVER_SEEN);
 	ret[PF_BY_LOG_EXPLAINED] = fmaxf(fminf(explained, 0), LEAST_LOG_EXPLAINED);
-	ret[PF_BY_RECURSION] = is_recursive;
 	ret[PF_BY_KNOWN_STOP] = (float)(query->kind == PF_QUERY_SKID_TO_IP);
 	ret[PF_BY_POINTER] = is_by_pointer;
+	/* Odds that rest on calls which were often seen can be taken more at their word. */
+	ret[PF_BY_FAMILIAR_LOG_ODDS] = familiarity * ret[PF_BY_LOG_ODDS];
+	ret[PF_BY_FAMILIAR_POINTER] = familiarity * ret[PF_BY_POINTER];
 	ret[PF_BY_LEAF_RETURNS] = pf_lanes_sum(query->leaf_returns * query->mixture);
 	ret[PF_BY_LEAF_HEAT] =
 		log1pf(100 * pf_counts_activity(model->shown, query->leaf->function) /
 		       (model->shown->total_hits + 1));
-	ret[PF_BY_CHAIN] = (float)!query->observation->capture.dump_len;
+	ret[PF_BY_CHAIN] = (float)pf_query_is_of_chain(query);
 	ret[PF_BY_CHAIN_LOG_ODDS] = ret[PF_BY_CHAIN] * ret[PF_BY_NEAR_LOG_ODDS];
-	ret[PF_BY_CHAIN_RECURSION] = ret[PF_BY_CHAIN] * ret[PF_BY_RECURSION];
+	ret[PF_BY_CHAIN_RECURSION] = ret[PF_BY_CHAIN] * (float)is_recursive;
 	return true;
 }
 

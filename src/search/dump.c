@@ -1,12 +1,16 @@
 #include "search/dump.h"
 
 #include "base/array.h"
+#include "deduce/one_step.h"
+#include "model/slots.h"
 #include "search/holes.h"
 #include "search/parents.h"
 #include "unwind/step.h"
 
 #define NEAR_ANCHORS 32
-#define SURE_CHAIN 6
+/* In a chain, a frame counts for this many levels of a recursion, which a skid goes down faster. */
+#define FRAME 4
+#define SURE_CHAIN (6 * FRAME)
 
 struct finder {
 	const struct pf_model *model;
@@ -23,17 +27,24 @@ static int32_t frame_size(const struct pf_anchor *anchor)
 	return anchor->to.call->state.depth;
 }
 
-/* How many anchors of fixed-size frames lead up to the newest. */
+/* Of the anchors of fixed-size frames that lead up to the newest. */
 static uint8_t chain_length(const struct finder *f, const uint8_t *lengths)
 {
 	const struct pf_anchors *anchors = f->anchors;
 	const struct pf_anchor *newest = &anchors->items[anchors->count];
 
-	for (int i = anchors->count - 1; i >= 0; i--)
-		if (anchors->items[i].to.call && anchors->items[i].parent_slot == newest->slot &&
-		    pf_may_call(f->model, newest, anchors->items[i].to.call->function))
-			return lengths[i] + 1;
-	return 1;
+	for (int i = anchors->count - 1; i >= 0; i--) {
+		const struct pf_call *below = anchors->items[i].to.call;
+
+		if (!below || anchors->items[i].parent_slot != newest->slot ||
+		    !pf_may_call(f->model, newest, below->function))
+			continue;
+
+		bool recurs = newest->to.call && newest->to.call->function == below->function;
+
+		return (uint8_t)PF_MIN(lengths[i] + (recurs ? 1 : FRAME), UINT8_MAX);
+	}
+	return FRAME;
 }
 
 /* A frame that realigns RSP without a frame pointer keeps its CFA in a slot of its own. */
@@ -67,8 +78,8 @@ static uint64_t recorded_parent_slot(const struct finder *f, const struct pf_anc
 /* Whole chains survive in the holes of a large frame, so the scan must get to its far side. */
 static uint64_t end_of_frame(const struct pf_anchor *anchor)
 {
-	bool is_variable =
-		anchor->to.call && !anchor->parent_slot && anchor->to.row->cfa_reg != PF_RSP;
+	bool is_variable = anchor->to.call && anchor->to.row && !anchor->parent_slot &&
+			   anchor->to.row->cfa_reg != PF_RSP;
 
 	return is_variable ? UINT64_MAX : anchor->parent_slot;
 }
@@ -141,16 +152,14 @@ static uint64_t scan(const struct finder *f, const struct pf_space *space, uint6
 	uint64_t far_side = end_of_leaf_frame(&f->query->recorded);
 	bool is_sure = false;
 
-	for (; offset + PF_WORD <= f->capture->dump_len && anchors->count < PF_MAX_ANCHORS &&
-	       !is_sure;
-	     offset += PF_WORD) {
-		uint64_t word = pf_load_u64(f->capture->dump + offset);
+	for (; anchors->count < PF_MAX_ANCHORS && !is_sure; offset += PF_WORD) {
 		struct pf_anchor *anchor = &anchors->items[anchors->count];
-		struct pf_return found;
 
-		if (!pf_space_may_hold(space, word) || !pf_return_from_word(space, word, &found))
-			continue;
-		*anchor = pf_anchor_at(sp + offset, found);
+		*anchor = pf_anchor_at(0, (struct pf_return){ 0 });
+		offset = pf_next_return(space, f->capture, offset, &anchor->to);
+		if (offset + PF_WORD > f->capture->dump_len)
+			break;
+		anchor->slot = sp + offset;
 		if (frame_size(anchor) > 0)
 			anchor->parent_slot = anchor->slot + (uint64_t)frame_size(anchor);
 		else if (anchor->to.call && anchor->to.row->cfa_reg == PF_RSP)
@@ -164,7 +173,7 @@ static uint64_t scan(const struct finder *f, const struct pf_space *space, uint6
 			  anchor->to.row->changed & PF_REG_BIT(PF_RBP);
 		far_side = PF_MAX(far_side, end_of_frame(anchor));
 
-		uint64_t hole_end = lengths[anchors->count - 1] == SURE_CHAIN
+		uint64_t hole_end = lengths[anchors->count - 1] / FRAME == SURE_CHAIN / FRAME
 					    ? pf_end_of_hole(f->model, f->query)
 					    : 0;
 
@@ -179,6 +188,26 @@ static uint64_t scan(const struct finder *f, const struct pf_space *space, uint6
 	return sp + offset;
 }
 
+/* A handler's return address is below RSP once it has returned, but can only be the trampoline. */
+static bool find_trampoline(const struct pf_model *model, struct pf_query *query)
+{
+	struct pf_deduction handler;
+	struct pf_return to;
+
+	if (!pf_kind_is_skid(query->kind) ||
+	    !pf_deduce_signal_return(query->observation, &handler) ||
+	    !pf_return_from_word(query->observation->space, handler.caller.value[PF_RIP], &to))
+		return false;
+	query->kind = PF_QUERY_SKID_FROM_HANDLER;
+	query->stop = (struct pf_position){ 0 };
+	query->anchors.items[0] = pf_anchor_at(handler.caller.value[PF_RSP] - PF_WORD, to);
+	query->anchors.items[0].may_be_innermost = query->anchors.are_all = true;
+	query->anchors.count = 1;
+	query->anchors.most_support = 0;
+	pf_slots_weigh(model, query, 0);
+	return true;
+}
+
 void pf_find_anchors_in_dump(const struct pf_model *model, bool reads_all, struct pf_query *query)
 {
 	const struct pf_capture *capture = &query->observation->capture;
@@ -186,6 +215,8 @@ void pf_find_anchors_in_dump(const struct pf_model *model, bool reads_all, struc
 	const struct finder f = { model, capture, query, anchors };
 	uint64_t dump_end = capture->regs.value[PF_RSP] + capture->dump_len;
 
+	if (find_trampoline(model, query))
+		return;
 	anchors->count = 0;
 
 	/* What lies within a known stop's frame is stale. */

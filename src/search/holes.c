@@ -61,14 +61,18 @@ static bool makes_holder(const struct pf_model *model, const struct pf_query *qu
 uint64_t pf_end_of_hole(const struct pf_model *model, const struct pf_query *query)
 {
 	const struct pf_observation *observation = query->observation;
-	uint64_t dump_end = observation->capture.regs.value[PF_RSP] + observation->capture.dump_len;
-	uint64_t slot =
+	const struct pf_capture *capture = &observation->capture;
+	uint64_t sp = capture->regs.value[PF_RSP];
+	uint64_t last =
 		find_break(model, observation, &query->anchors.items[query->anchors.count - 1]);
 	struct pf_return to;
 
-	while (slot && (slot += PF_WORD) < dump_end)
-		if (read_return(observation, slot, &to) && to.call &&
-		    makes_holder(model, query, to.call, slot))
-			return slot;
+	for (uint64_t offset = last - sp; last;) {
+		offset = pf_next_return(observation->space, capture, offset + PF_WORD, &to);
+		if (offset + PF_WORD > capture->dump_len)
+			break;
+		if (to.call && makes_holder(model, query, to.call, sp + offset))
+			return sp + offset;
+	}
 	return 0;
 }

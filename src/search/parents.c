@@ -53,7 +53,8 @@ static bool may_have_parent_at(const struct finder *f, int index, uint64_t slot)
 
 /*
  * The register that locates a frame of variable size is still live, or a callee has saved it below
- * the anchor. The fitting parent with the most support wins; one past what was read has none.
+ * the anchor. The fitting parent with the most support wins; one past what was read has none. But
+ * support cannot tell which of one call's callees is live, and the nearer copy is the likelier one.
  */
 static void locate_variable_frame(const struct finder *f, int index)
 {
@@ -64,16 +65,20 @@ static void locate_variable_frame(const struct finder *f, int index)
 				: 0;
 	uint64_t from = anchor->slot;
 	float most_support = -INFINITY;
+	int grandparent = PF_NO_ANCHOR;
 
 	for (int tried = 0; tried < MAX_BASES_TRIED;) {
 		uint64_t slot = parent_slot_for(f, anchor, base);
 		int parent = slot ? pf_anchor_in_slot(f->anchors, index, slot) : PF_NO_ANCHOR;
-		bool fits = may_have_parent_at(f, index, slot);
+		int above = parent != PF_NO_ANCHOR ? f->anchors->items[parent].parent : parent;
+		bool fits = may_have_parent_at(f, index, slot) &&
+			    (above == PF_NO_ANCHOR || above != grandparent);
 		float support = parent != PF_NO_ANCHOR ? f->anchors->items[parent].support : 0;
 
 		if (fits && (support > most_support ||
 			     (support == most_support && slot < anchor->parent_slot))) {
 			most_support = support;
+			grandparent = above;
 			anchor->parent_slot = slot;
 			anchor->base_value = base;
 		}

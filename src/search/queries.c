@@ -6,6 +6,7 @@
 #include "search/confidence.h"
 #include "search/dump.h"
 #include "search/posterior_cache.h"
+#include "search/tilt.h"
 #include "unwind/step.h"
 
 static void start_query(const struct pf_model *model, const struct pf_late_sample *sample,
@@ -35,10 +36,10 @@ static void start_query(const struct pf_model *model, const struct pf_late_sampl
 
 static void complete_query(const struct pf_model *model, bool reads_all, struct pf_query *query)
 {
-	if (query->observation->capture.dump_len)
-		pf_find_anchors_in_dump(model, reads_all, query);
-	else
+	if (pf_query_is_of_chain(query))
 		pf_find_anchors_in_chain(model, query);
+	else
+		pf_find_anchors_in_dump(model, reads_all, query);
 	pf_query_complete(model, query);
 }
 
@@ -51,31 +52,36 @@ static void recall(const struct pf_kept_posterior *kept, struct pf_posterior *re
 }
 
 /* A wider search is for a query that holds the whole dump. */
+static void search(const struct pf_model *model, struct pf_query *query, struct pf_posterior *ret)
+{
+	for (ret->breadth = PF_FIRST_SEARCH;; ret->breadth++) {
+		pf_propose(model, query, ret->breadth, &ret->candidates);
+		if (ret->breadth == PF_WIDEST_SEARCH || pf_candidates_explain(query, ret))
+			break;
+		if (!query->anchors.are_all)
+			complete_query(model, true, query);
+	}
+	pf_posterior_sum_up(model, query, ret);
+	pf_calibrate(model, query, ret);
+	for (size_t i = 0; i < ret->count; i++)
+		ret->classes[i].untilted = (float)ret->classes[i].probability;
+}
+
 static enum pf_answer_kind ask(const struct pf_asker *asker, struct pf_answer *ret)
 {
 	struct pf_model *model = asker->model;
 	struct pf_query *query = &ret->query;
-	struct pf_posterior *posterior = &ret->posterior;
 	const struct pf_kept_posterior *kept =
 		pf_posterior_find(asker->posteriors, model, query->observation);
 
 	pf_model_hold(model);
 	ret->has_posterior = true;
 	complete_query(model, kept && kept->breadth > PF_FIRST_SEARCH, query);
-	if (kept) {
-		recall(kept, posterior);
-		return PF_ANSWER_INFERRED;
-	}
-	for (posterior->breadth = PF_FIRST_SEARCH;; posterior->breadth++) {
-		pf_propose(model, query, posterior->breadth, &posterior->candidates);
-		if (posterior->breadth == PF_WIDEST_SEARCH ||
-		    pf_candidates_explain(query, posterior))
-			break;
-		if (!query->anchors.are_all)
-			complete_query(model, true, query);
-	}
-	pf_posterior_sum_up(model, query, posterior);
-	pf_calibrate(model, query, posterior);
+	if (kept)
+		recall(kept, &ret->posterior);
+	else
+		search(model, query, &ret->posterior);
+	pf_tilt_posterior(asker->tilts, query, &ret->posterior);
 	return PF_ANSWER_INFERRED;
 }
 

@@ -6,6 +6,7 @@
 
 #define ENTRY_CODE_SIZE 96
 #define REGISTER_JUMP_LEN 2
+#define INDIRECT_OPCODE 0xff
 
 bool pf_is_process_root(const struct pf_region *region, uint64_t address)
 {
@@ -40,8 +41,11 @@ static bool resumes_next_context(struct pf_object *object, uint64_t vaddr)
 static bool exits_after_jump(const struct pf_object *object, uint64_t vaddr)
 {
 	struct pf_insn insn;
+	size_t len;
+	const uint8_t *jump = pf_object_bytes(object, vaddr - REGISTER_JUMP_LEN, 1, &len);
 
-	return pf_insn_at(object, vaddr - REGISTER_JUMP_LEN, &insn) &&
+	return len && *jump == INDIRECT_OPCODE &&
+	       pf_insn_at(object, vaddr - REGISTER_JUMP_LEN, &insn) &&
 	       insn.len == REGISTER_JUMP_LEN && insn.transfer == PF_TRANSFER_JUMP &&
 	       insn.target.kind == PF_TARGET_INDIRECT && first_deed(object, &vaddr, 3, &insn) &&
 	       insn.transfer == PF_TRANSFER_CALL && pf_insn_at(object, vaddr, &insn) &&

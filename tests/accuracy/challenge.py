@@ -3,6 +3,7 @@
 import argparse
 import concurrent.futures
 import functools
+import multiprocessing
 import os
 import shutil
 from typing import Iterator, NamedTuple
@@ -83,8 +84,17 @@ def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
+def take_cpu(free: "multiprocessing.Queue[int]") -> None:
+    """The simulator stays on the CPU that it starts on, and two must not share one."""
+    os.sched_setaffinity(0, {free.get()})
+
+
 def try_all(options: argparse.Namespace) -> Iterator[tuple[int, list[Trial]]]:
-    with concurrent.futures.ProcessPoolExecutor() as pool:
+    cpus = os.sched_getaffinity(0)
+    free: multiprocessing.Queue[int] = multiprocessing.Queue()
+    for cpu in cpus:
+        free.put(cpu)
+    with concurrent.futures.ProcessPoolExecutor(len(cpus), None, take_cpu, (free,)) as pool:
         yield from zip(options.seeds, pool.map(functools.partial(try_program, options),
                                                map(generator.program_of, options.seeds)))
 

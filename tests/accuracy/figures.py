@@ -146,13 +146,14 @@ def extremes(results: list[Result], value_of: Callable[[Result], float],
 
 def measure_survey(options: argparse.Namespace) -> Tables:
     results = by_regime(run_accuracy(options, "-s survey"))
-    unseen = {one.name for one in survey.ROUNDS[-1]}
-    groups = [*results.items(), *((regime, [one for one in some if one.program in unseen])
-                                  for regime, some in results.items())]
+    unseen = by_regime(run_accuracy(options, f"-s survey --round {len(survey.ROUNDS)} -n {LARGE}"))
     return {
-        "survey": table(f"Programs | Skid | {TOTALS}", [
-            [str(len(some)), REGIMES[regime], *totals(some)] for regime, some in groups]),
+        "survey": table(f"Programs | Samples | Skid | {TOTALS}", [
+            [str(len(some)), f"{size:,}", REGIMES[regime], *totals(some)]
+            for size, group in ((SMALL, results), (LARGE, unseen))
+            for regime, some in group.items()]),
         "survey-ranges": range_table(results),
+        "unseen-ranges": range_table(unseen),
         "outliers": table("The worst on Zen 3 | Programs", [
             ["Right", extremes(results["ibs"], lambda one: one.after.tally.percent("right"), True)],
             ["Harmed", extremes(results["ibs"], lambda one: one.after.tally.percent("harmed"))],

@@ -31,7 +31,7 @@ def plan(corpus: Corpus) -> list[tuple[str, workloads.Workload, int, list[str]]]
 def weight_in_calibration(recording: str) -> int:
     """Generated programs have little but hard parts. At full weight they make the tool less sure
     of real programs than it should be."""
-    return 1 if f"/generated-{workloads.SMALL}/" in recording else 4
+    return 1 if f"/generated-{workloads.SMALL}/" in recording else 16
 
 
 def record(corpus: Corpus) -> list[str]:

@@ -30,9 +30,15 @@ expect_match ";main;$long;.*demo::mix [0-9]+$" after
 expect_match ';str(len|cmp)@plt [0-9]+$' after
 expect_match ';a:b\\x1b\[0m\\xff;' after
 
-# A resolved recording folds to the same stacks.
+# A resolved recording folds to the same stacks, with the callers that a popped RBP has led to.
 pebs-fixup -q pebs --resolve -o resolved
 pebs-fixup -q resolved --folded-after - | diff - after
+build framed calls.c -fno-omit-frame-pointer
+step_through -o popped,none -- ./framed
+repair popped --resolve --folded-before popped.before --folded-after popped.after
+[ "$(samples ';_start;' popped.before)" -lt "$(samples ';_start;' popped.after)" ] ||
+	fail "no stack has gained callers"
+pebs-fixup -q popped.out --folded-after - | diff - popped.after
 
 # Stacks that a missing binary cuts short are owned up to, though no sample needed repair.
 mv calls gone
@@ -53,7 +59,6 @@ expect_legend() {
 }
 
 mv gone calls
-build framed calls.c -fno-omit-frame-pointer
 step_through -o amd,zen4,dump=256 -o hybrid,events=hybrid -o mixed,events=mixed -- ./calls
 step_through -o chains,zen4,graph=fp -- ./framed
 expect_legend amd --complete
@@ -78,8 +83,7 @@ cp "$fixtures/tune/indexer.c" .
 perf record -q -N -m 32M -e cpu-clock:u --call-graph dwarf,32768 -o real \
 	sh -c './paths 6000 2 300; cc -O2 -D_GNU_SOURCE -S indexer.c' 2>stderr ||
 	skip "perf cannot record: $(<stderr)"
-# From a dump that is kept, perf may guess its way past code without CFI, as the graph does not.
-repair real --no-dumps --flamegraph real.svg
+repair real --resolve --flamegraph real.svg
 # perf has a line for each function, and the graph one for each name.
 perf_shares real.out --children --max-stack 1024 |
 	jq -Rn '[inputs | capture("^ *(?<share>[0-9.]+)%.*\\[[.]\\] (?<name>.*?)( +- +- *| *)$")] | group_by(.name)

@@ -29,6 +29,9 @@ expect_json '.reasons.epilogue == .repaired' epilogue.json
 
 build signals signals.c
 try signals
+step_through -o signals.ibs,ibs -- ./signals
+repair signals.ibs
+expect_score signals.ibs '.after.right >= 95 and .after.harmed <= 0.5'
 
 build stale-cfi stale_cfi.s
 try stale-cfi
@@ -67,6 +70,8 @@ for name in switch.pebs switch.ibs; do
 	repair $name
 	expect_json '.reasons.other_stack > 0' $name.json
 	expect_score $name '.after.short <= 1 and .after.harmed <= 0.5'
+	# A sample from before a switch is never lent the stack that was switched to.
+	! grep other_stack $name.misses || fail "$name was lent a wrong stack"
 done
 
 build clock clock.c

@@ -4,7 +4,9 @@
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
 need c++
-c++ -std=c++17 -O1 -foptimize-sibling-calls -o interpreter "$fixtures/tune/interpreter.cpp"
+build libruntime.so runtime.c -shared -fPIC -ffreestanding -fno-tree-loop-distribute-patterns
+c++ -std=c++17 -O1 -foptimize-sibling-calls -c "$fixtures/tune/interpreter.cpp"
+c++ -no-pie -static-libstdc++ -static-libgcc -o interpreter interpreter.o "$PWD/libruntime.so"
 outputs=()
 for regime in intel-c long late-bytes ibs ibs-{op,fetch,new}; do
 	outputs+=(-o "$regime,$regime")
@@ -12,8 +14,7 @@ done
 for regime in intel-{a,b,d,p1}; do
 	outputs+=(-o "$regime,$regime,samples=500")
 done
-# The C++ library's start-up is left for later, so that every sample is under main.
-step_through --skip 60000 --gap 20 --samples 1500 "${outputs[@]}" \
+step_through --from "$(address_of_main interpreter)" --gap 20 --samples 1500 "${outputs[@]}" \
 	-o ibs-pipe,ibs,container=pipe -o ibs-address,ibs,address -o ibs-raw,ibs,raw \
 	-o zen4,zen4,address -- ./interpreter
 
@@ -76,7 +77,8 @@ repair ibs-new --realign
 expect_score ibs-new "$ibs_goal"
 
 # The start-up: constructors called through tables, and calls between libraries.
-step_through --gap 20 --samples 600 -o start-up,ibs -- ./interpreter
+c++ -o with-libraries interpreter.o
+step_through --gap 20 --samples 600 -o start-up,ibs -- ./with-libraries
 repair start-up
 expect_score start-up '.after.right >= 90 and .after.harmed <= 0.5'
 

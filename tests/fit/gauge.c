@@ -98,7 +98,7 @@ static bool has_gap(const struct pf_late_sample *sample)
 static const struct truth *infer(struct gauge *g, size_t index)
 {
 	const struct truth *truth = truths_find(&g->truths, g->samples[index]->sample.time);
-	const struct pf_asker asker = { &g->context->model, NULL };
+	const struct pf_asker asker = { .model = &g->context->model };
 
 	open_sample(g, index);
 	return truth && truth->count &&

@@ -113,7 +113,7 @@ static bool is_true_anchor(const struct truth *truth, const struct pf_query *que
 {
 	const struct pf_anchor *anchor = &query->anchors.items[anchor_index];
 
-	if (!query->observation->capture.dump_len)
+	if (pf_query_is_of_chain(query))
 		return is_true_entry(truth, query, index, anchor_index);
 	if (anchor->to.kind == PF_RETURN_UNREAD)
 		return truth->slots[index] + PF_WORD > anchor->slot;

@@ -152,10 +152,8 @@ START_TEST(remembered_shapes_agree_with_the_decoder)
 	static const uint8_t common[] = { 0x05, 0x0f, 0x15, 0x24, 0x25, 0x48, 0x66,
 					  0x68, 0x6c, 0x74, 0x81, 0x83, 0x84, 0x8d,
 					  0xc2, 0xc5, 0xe8, 0xec, 0xff };
-	struct pf_shapes *shapes = calloc(1, sizeof(*shapes));
 	unsigned seed = 1;
 
-	ck_assert(shapes);
 	for (int i = 0; i < 200000; i++) {
 		uint8_t code[PF_INSN_MAX_LEN];
 		size_t len = 1 + (size_t)rand_r(&seed) % sizeof(code);
@@ -168,11 +166,10 @@ START_TEST(remembered_shapes_agree_with_the_decoder)
 
 		bool decodes = pf_insn_decode(code, len, AT, &fresh);
 
-		if (pf_shapes_decode(shapes, code, len, AT, &recalled) != decodes ||
+		if (pf_shapes_decode(code, len, AT, &recalled) != decodes ||
 		    (decodes && !is_same_insn(&fresh, &recalled)))
 			ck_abort_msg("they differ on %016jx", (uintmax_t)pf_load_u64(code));
 	}
-	free(shapes);
 }
 END_TEST
 
