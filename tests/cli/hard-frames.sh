@@ -56,6 +56,12 @@ step_through --gap 20 -o holes.ibs,ibs,dump=16384 -- ./holes
 repair holes.ibs
 expect_score holes.ibs '.after.right >= 80 and .after.short == 0 and .after.harmed <= 0.5'
 
+# A live frame is not taken for stale because no pointer to its function can be found.
+build offsets offsets.c
+step_through --gap 20 -o offsets.ibs,ibs,address -- ./offsets
+repair offsets.ibs
+expect_score offsets.ibs '.after.right >= 70 and .after.short == 0 and .after.harmed <= 0.5'
+
 build red-zone red_zone.c -O1
 step_through --gap 20 -o red-zone.pebs -o red-zone.ibs,ibs -- ./red-zone
 repair red-zone.pebs
