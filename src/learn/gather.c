@@ -173,7 +173,9 @@ static void share_callees(struct pf_counts *counts)
 	for (size_t at = 0; (totals = pf_memo_next(&counts->totals, &at));) {
 		const struct pf_edges *edges = &totals->edges;
 
-		if (!(edges->total > 0) || totals->key.a != (uintptr_t)edges->items[0]->callee)
+		/* A call's totals have edges too. */
+		if (!(edges->total > 0) ||
+		    edges != pf_counts_callers(counts, edges->items[0]->callee))
 			continue;
 		set_turnovers(edges);
 		for (uint32_t i = 0; i < edges->count; i++)

@@ -180,7 +180,6 @@ void pf_add_calls_to(const struct pf_entrances *entrances, struct pf_function *c
 		     struct pf_calls *calls)
 {
 	const struct pf_summary *summary = pf_function_summary(caller);
-
 	uint64_t called[TARGET_BITS / 64] = { 0 };
 
 	for (uint32_t at = 0; at < summary->call_count; at++) {
