@@ -167,7 +167,7 @@ def measure_survey(options: argparse.Namespace) -> Tables:
 
 def measure_challenge(options: argparse.Namespace) -> Tables:
     trials = [trial for _, some in challenge.try_all(challenge.parse_options(
-        ["--corpus", options.corpus, "--keep"])) for trial in some]
+        ["--corpus", options.corpus])) for trial in some]
     goals = list(trials[0].excesses().items())
     results = by_regime([one.plain for one in trials])
     return {
