@@ -44,12 +44,14 @@ struct pf_rewritten {
 
 struct pf_doubt {
 	const struct pf_function *function;
-	float chance; /* that it is among the true callers */
+	float chance;	/* that it is among the true callers */
+	float untilted; /* the same, but for search/tilt.h */
 	bool is_written;
 };
 
 struct pf_doubts {
 	bool are_known; /* or else any caller may be wrong, as far as the stack may */
+	float unlisted; /* the chance of the stacks that those chances leave out */
 	size_t count;
 	struct pf_doubt items[PF_MAX_DOUBTS];
 };

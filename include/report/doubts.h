@@ -2,7 +2,8 @@
  * How far the repair may have put each function's Children share from the truth.
  *
  * Wrong guesses cancel only as far as the model is right. So a range holds every share that the
- * samples give if all odds for the function are off by one factor, and then what chance adds.
+ * samples give if all odds for the function are off by one factor, with or without the tilts. Where
+ * the function is in doubt, any stack that was not listed may hold it. Then comes what chance adds.
  */
 #ifndef PF_REPORT_DOUBTS_H
 #define PF_REPORT_DOUBTS_H

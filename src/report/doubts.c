@@ -4,8 +4,7 @@
 
 #include "base/array.h"
 
-/* With it, 95% of the ranges hold in the generated programs that are fitted on; see
- * docs/accuracy.md. */
+/* Chosen on programs that are fitted on: see "Ranges" in docs/how-it-works.md. */
 #define ODDS_FACTOR 4.0
 #define DEVIATIONS 2.0
 #define UNIT 1024.0
@@ -28,6 +27,9 @@ bool pf_doubts_add(struct pf_memo *doubts, const struct pf_sample_result *sample
 			     : pf_space_region_of(sample->space, one->function->object,
 						  one->function->start);
 		double chance = PF_MIN(one->chance, 1);
+		double untilted = PF_MIN(one->untilted, 1);
+		double least = with_odds_times(fmin(chance, untilted), 1 / ODDS_FACTOR);
+		double most = with_odds_times(fmax(chance, untilted), ODDS_FACTOR) + own->unlisted;
 
 		if (!sums && !region)
 			continue;
@@ -41,8 +43,8 @@ bool pf_doubts_add(struct pf_memo *doubts, const struct pf_sample_result *sample
 		if (!sums)
 			return false;
 		sums->written += (uint64_t)(units * one->is_written);
-		sums->least += (uint64_t)(units * with_odds_times(chance, 1 / ODDS_FACTOR));
-		sums->most += (uint64_t)(units * with_odds_times(chance, ODDS_FACTOR));
+		sums->least += (uint64_t)(units * least);
+		sums->most += (uint64_t)(units * fmin(most, 1));
 		sums->variance += (uint64_t)(units * chance * (1 - chance));
 	}
 	return true;
