@@ -11,12 +11,20 @@
 #include "base/memo.h"
 #include "code/cfi.h"
 
+/* The sightings of a way that went on to show the next junction's too. */
+struct pf_witnesses {
+	uint64_t first; /* the owner of the caller that the first one showed there */
+	uint32_t count;
+	uint32_t agreeing; /* with the first */
+};
+
 struct pf_way {
 	uint64_t pc;
 	struct pf_point *point; /* NULL in code without rows */
 	uint64_t next_slot;	/* of the caller's own return address; 0 at a root, or if unknown */
 	uint32_t count;
 	bool is_root;
+	struct pf_witnesses witnesses;
 };
 
 struct pf_run {

@@ -1,11 +1,10 @@
 #include "complete/completer.h"
 
+#include "base/array.h"
 #include "code/point.h"
 #include "complete/join.h"
 #include "deduce/returns.h"
 
-/* The chance of an unseen caller that fits, where the sightings say nothing against it. */
-#define RIVAL_RUNS 0.5F
 #define LEAST_NOVELTY 0.02F
 
 struct completion_walk {
@@ -15,7 +14,7 @@ struct completion_walk {
 	struct pf_completion *completion;
 	uint64_t slot; /* of the last frame's return address; or below that, unless exact */
 	bool is_exact;
-	bool is_after_span;
+	const struct pf_witnesses *witnesses; /* of the last frame; NULL if the sample shows it */
 };
 
 void pf_completer_init(struct pf_completer *completer)
@@ -153,14 +152,15 @@ static bool has_rival(const struct completion_walk *c, const struct pf_scope *sc
 	return false;
 }
 
-/* Above a frame that was inferred, the sightings are of other samples than this one's kind. */
+/* Only the witnesses are of this sample's kind, and an inferred frame has none. */
 static float chance_of_unseen(const struct completion_walk *c, const struct pf_scope *scope,
 			      const struct pf_junction *junction, struct pf_function *function)
 {
-	float novelty = c->is_after_span ? 1 : pf_join_novelty(junction, c->moment->time);
+	float novelty = PF_MAX(pf_join_novelty(junction, c->moment->time),
+			       c->witnesses ? 1 / ((float)c->witnesses->count + 1) : 0);
 
 	return function && novelty > LEAST_NOVELTY && has_rival(c, scope, junction, function)
-		       ? RIVAL_RUNS * novelty
+		       ? PF_RIVAL_RUNS * novelty
 		       : 0;
 }
 
@@ -168,6 +168,7 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 		 const struct pf_moment *moment, struct pf_backtrace *backtrace,
 		 struct pf_completion *ret)
 {
+	static const struct pf_witnesses none;
 	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
 	struct completion_walk c = { completer,
 				     moment,
@@ -175,7 +176,7 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 				     ret,
 				     backtrace->slot ? backtrace->slot : last->sp,
 				     backtrace->slot,
-				     false };
+				     NULL };
 
 	*ret = (struct pf_completion){ .chance = 1 };
 	for (bool goes_on = moment->life && (c.is_exact || backtrace->end == PF_END_DUMP); goes_on;
@@ -194,7 +195,7 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 				   : NULL;
 		float chance = 0;
 		const struct pf_way *way =
-			junction ? pf_join(junction, moment->time, &chance) : NULL;
+			junction ? pf_join(junction, c.witnesses, moment->time, &chance) : NULL;
 
 		const struct pf_scope *scope =
 			pf_completer_scope(completer, scratch, moment->space);
@@ -207,7 +208,7 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 						 chance * (1 - chance_of_unseen(&c, scope, junction,
 										function)),
 						 &ret->joined);
-			c.is_after_span = false;
+			c.witnesses = way ? &way->witnesses : NULL;
 			continue;
 		}
 		if (!scratch->search)
@@ -222,7 +223,7 @@ bool pf_complete(struct pf_completer *completer, struct pf_completer_scratch *sc
 		if (!span)
 			return false;
 		goes_on = add_span(&c, span);
-		c.is_after_span = true;
+		c.witnesses = &none;
 	}
 	return true;
 }

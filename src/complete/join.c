@@ -58,7 +58,34 @@ float pf_join_novelty(const struct pf_junction *junction, uint64_t time)
 	return PF_MAX(gap / (gap + telling + 1), 1 / ((float)junction->count + 1));
 }
 
-const struct pf_way *pf_join(const struct pf_junction *junction, uint64_t time, float *ret_chance)
+/*
+ * A caller is sighted as often as its stacks are shallow, which says little of a deep one. So its
+ * odds are cut to those among the samples that came the same way.
+ */
+static float witnessed(const struct pf_junction *junction, const struct pf_witnesses *witnesses,
+		       uint64_t owner, float chance)
+{
+	float share = 0;
+
+	for (size_t i = 0; i < junction->way_count; i++)
+		if (pf_owner_of(junction->ways[i].point, junction->ways[i].pc) == owner)
+			share += (float)junction->ways[i].count / (float)junction->count;
+
+	uint32_t most = owner == witnesses->first ? witnesses->agreeing
+						  : witnesses->count - witnesses->agreeing;
+	float own =
+		((float)most + PF_MIN(share, 1 - PF_RIVAL_RUNS)) / ((float)witnesses->count + 1);
+
+	if (own >= share || share >= 1 || chance >= 1)
+		return chance;
+
+	float weight = chance * own * (1 - share);
+
+	return weight / (weight + (1 - chance) * (1 - own) * share);
+}
+
+const struct pf_way *pf_join(const struct pf_junction *junction,
+			     const struct pf_witnesses *witnesses, uint64_t time, float *ret_chance)
 {
 	const struct pf_way *ways = junction->ways;
 	struct neighbour neighbours[2];
@@ -91,5 +118,8 @@ const struct pf_way *pf_join(const struct pf_junction *junction, uint64_t time, 
 		if (pf_owner_of(ways[i].point, ways[i].pc) ==
 		    pf_owner_of(ways[best].point, ways[best].pc))
 			*ret_chance += weights[i] / (sum + PF_MAX(unlisted, 0));
+	if (witnesses)
+		*ret_chance = witnessed(junction, witnesses,
+					pf_owner_of(ways[best].point, ways[best].pc), *ret_chance);
 	return &ways[best];
 }

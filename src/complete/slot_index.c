@@ -114,11 +114,21 @@ static bool index_way(struct pf_memo *memo, uint64_t life, const struct pf_sight
 	       (!way.point || add_way(memo, key_of(ANY, ANY, sighting->callee), call, &at));
 }
 
+static void add_witness(struct pf_witnesses *witnesses, const struct pf_way *next)
+{
+	uint64_t owner = pf_owner_of(next->point, next->pc);
+
+	if (!witnesses->count++)
+		witnesses->first = owner;
+	witnesses->agreeing += owner == witnesses->first;
+}
+
 /* The outermost come first, as deeper samples lack those. */
 bool pf_slot_index_add(struct pf_slot_index *slots, uint64_t life, uint64_t time,
 		       const struct pf_sighting *sightings, size_t count)
 {
 	struct pf_memo *memo = &slots->generations[slots->newest];
+	const struct pf_sighting *end = sightings + count;
 
 	for (size_t new_count = 0; count-- > 0 && new_count < MOST_NEW_JUNCTIONS;) {
 		const struct pf_sighting *one = &sightings[count];
@@ -130,6 +140,8 @@ bool pf_slot_index_add(struct pf_slot_index *slots, uint64_t life, uint64_t time
 		    (way < PF_MAX_WAYS && junction->ways[way].count == 1 &&
 		     !index_way(memo, life, one)))
 			return false;
+		if (way < PF_MAX_WAYS && one + 1 < end && one[1].slot == one->way.next_slot)
+			add_witness(&junction->ways[way].witnesses, &one[1].way);
 		new_count += junction->count == 1;
 	}
 	return true;
