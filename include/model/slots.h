@@ -20,4 +20,8 @@ void pf_slots_settle(const struct pf_model *model, struct pf_query *query);
 float pf_slots_term(const struct pf_model *model, const struct pf_query *query,
 		    const struct pf_hypothesis *stack);
 
+/* Whether the call may lead to a function with a fixed frame of at least that size. */
+bool pf_may_make_frame(const struct pf_model *model, const struct pf_query *query,
+		       const struct pf_call *call, uint64_t size);
+
 #endif

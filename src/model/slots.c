@@ -157,12 +157,67 @@ static void allow_for_holes(const struct pf_model *model, struct pf_query *query
 			PF_MIN(most, anchor->support + pf_log(model->parameters->stale_in_holes));
 }
 
+static bool has_frame_of(struct pf_function *function, uint64_t size)
+{
+	const struct pf_summary *summary = pf_function_summary(function);
+
+	return summary->deepest != INT32_MAX && (uint64_t)summary->deepest >= size;
+}
+
+bool pf_may_make_frame(const struct pf_model *model, const struct pf_query *query,
+		       const struct pf_call *call, uint64_t size)
+{
+	const struct pf_reach *reach = pf_link_reach(model->scope, call);
+
+	for (size_t i = 0; i < reach->count; i++)
+		if (has_frame_of(reach->items[i].function, size))
+			return true;
+	return reach->open_share > 0 && has_frame_of(query->leaf->function, size);
+}
+
+/* The first anchor, from this one up, that its parent's call does not fit; or PF_NO_ANCHOR. */
+static int first_break(const struct pf_anchor *items, int index)
+{
+	for (; items[index].parent != PF_NO_ANCHOR; index = items[index].parent)
+		if (items[index].support < items[items[index].parent].support)
+			return index;
+	return PF_NO_ANCHOR;
+}
+
+/*
+ * However long a chain is, a call that does not fit is explained if all below it is stale. A frame
+ * that can hold all that gets the support which the chain would have had, if it had fitted.
+ */
+static void allow_for_break(const struct pf_model *model, struct pf_query *query)
+{
+	struct pf_anchor *items = query->anchors.items;
+	uint64_t sp = query->observation->capture.regs.value[PF_RSP];
+	int best = query->anchors.best;
+	int last = first_break(items, best);
+
+	if (last == PF_NO_ANCHOR)
+		return;
+
+	float above = items[items[last].parent].support;
+	float raised = items[best].support + above - items[last].support;
+
+	for (int i = best + 1; i <= items[last].parent; i++)
+		if (items[i].to.call && items[i].support >= above &&
+		    first_break(items, i) != last &&
+		    pf_may_make_frame(model, query, items[i].to.call, items[i].slot + PF_WORD - sp))
+			items[i].support = PF_MAX(items[i].support, raised);
+}
+
 void pf_slots_settle(const struct pf_model *model, struct pf_query *query)
 {
 	struct pf_anchors *anchors = &query->anchors;
 	uint64_t rbp = query->observation->capture.regs.value[PF_RBP];
 
 	find_best(anchors);
+	if (query->kind == PF_QUERY_SKID && !pf_query_is_of_chain(query)) {
+		allow_for_break(model, query);
+		find_best(anchors);
+	}
 
 	float best = anchors->items[anchors->best].support;
 

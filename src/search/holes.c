@@ -1,5 +1,6 @@
 #include "search/holes.h"
 
+#include "model/slots.h"
 #include "process/link.h"
 
 static bool read_return(const struct pf_observation *observation, uint64_t slot,
@@ -34,13 +35,6 @@ static uint64_t find_break(const struct pf_model *model, const struct pf_observa
 	return 0;
 }
 
-static bool has_frame_of(struct pf_function *function, uint64_t size)
-{
-	const struct pf_summary *summary = pf_function_summary(function);
-
-	return summary->deepest != INT32_MAX && (uint64_t)summary->deepest >= size;
-}
-
 /* Whether the call, with its return address in that slot, makes a frame that holds the newest. */
 static bool makes_holder(const struct pf_model *model, const struct pf_query *query,
 			 const struct pf_call *call, uint64_t slot)
@@ -49,13 +43,10 @@ static bool makes_holder(const struct pf_model *model, const struct pf_query *qu
 	const struct pf_reach *reach = pf_link_reach(model->scope, call);
 	uint64_t size = slot + PF_WORD - newest->slot;
 
-	for (size_t i = 0; i < reach->count; i++)
-		if (has_frame_of(reach->items[i].function, size))
-			return true;
 	for (const struct pf_anchor *below = query->anchors.items; below < newest; below++)
 		if (below->parent_slot == slot && reach->open_share > 0)
 			return true;
-	return reach->open_share > 0 && has_frame_of(query->leaf->function, size);
+	return pf_may_make_frame(model, query, call, size);
 }
 
 uint64_t pf_end_of_hole(const struct pf_model *model, const struct pf_query *query)

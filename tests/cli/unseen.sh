@@ -15,6 +15,17 @@ step_through --skip 20000 --gap 30 --samples 1000 -o stale.ibs,ibs,address -- ./
 repair stale.ibs
 expect_score stale.ibs '.after.right >= 2 * .before.right and .after.children_error <= 3'
 
+# sibling has 2% of the samples, and its old return address is in nearly every dump.
+build stale-link stale_link.c
+step_through --skip 20000 --gap 30 --samples 600 -o stale-link.ibs,ibs,address -- ./stale-link
+repair stale-link.ibs
+expect_score stale-link.ibs '.after.children_error <= 8 and .after.harmed <= 0.5'
+
+build seldom-seen seldom_seen.c
+step_through --gap 37 --samples 1500 -o seldom-seen.pebs -- ./seldom-seen
+repair seldom-seen.pebs --complete
+expect_score seldom-seen.pebs '.after.false <= 1'
+
 build one-seen one_seen.c
 perf record -q -N --no-bpf-event -F 499 -e cpu-clock:u --call-graph dwarf -o clock ./one-seen 2>stderr ||
 	skip "perf cannot record here: $(cat stderr)"
