@@ -27,6 +27,7 @@ struct pf_stack {
 	size_t kept_entry; /* in place of that, the entry from which a chain is kept */
 	/* Nothing is known past the last frame's pc; `caller` and the CFAs mean nothing. */
 	bool is_cut;
+	bool is_lent; /* it is whole, and the dump is of another stack */
 	/* Calls (negative: returns) made during the skid, net; the shadow stack moved by as many.
 	 */
 	int32_t net_calls;

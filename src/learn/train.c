@@ -208,6 +208,14 @@ static void add_precedent(const struct pf_trainee *trainee,
 				  count);
 }
 
+/* Any stop under a call through a pointer looks like the function's own frame. */
+static bool may_be_mistaken(const struct pf_scope *scope, const struct pf_late_sample *sample)
+{
+	return pf_fit_of_return(scope, sample->observation->space, sample->unwound.frames[1].pc,
+				sample->leaf.function) != PF_FIT_CERTAIN &&
+	       pf_entrances_of(scope, sample->leaf.function)->caller_count;
+}
+
 /* Only a function that switches stacks has a use for it, and only a short one can be laid out. */
 static void note_dump(const struct pf_trainee *trainee, const struct pf_scope *scope,
 		      struct pf_late_sample *sample)
@@ -217,7 +225,8 @@ static void note_dump(const struct pf_trainee *trainee, const struct pf_scope *s
 	if (pf_function_summary(sample->leaf.function)->switch_end && pf_late_sample_read(sample) &&
 	    !pf_disagreeing_calls(scope, sample->observation->space, unwound, 1) &&
 	    unwound->end == PF_END_ROOT && unwound->count <= PF_MAX_LOST + 2 &&
-	    unwound->frames->point && unwound->frames->point->function == sample->leaf.function)
+	    unwound->frames->point && unwound->frames->point->function == sample->leaf.function &&
+	    unwound->count > 1 && !may_be_mistaken(scope, sample))
 		add_precedent(trainee, sample->observation, unwound->frames, unwound->count);
 }
 

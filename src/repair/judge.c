@@ -46,7 +46,9 @@ static bool is_left_alone(struct pf_late_sample *sample, struct pf_judgement *re
 static void lay_out_below(const struct pf_observation *observation, const struct pf_precedent *lent,
 			  struct pf_stack *ret)
 {
-	*ret = (struct pf_stack){ .count = lent->count, .caller = observation->capture.regs };
+	*ret = (struct pf_stack){ .count = lent->count,
+				  .caller = observation->capture.regs,
+				  .is_lent = true };
 	for (size_t i = 0; i < lent->count; i++)
 		ret->frames[i] = (struct pf_stack_frame){
 			i ? lent->callers[i - 1].pc : observation->ip,

@@ -151,7 +151,7 @@ static void shift_dump(const struct layout *l, uint64_t sp)
 
 	if (stack->count > 1)
 		from = PF_MAX(from, stack->frames[stack->count - 2].cfa);
-	if (stack->is_cut || from - sp > len)
+	if (stack->is_cut || stack->is_lent || from - sp > len)
 		from = sp + len;
 	*l->capture =
 		(struct pf_capture){ recorded->regs, l->dump, (uint32_t)len, recorded->dump_room };

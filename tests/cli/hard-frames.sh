@@ -72,11 +72,13 @@ expect_score red-zone.ibs '.after.right >= 80 and .after.short == 0 and .after.h
 # Where RSP is loaded, the dump is of the other stack. By timer, as stepping misses a switch.
 build ping-pong ping_pong.c
 skidsim --samples 600 -o switch.pebs -o switch.ibs,ibs -- ./ping-pong
-for name in switch.pebs switch.ibs; do
+build working ping_pong.c -DWORK=1 -fno-omit-frame-pointer
+skidsim --samples 600 -o working.ibs,zen4 -- ./working
+for name in switch.pebs switch.ibs working.ibs; do
 	repair $name
 	expect_json '.reasons.other_stack > 0' $name.json
 	expect_score $name '.after.short <= 1 and .after.harmed <= 0.5'
-	# A sample from before a switch is never lent the stack that was switched to.
+	# A sample from before a switch is never lent the stack that was switched to, or a part of it.
 	! grep other_stack $name.misses || fail "$name was lent a wrong stack"
 done
 
