@@ -562,6 +562,7 @@ distclean-recordings:
 if HAVE_CHECK
 engine_unit_tests = \
 	tests/unit/array_test \
+	tests/unit/audit_test \
 	tests/unit/engine_test \
 	tests/unit/flow_test \
 	tests/unit/instruction_test \

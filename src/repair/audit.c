@@ -1,10 +1,11 @@
 #include "repair/audit.h"
 
-/* Far apart is by this factor, and by so many standard deviations of two equal shares. */
-#define LEAST_RATIO 3
+/*
+ * Far apart is by this factor, and by so many standard deviations of two equal shares. Samples
+ * gather on slow instructions and interrupts after them, so true shares differ severalfold.
+ */
+#define LEAST_RATIO 20
 #define LEAST_DEVIATIONS 5
-/* A stack with a call that disagrees is mostly a false one, and needs more to be left. */
-#define LEAST_RATIO_IF_INCOHERENT 20
 
 enum moment {
 	CAPTURED,
@@ -43,22 +44,23 @@ struct pf_error *pf_audit_add(struct pf_memo *shares, uint32_t event,
 		       : pf_error_no_memory();
 }
 
-static bool is_far_above(uint64_t more, uint64_t fewer, unsigned ratio)
+static bool is_far_above(uint64_t more, uint64_t fewer)
 {
-	return more > ratio * fewer && (more - fewer) * (more - fewer) >
-					       (more + fewer) * LEAST_DEVIATIONS * LEAST_DEVIATIONS;
+	return more > LEAST_RATIO * fewer &&
+	       (more - fewer) * (more - fewer) >
+		       (more + fewer) * LEAST_DEVIATIONS * LEAST_DEVIATIONS;
 }
 
 /* A function of `own` alone that is at that moment far more often than at the other. */
 static const struct pf_function *find_excess(const struct pf_memo *shares, uint32_t event,
 					     const struct pf_callers *own, enum moment moment,
-					     const struct pf_callers *other, unsigned ratio)
+					     const struct pf_callers *other)
 {
 	for (size_t i = 0; i < own->count; i++) {
 		const struct pf_function *function = own->items[i].function;
 		const struct share *share = pf_memo_find(shares, PF_KEY(function, event));
 
-		if (share && is_far_above(share->samples[moment], share->samples[!moment], ratio) &&
+		if (share && is_far_above(share->samples[moment], share->samples[!moment]) &&
 		    !pf_callers_include(other, function))
 			return function;
 	}
@@ -70,10 +72,9 @@ const struct pf_function *pf_audit_objection(const struct pf_memo *shares, uint3
 					     const struct pf_callers *repaired, bool is_coherent)
 {
 	const struct pf_function *dropped =
-		find_excess(shares, event, captured, CAPTURED, repaired,
-			    is_coherent ? LEAST_RATIO : LEAST_RATIO_IF_INCOHERENT);
+		find_excess(shares, event, captured, CAPTURED, repaired);
 
 	if (dropped || !is_coherent)
 		return dropped;
-	return find_excess(shares, event, repaired, REPAIRED, captured, LEAST_RATIO);
+	return find_excess(shares, event, repaired, REPAIRED, captured);
 }

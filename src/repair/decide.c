@@ -179,6 +179,17 @@ static void list_choices(const struct pf_policy *policy, const struct pf_context
 		      ret);
 }
 
+/* Each as often as it is likely. The best alone would leave out a caller that is always second. */
+static const struct pf_class *drawn_by_lot(const struct pf_choices *choices)
+{
+	const struct pf_choice *choice = choices->items;
+	float lot = choice->odds.lot;
+
+	while (choice + 1 < choices->items + choices->count && (lot -= choice->odds.share) > 0)
+		choice++;
+	return choice->class;
+}
+
 struct pf_error *pf_review_sample(const struct pf_policy *policy, const struct pf_context *context)
 {
 	uint32_t event = context->sample.observation->event;
@@ -199,7 +210,7 @@ struct pf_error *pf_review_sample(const struct pf_policy *policy, const struct p
 	    pf_late_sample_has_chain(&context->sample))
 		return err;
 	pf_callers_of_capture(&context->answer.query, &captured);
-	pf_callers_of(&context->answer.query, &choices.items[0].class->likeliest->stack, &repaired);
+	pf_callers_of(&context->answer.query, &drawn_by_lot(&choices)->likeliest->stack, &repaired);
 	err = pf_audit_add(policy->shares, event, &captured, &repaired);
 	return err ? err
 		   : pf_opinion_add(policy->review, &context->model, &context->answer.query,
