@@ -1,7 +1,7 @@
 /*
  * The hottest functions by Children share, as perf report has them, each with the range in which
  * the recording's true share lies. To the doubts that samples name (report/doubts.h), a range adds
- * the stacks that may be wrong in any way, and those that stop below the function.
+ * the stacks that may be wrong in any way, and those that stop early.
  */
 #ifndef PF_EXPORT_TOP_H
 #define PF_EXPORT_TOP_H

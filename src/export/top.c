@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "code/object.h"
+#include "code/summary.h"
 #include "process/binaries.h"
 #include "report/doubts.h"
 
@@ -13,35 +13,24 @@ struct function {
 	struct pf_key key;
 	struct pf_share share;
 	double sums[PF_SIDE_COUNT];
-	double own;	  /* the unsure part of the stacks that start in it */
-	double unsure;	  /* of those that have it anywhere */
-	double short_own; /* the stacks that stop early in it */
-	double short_all; /* and those that stop early and have it anywhere */
+	double own;	/* the unsure part of the stacks that start in it */
+	double unsure;	/* of those that have it anywhere */
+	double stopped; /* the rest of those, if they stop early */
 	struct pf_margins margins;
-	const struct call *calls;
-	const void *marks[PF_SIDE_COUNT]; /* the last row, or search, that has met it */
-	struct function *next_waiting;
+	struct pf_function *code; /* or NULL */
+	const struct pf_profile_row *last_rows[PF_SIDE_COUNT];
 	bool is_several; /* overloads, say */
-	bool is_root;
-	bool is_rooted; /* seen calls lead to it from a root */
-};
-
-struct call {
-	struct pf_key key;
-	struct function *callee;
-	const struct call *next; /* of its caller */
+	bool is_caller;
 };
 
 struct top {
 	struct pf_selection selection;
 	struct pf_namer *namer;
 	struct pf_memo functions;
-	struct pf_memo calls;
 	uint64_t samples;
 	double total;
 	double unsure;
-	double short_all;
-	double short_unrooted;
+	double stopped;
 };
 
 /* NULL if memory is short. */
@@ -56,52 +45,38 @@ static struct function *function_of(struct top *top, const struct pf_profile_fra
 	blank.key = PF_KEY(blank.share.name, frame->binary);
 
 	struct function *function = pf_memo_need(&top->functions, &blank, sizeof(blank));
-	uint64_t start;
+	struct pf_function *code =
+		frame->object ? pf_function_at(frame->object, frame->address) : NULL;
 
-	if (function && frame->object &&
-	    pf_object_function_start(frame->object, frame->address, &start)) {
-		function->is_several |= function->share.address && function->share.address != start;
-		function->share.address = function->is_several ? 0 : start;
+	if (function && code) {
+		function->is_several |= function->code && function->code != code;
+		function->code = code;
 	}
 	return function;
-}
-
-static bool add_call(struct top *top, struct function *caller, struct function *callee)
-{
-	const struct call blank = { PF_KEY(caller, callee), callee, caller->calls };
-
-	if (pf_memo_find(&top->calls, blank.key))
-		return true;
-	caller->calls = pf_memo_add(&top->calls, &blank, sizeof(blank));
-	return caller->calls;
 }
 
 static bool add_stack(struct top *top, const struct pf_profile_row *row, enum pf_side side)
 {
 	double unsure = side == PF_AFTER ? (double)row->unsure_weight : 0;
 	double stopped = side == PF_AFTER && !row->is_whole ? (double)row->weight - unsure : 0;
-	struct function *function = NULL;
 
 	for (const struct pf_profile_stack *at = row->stacks[side]; at; at = at->callers) {
-		struct function *callee = function;
+		struct function *function = function_of(top, at->leaf);
+		bool is_leaf = at == row->stacks[side];
 
-		function = function_of(top, at->leaf);
-		if (!function || (callee && side == PF_AFTER && !add_call(top, function, callee)))
+		if (!function)
 			return false;
-		if (function->marks[side] == row)
+		function->is_caller |= !is_leaf && side == PF_AFTER;
+		if (function->last_rows[side] == row)
 			continue;
-		function->marks[side] = row;
+		function->last_rows[side] = row;
 		function->sums[side] += (double)row->weight;
-		function->own += callee ? 0 : unsure;
+		function->own += is_leaf ? unsure : 0;
 		function->unsure += unsure;
-		function->short_all += stopped;
-	}
-	if (function) {
-		function->short_own += stopped;
-		function->is_root |= side == PF_AFTER && row->is_whole;
-		top->short_all += stopped;
+		function->stopped += stopped;
 	}
 	top->unsure += unsure;
+	top->stopped += row->stacks[side] ? stopped : 0;
 	return true;
 }
 
@@ -146,40 +121,22 @@ static bool add_doubts(struct top *top, struct pf_profile *profile)
 	return true;
 }
 
-/* Of the rooted functions that it leads to, the stacks that stop in them. A root roots them all. */
-static double short_below(struct function *first)
+static bool makes_calls(const struct function *function)
 {
-	double sum = 0;
-
-	first->marks[0] = first;
-	first->next_waiting = NULL;
-	for (struct function *at = first, *waiting; at; at = waiting) {
-		waiting = at->next_waiting;
-		at->is_rooted |= first->is_root;
-		sum += at->is_rooted ? at->short_own : 0;
-		for (const struct call *call = at->calls; call; call = call->next) {
-			if (call->callee->marks[0] == first)
-				continue;
-			call->callee->marks[0] = first;
-			call->callee->next_waiting = waiting;
-			waiting = call->callee;
-		}
-	}
-	return sum;
+	return function->is_caller || function->is_several ||
+	       (function->code && pf_function_summary(function->code)->call_count);
 }
 
-/* Above a stack that no seen call leads to, there may be any function that makes calls. */
-static struct pf_share share_of(const struct top *top, struct function *function)
+/* Shallow samples do not show every way to a deep one, so any caller may be above a cut. */
+static struct pf_share share_of(const struct top *top, const struct function *function)
 {
 	double after = function->sums[PF_AFTER];
-	double stopped = function->calls ? fmin(short_below(function) + top->short_unrooted,
-						top->short_all - function->short_all)
-					 : 0;
+	double unknown = top->unsure - function->unsure + top->stopped - function->stopped;
 	double low = after - function->margins.below - (function->unsure - function->own);
-	double high = after + function->margins.above + stopped +
-		      (function->calls ? top->unsure - function->unsure : 0);
+	double high = after + function->margins.above + (makes_calls(function) ? unknown : 0);
 	struct pf_share share = function->share;
 
+	share.address = function->code && !function->is_several ? function->code->start : 0;
 	share.before = 100 * function->sums[PF_BEFORE] / top->total;
 	share.after = 100 * after / top->total;
 	share.low = 100 * fmax(low / top->total, 0);
@@ -211,15 +168,8 @@ static bool list_hottest(struct top *top, size_t wanted, struct pf_top *ret)
 		free(all);
 		return false;
 	}
-	for (size_t i = 0, at = 0; i < count; i++) {
+	for (size_t i = 0, at = 0; i < count; i++)
 		all[i] = pf_memo_next(&top->functions, &at);
-		if (all[i]->is_root)
-			short_below(all[i]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		top->short_unrooted += all[i]->is_rooted ? 0 : all[i]->short_own;
-		all[i]->marks[0] = NULL;
-	}
 	pf_array_sort(all, count, sizeof(*all), by_share);
 	for (size_t i = 0; i < PF_MIN(wanted, count) && all[i]->sums[PF_AFTER] > 0; i++)
 		ret->shares[ret->count++] = share_of(top, all[i]);
@@ -235,7 +185,6 @@ struct pf_error *pf_list_hottest(struct pf_selection selection, struct pf_namer 
 	struct top top = { .selection = selection, .namer = namer };
 
 	pf_memo_init(&top.functions);
-	pf_memo_init(&top.calls);
 
 	bool is_done =
 		add_samples(&top) && add_doubts(&top, profile) && list_hottest(&top, wanted, ret);
@@ -243,6 +192,5 @@ struct pf_error *pf_list_hottest(struct pf_selection selection, struct pf_namer 
 	ret->event = pf_selection_main_event(&selection);
 	ret->samples = top.samples;
 	pf_memo_deinit(&top.functions);
-	pf_memo_deinit(&top.calls);
 	return is_done ? NULL : pf_error_no_memory();
 }

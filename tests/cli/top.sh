@@ -30,6 +30,13 @@ expect_json '(has("functions") | not) and any(.advice[]; .code == "uncertain_sha
 	and .level == "warning" and (.message | test("::run|hash_n")))' zen4.json
 expect_json 'all(.advice[]; .code != "uncertain_shares")' pebs.json
 
+# Few samples, or none, show the calls that lead to a frame which is larger than the dump.
+build seldom-seen seldom_seen.c
+step_through --gap 37 --samples 200 -o cut -- ./seldom-seen
+repair cut --top
+expect_score cut '.ranges | length >= 4 and all(.outside == 0)' --report cut.json
+expect_json '.functions[] | select(.name == "leaf") | .high - .low < 1' cut.json
+
 pebs-fixup -q timed --top=3 -j 1 --json one.json
 pebs-fixup -q timed --top=3 -j 5 --json five.json
 cmp one.json five.json
