@@ -21,7 +21,7 @@ struct pf_error *pf_audit_add(struct pf_memo *shares, uint32_t event,
  * `is_coherent` is said of the recorded stack.
  */
 const struct pf_function *pf_audit_objection(const struct pf_memo *shares, uint32_t event,
-					     const struct pf_callers *captured,
+					     const struct pf_callers *recorded,
 					     const struct pf_callers *repaired, bool is_coherent);
 
 #endif

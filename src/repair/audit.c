@@ -68,13 +68,13 @@ static const struct pf_function *find_excess(const struct pf_memo *shares, uint3
 }
 
 const struct pf_function *pf_audit_objection(const struct pf_memo *shares, uint32_t event,
-					     const struct pf_callers *captured,
+					     const struct pf_callers *recorded,
 					     const struct pf_callers *repaired, bool is_coherent)
 {
 	const struct pf_function *dropped =
-		find_excess(shares, event, captured, CAPTURED, repaired);
+		find_excess(shares, event, recorded, CAPTURED, repaired);
 
 	if (dropped || !is_coherent)
 		return dropped;
-	return find_excess(shares, event, repaired, REPAIRED, captured);
+	return find_excess(shares, event, repaired, REPAIRED, recorded);
 }

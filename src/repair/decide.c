@@ -114,17 +114,17 @@ static bool is_distrusted(const struct pf_context *context, const struct pf_poli
 			  const struct pf_class *class, struct pf_judgement *ret)
 {
 	const struct pf_point *recorded_leaf = context->sample.unwound.frames[0].point;
-	struct pf_callers captured;
+	struct pf_callers recorded;
 	struct pf_callers repaired;
 
 	/* What is left must be a stack that the sampled function could have had. */
 	if (!context->answer.query.recorded.is_nearly_coherent || !recorded_leaf ||
 	    recorded_leaf->function != context->sample.leaf.function)
 		return false;
-	pf_callers_of_capture(&context->answer.query, &captured);
+	pf_callers_as_recorded(&context->answer.query, &recorded);
 	pf_callers_of(&context->answer.query, &class->likeliest->stack, &repaired);
 	ret->distrusted =
-		pf_audit_objection(policy->shares, context->sample.observation->event, &captured,
+		pf_audit_objection(policy->shares, context->sample.observation->event, &recorded,
 				   &repaired, context->answer.query.recorded.is_coherent);
 	if (ret->distrusted)
 		ret->reason = PF_REASON_DISTRUSTED;

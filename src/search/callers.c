@@ -1,5 +1,7 @@
 #include "search/callers.h"
 
+#include "base/array.h"
+
 static void add_anchors(const struct pf_anchors *anchors, int first, struct pf_callers *callers)
 {
 	callers->last_slot = 0;
@@ -45,6 +47,19 @@ void pf_callers_of_capture(const struct pf_query *query, struct pf_callers *ret)
 		first = anchors->items[i].slot == recorded_slot ? i : first;
 	ret->lost = ret->count = 0;
 	add_anchors(anchors, first, ret);
+}
+
+void pf_callers_as_recorded(const struct pf_query *query, struct pf_callers *ret)
+{
+	const struct pf_backtrace *recorded = query->recorded.backtrace;
+
+	ret->lost = ret->count = ret->last_slot = 0;
+	for (size_t i = 1; i < PF_MIN(recorded->count, PF_MAX_CALLERS); i++) {
+		const struct pf_frame *frame = &recorded->frames[i];
+
+		ret->items[ret->count].function = frame->point ? frame->point->function : NULL;
+		ret->items[ret->count++].pc = frame->pc;
+	}
 }
 
 bool pf_callers_include(const struct pf_callers *callers, const struct pf_function *function)
