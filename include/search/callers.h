@@ -23,7 +23,7 @@ void pf_callers_of(const struct pf_query *query, const struct pf_hypothesis *sta
 /* The likeliest callers at the interrupt. */
 void pf_callers_of_capture(const struct pf_query *query, struct pf_callers *ret);
 
-/* Those that a reader shows. */
+/* Those that a reader shows, up to the first without CFI, past which it only guesses. */
 void pf_callers_as_recorded(const struct pf_query *query, struct pf_callers *ret);
 
 bool pf_callers_include(const struct pf_callers *callers, const struct pf_function *function);

@@ -54,11 +54,10 @@ void pf_callers_as_recorded(const struct pf_query *query, struct pf_callers *ret
 	const struct pf_backtrace *recorded = query->recorded.backtrace;
 
 	ret->lost = ret->count = ret->last_slot = 0;
-	for (size_t i = 1; i < PF_MIN(recorded->count, PF_MAX_CALLERS); i++) {
-		const struct pf_frame *frame = &recorded->frames[i];
-
-		ret->items[ret->count].function = frame->point ? frame->point->function : NULL;
-		ret->items[ret->count++].pc = frame->pc;
+	for (size_t i = 1; i < PF_MIN(recorded->count, PF_MAX_CALLERS) && recorded->frames[i].point;
+	     i++) {
+		ret->items[ret->count].function = recorded->frames[i].point->function;
+		ret->items[ret->count++].pc = recorded->frames[i].pc;
 	}
 }
 

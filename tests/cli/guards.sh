@@ -19,4 +19,10 @@ step_through --skip 2000 --gap 20 --samples 1000 -o ibs,ibs -- ./patched
 repair ibs
 expect_score ibs '.after.harmed <= 0.5'
 expect_json '.reasons.distrusted > 0 and any(.advice[]; .code == "distrusted")' ibs.json
+
+# Without its one frame that has no CFI, the stack would seem to fit as well.
+build bare-caller bare_caller.c
+step_through --own-code --gap 20 --samples 600 -o bare,ibs -- ./bare-caller
+repair bare
+expect_score bare '.after.harmed <= 0.5'
 finish
