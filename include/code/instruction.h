@@ -10,6 +10,7 @@
 #include "code/register.h"
 
 #define PF_INSN_MAX_LEN 15
+#define PF_DIRECT_CALL_LEN 5
 
 struct pf_object;
 

@@ -6,9 +6,8 @@
 #include "base/array.h"
 #include "base/bytes.h"
 #include "code/go.h"
+#include "code/instruction.h"
 #include "code/object_private.h"
-
-#define DIRECT_CALL_LEN 5
 
 /* A row while it is read: its expressions are not yet kept. The last one is the CFA's. */
 struct draft {
@@ -291,9 +290,9 @@ static uint64_t direct_callee_at(const struct pf_object *object, uint64_t last_b
 	const uint8_t call_opcode = 0xe8;
 	size_t len;
 	const uint8_t *code =
-		pf_object_bytes(object, last_byte - sizeof(int32_t), DIRECT_CALL_LEN, &len);
+		pf_object_bytes(object, last_byte - sizeof(int32_t), PF_DIRECT_CALL_LEN, &len);
 
-	return len == DIRECT_CALL_LEN && code[0] == call_opcode
+	return len == PF_DIRECT_CALL_LEN && code[0] == call_opcode
 		       ? last_byte + 1 + (uint64_t)(int32_t)pf_load_u32(code + 1)
 		       : 0;
 }

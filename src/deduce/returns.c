@@ -1,6 +1,7 @@
 #include "deduce/returns.h"
 
 #include "code/point.h"
+#include "code/shapes.h"
 #include "unwind/roots.h"
 
 /* A return address that the kernel, makecontext() or Go's runtime has put there. */
@@ -64,6 +65,23 @@ static bool is_direct_call(const struct pf_point *point, const struct pf_functio
 {
 	return point && point->direct_callee == callee->start &&
 	       point->function->object == callee->object;
+}
+
+bool pf_follows_call_of(const struct pf_scope *scope, const struct pf_region *region,
+			uint64_t address, const struct pf_function *callee)
+{
+	struct pf_destination places[PF_MAX_DESTINATIONS];
+	struct pf_insn insn;
+
+	if (!region->object ||
+	    !pf_insn_at(region->object, address - region->bias - PF_DIRECT_CALL_LEN, &insn) ||
+	    insn.transfer != PF_TRANSFER_CALL || insn.len != PF_DIRECT_CALL_LEN)
+		return false;
+	for (size_t i = pf_link_destinations(scope, region->object, insn.target, true, places);
+	     i-- > 0;)
+		if (places[i].function == callee)
+			return true;
+	return false;
 }
 
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,
