@@ -67,21 +67,17 @@ static bool is_direct_call(const struct pf_point *point, const struct pf_functio
 	       point->function->object == callee->object;
 }
 
-bool pf_follows_call_of(const struct pf_scope *scope, const struct pf_region *region,
-			uint64_t address, const struct pf_function *callee)
+size_t pf_callees_by_bytes(const struct pf_scope *scope, const struct pf_return *to,
+			   struct pf_destination ret[PF_MAX_DESTINATIONS])
 {
-	struct pf_destination places[PF_MAX_DESTINATIONS];
+	struct pf_object *object = to->region->object;
 	struct pf_insn insn;
 
-	if (!region->object ||
-	    !pf_insn_at(region->object, address - region->bias - PF_DIRECT_CALL_LEN, &insn) ||
+	if (!object ||
+	    !pf_insn_at(object, to->address - to->region->bias - PF_DIRECT_CALL_LEN, &insn) ||
 	    insn.transfer != PF_TRANSFER_CALL || insn.len != PF_DIRECT_CALL_LEN)
-		return false;
-	for (size_t i = pf_link_destinations(scope, region->object, insn.target, true, places);
-	     i-- > 0;)
-		if (places[i].function == callee)
-			return true;
-	return false;
+		return 0;
+	return pf_link_destinations(scope, object, insn.target, true, ret);
 }
 
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,

@@ -109,36 +109,6 @@ static const struct pf_region *unreadable_anywhere(const struct pf_policy *polic
 	return missing_file(policy, context);
 }
 
-/*
- * The model takes most words that point into code without CFI for data. One that follows a call of
- * the recorded frame below it is not, so no repair may drop it.
- */
-static const struct pf_region *dropped_bare_caller(const struct pf_context *context,
-						   const struct pf_class *class)
-{
-	const struct pf_backtrace *recorded = &context->sample.unwound;
-	const struct pf_frame *frame = recorded->frames;
-	struct pf_callers callers;
-
-	while (frame < recorded->frames + recorded->count && frame->point)
-		frame++;
-	if (frame == recorded->frames || frame == recorded->frames + recorded->count ||
-	    recorded->frames->point->function != context->sample.leaf.function)
-		return NULL;
-
-	const struct pf_region *region =
-		pf_space_find(context->sample.observation->space, frame->pc);
-
-	if (!region ||
-	    !pf_follows_call_of(context->model.scope, region, frame->pc, frame[-1].point->function))
-		return NULL;
-	pf_callers_of(&context->answer.query, &class->likeliest->stack, &callers);
-	for (size_t i = 0; i < callers.count; i++)
-		if (callers.items[i].pc == frame->pc)
-			return NULL;
-	return region;
-}
-
 /* Sets the reason if the audit finds the model wrong about what this class would change. */
 static bool is_distrusted(const struct pf_context *context, const struct pf_policy *policy,
 			  const struct pf_class *class, struct pf_judgement *ret)
@@ -259,15 +229,6 @@ static void decide_by(const struct pf_context *context, const struct pf_choices 
 	     choices->recorded >= policy->min_confidence)) {
 		ret->confidence = PF_MIN(choices->recorded, 1);
 		pf_judge_sound(&context->sample.unwound, ret);
-		return;
-	}
-
-	const struct pf_region *bare = best && !pf_late_sample_has_chain(&context->sample)
-					       ? dropped_bare_caller(context, best)
-					       : NULL;
-
-	if (bare) {
-		pf_judge_unreadable(bare, ret);
 		return;
 	}
 
