@@ -54,6 +54,12 @@ static inline bool pf_query_is_of_chain(const struct pf_query *query)
 	return !query->observation->capture.dump_len;
 }
 
+/* CFA - RSP at the stop, if that anchor is the innermost. */
+static inline uint64_t pf_depth_below(const struct pf_query *query, const struct pf_anchor *anchor)
+{
+	return anchor->slot + PF_WORD - query->observation->capture.regs.value[PF_RSP];
+}
+
 /* A frame that returned during the skid, after all those below it had. See model/sites.h. */
 struct pf_lost {
 	pf_lanes lasts; /* that the skid got through them all, once it had left the leaf */

@@ -17,6 +17,9 @@ void pf_query_complete(const struct pf_model *model, struct pf_query *query);
 /* About the chance that a skid stops as this one did, if the anchor is the innermost. */
 float pf_typical_stop(const struct pf_model *model, const struct pf_query *query, int index);
 
+/* The same, by its support next to the best one's. */
+float pf_weight_as_innermost(const struct pf_model *model, const struct pf_query *query, int index);
+
 /* Returns the sum, which is up to a constant for the query; -INFINITY if the stack cannot be. */
 float pf_score(const struct pf_model *model, const struct pf_query *query,
 	       const struct pf_hypothesis *stack, struct pf_score *ret);

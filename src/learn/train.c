@@ -5,6 +5,7 @@
 #include "learn/gather.h"
 #include "learn/length.h"
 #include "learn/precedents.h"
+#include "model/score.h"
 #include "process/callers.h"
 #include "search/ask.h"
 #include "search/queries.h"
@@ -12,6 +13,8 @@
 
 /* Calls further from the leaf count for little, and each needs its function decoded. */
 #define MAX_FRAMES_COUNTED 4
+/* An anchor that weighs less as the innermost is not worth decoding its callees for. */
+#define LEAST_INNERMOST 1.5e-5F
 #define LEAST_PROBABILITY 0.02
 /* A sample that favours no stack only repeats the counts, and more so for the largest. */
 #define LEAST_BEST 0.6
@@ -103,16 +106,50 @@ static bool may_have_depth(struct pf_function *function, uint64_t depth)
 	return false;
 }
 
+static bool may_stop_under(const struct pf_model *model, const struct pf_call *call, uint64_t depth)
+{
+	const struct pf_reach *reach = call ? pf_link_reach(model->scope, call) : NULL;
+
+	for (size_t i = 0; reach && reach->open_share == 0 && i < reach->count; i++)
+		if (pf_function_summary(reach->items[i].function)->deepest == INT32_MAX ||
+		    may_have_depth(reach->items[i].function, depth))
+			return true;
+	return !reach || reach->open_share > 0;
+}
+
+/*
+ * A sibling's return address survives among a frame's locals, and fits the same parent. Its support
+ * is then as good as the live one's, and only the size of the frame below tells them apart.
+ */
+static const struct pf_anchor *find_innermost(const struct pf_model *model,
+					      const struct pf_query *query)
+{
+	const struct pf_anchors *anchors = &query->anchors;
+	const struct pf_anchor *likeliest = &anchors->items[anchors->best];
+	float most = LEAST_INNERMOST;
+
+	for (int i = 0; i < anchors->count; i++) {
+		const struct pf_anchor *anchor = &anchors->items[i];
+		float weight = pf_weight_as_innermost(model, query, i);
+
+		if (weight > most &&
+		    may_stop_under(model, anchor->to.call, pf_depth_below(query, anchor))) {
+			most = weight;
+			likeliest = anchor;
+		}
+	}
+	return likeliest;
+}
+
 /*
  * The innermost frame shows no function, but its call and its size may leave no doubt of it. A
  * function that is sure to be jumped to counts too, or its other callers would get its samples.
  */
 static void add_innermost(const struct pf_trainee *trainee, const struct pf_model *model,
-			  const struct pf_query *query)
+			  const struct pf_query *query, const struct pf_anchor *anchor)
 {
-	const struct pf_anchor *anchor = &query->anchors.items[query->anchors.best];
 	const struct pf_call *call = anchor->to.call;
-	uint64_t depth = anchor->slot + PF_WORD - query->observation->capture.regs.value[PF_RSP];
+	uint64_t depth = pf_depth_below(query, anchor);
 
 	if (!call || anchor->parent == PF_NO_ANCHOR ||
 	    anchor->support <= query->anchors.items[anchor->parent].support)
@@ -128,15 +165,16 @@ static void add_innermost(const struct pf_trainee *trainee, const struct pf_mode
 	}
 }
 
-/* The best chain of anchors was a real stack, whichever part of it the sampled instruction had. */
+/* The likeliest chain of anchors was a real stack, whichever part of it the sampled instruction
+ * had. */
 static void add_anchors(const struct pf_trainee *trainee, const struct pf_model *model,
 			const struct pf_query *query)
 {
 	const struct pf_anchors *anchors = &query->anchors;
-	const struct pf_anchor *anchor = &anchors->items[anchors->best];
+	const struct pf_anchor *anchor = find_innermost(model, query);
 
 	note_anchors(trainee, anchors);
-	add_innermost(trainee, model, query);
+	add_innermost(trainee, model, query, anchor);
 	for (size_t distance = 1; anchor->to.call && anchor->parent != PF_NO_ANCHOR; distance++) {
 		const struct pf_anchor *parent = &anchors->items[anchor->parent];
 
@@ -381,14 +419,19 @@ bool pf_infer_sample(const struct pf_asker *asker, struct pf_late_sample *sample
 	return ret->has_posterior;
 }
 
-/* Guesses may tell how often a call is made, but not that its function runs or that it can be made.
+/*
+ * Guesses may tell how often a call is made, but not that its function runs or where a pointer
+ * leads. So a lost call must name its callee, or have been counted as an anchor's.
  */
 static bool may_be_counted(const struct pf_model *model, enum pf_query_kind kind,
-			   const struct pf_call *call, struct pf_function *callee)
+			   const struct pf_call *call, struct pf_function *callee, bool is_lost)
 {
-	return pf_counts_activity(model->shown, call->function) > 0 &&
-	       (kind == PF_QUERY_RETURN || pf_counts_of_call(model->shown, call, callee) > 0 ||
-		pf_code_allows(model->scope, call, callee));
+	if (!(pf_counts_activity(model->shown, call->function) > 0))
+		return false;
+	if (kind == PF_QUERY_RETURN || pf_counts_of_call(model->counts, call, callee) > 0)
+		return true;
+	return is_lost ? pf_link_share(model->scope, call, callee) > 0
+		       : pf_code_allows(model->scope, call, callee);
 }
 
 void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_model *model,
@@ -412,7 +455,7 @@ void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_model *
 		struct pf_function *callee = query->leaf->function;
 
 		for (size_t at = 0; at <= lost && calls[at]; callee = calls[at++]->function)
-			if (may_be_counted(model, query->kind, calls[at], callee))
+			if (may_be_counted(model, query->kind, calls[at], callee, at < lost))
 				pf_counts_add_inferred(trainee->counts, calls[at], callee,
 						       posterior->classes[i].share);
 	}

@@ -14,7 +14,6 @@
 float pf_typical_stop(const struct pf_model *model, const struct pf_query *query, int index)
 {
 	float unknown = model->parameters->unknown_stop;
-	uint64_t cfa = query->anchors.items[index].slot + PF_WORD;
 
 	/* If the next call names its callees, no other function can have been skipped. */
 	if (query->kind == PF_QUERY_SKIPPED) {
@@ -25,24 +24,18 @@ float pf_typical_stop(const struct pf_model *model, const struct pf_query *query
 	}
 	if (!pf_query_reads_registers(query))
 		return query->kind == PF_QUERY_SKID_TO_IP ? unknown * unknown : 1;
-	return pf_unknown_ends(model,
-			       (int64_t)(cfa - query->observation->capture.regs.value[PF_RSP]));
+	return pf_unknown_ends(model, (int64_t)pf_depth_below(query, &query->anchors.items[index]));
 }
 
-static float typical_weight(const struct pf_model *model, const struct pf_query *query)
+float pf_weight_as_innermost(const struct pf_model *model, const struct pf_query *query, int index)
 {
-	const struct pf_anchors *anchors = &query->anchors;
-	float sum = 0;
+	const struct pf_anchor *anchor = &query->anchors.items[index];
+	float lead = pf_anchor_lead(&query->anchors, index);
 
-	for (int i = 0; i < anchors->count; i++) {
-		const struct pf_anchor *anchor = &anchors->items[i];
-		float lead = pf_anchor_lead(anchors, i);
-
-		if (anchor->may_be_innermost && lead > -MOST_LEAD &&
-		    (anchor->to.kind != PF_RETURN_TO_OPAQUE || pf_query_is_of_chain(query)))
-			sum += pf_exp(PF_MIN(lead, MOST_LEAD)) * pf_typical_stop(model, query, i);
-	}
-	return sum;
+	if (!anchor->may_be_innermost || !(lead > -MOST_LEAD) ||
+	    (anchor->to.kind == PF_RETURN_TO_OPAQUE && !pf_query_is_of_chain(query)))
+		return 0;
+	return pf_exp(PF_MIN(lead, MOST_LEAD)) * pf_typical_stop(model, query, index);
 }
 
 void pf_query_complete(const struct pf_model *model, struct pf_query *query)
@@ -51,7 +44,9 @@ void pf_query_complete(const struct pf_model *model, struct pf_query *query)
 
 	pf_slots_settle(model, query);
 	query->serial = ++model->workspace->last_serial;
-	query->typical = typical_weight(model, query);
+	query->typical = 0;
+	for (int i = 0; i < query->anchors.count; i++)
+		query->typical += pf_weight_as_innermost(model, query, i);
 	query->start = (struct pf_position){ .function = leaf->function };
 	if (query->kind != PF_QUERY_RETURN)
 		query->start = pf_position_at(leaf->function, leaf->vaddr);
