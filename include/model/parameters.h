@@ -83,8 +83,7 @@ struct pf_parameters {
 	float stale_new_call;
 	float root_gain;
 	float dead_end;
-	float no_cfi; /* that a pointer into an object's code, but no function, is a return address
-		       */
+	float no_cfi;	   /* that a pointer into code, after no call, is a return address */
 	float intact_gain; /* in a dump that was read late, a lost return address is still in its
 			      slot */
 	float overwritten_without_trace;
@@ -104,6 +103,7 @@ struct pf_parameters {
 
 	/* That the true stack is none of those proposed. */
 	float none_of_these;
+	float left_out; /* the part of their estimate that the stacks under the cut-offs weigh */
 	float calibration[PF_FEATURES_OF_BEST];
 };
 

@@ -15,6 +15,7 @@ struct pf_candidate {
 
 struct pf_candidates {
 	float total;
+	float left_out; /* about the most that the stacks weigh which were too light to list */
 	size_t count;
 	struct pf_candidate items[PF_MAX_CANDIDATES];
 };

@@ -23,7 +23,8 @@ static void rank_classes(const struct pf_model *model, const struct pf_query *qu
 			 struct pf_posterior *posterior)
 {
 	const struct pf_candidates *found = &posterior->candidates;
-	double sum = model->parameters->none_of_these * query->typical;
+	double sum = model->parameters->none_of_these * query->typical +
+		     model->parameters->left_out * found->left_out;
 	struct pf_class classes[PF_MAX_CANDIDATES];
 	size_t count = 0;
 
@@ -61,23 +62,31 @@ static bool is_clear(const struct pf_query *query, const struct pf_posterior *po
 	return posterior->count < 2 || best->share >= CLEAR;
 }
 
+/* The stacks that are left out are taken to fare as the others do. */
 static void add_registers(const struct pf_model *model, const struct pf_query *query,
 			  struct pf_candidates *found)
 {
 	size_t count = 0;
+	float before = 0;
+	float after = 0;
 
 	for (size_t i = 0; i < found->count; i++) {
 		struct pf_candidate *one = &found->items[count];
 
 		*one = found->items[i];
 		if (one->weight < LEAST_TRACED * found->total &&
-		    !pf_is_as_recorded(query, &one->stack))
+		    !pf_is_as_recorded(query, &one->stack)) {
+			found->left_out += one->weight;
 			continue;
+		}
+		before += one->weight;
 		one->weight =
 			pf_exp(pf_score_add_registers(model, query, &one->stack, &one->score));
+		after += one->weight;
 		count += isnormal(one->weight) != 0;
 	}
 	found->count = count;
+	found->left_out *= before > 0 ? after / before : 0;
 }
 
 void pf_posterior_sum_up(const struct pf_model *model, const struct pf_query *query,

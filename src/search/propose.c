@@ -83,27 +83,43 @@ static void add_candidate(struct search *s, struct pf_hypothesis stack)
 	set_least(s);
 }
 
+/* Whether that weight is worth a closer look. Many that are not may add up to much. */
+static bool matters(struct search *s, float most)
+{
+	if (most > s->least)
+		return true;
+	s->found->left_out += most;
+	return false;
+}
+
 static void try_stack(struct search *s, struct pf_hypothesis stack, float most)
 {
 	uint64_t slot;
 
-	if (most > s->least && most * pf_address_odds(s->model, s->query, &stack, &slot) > s->least)
+	if (matters(s, most * pf_address_odds(s->model, s->query, &stack, &slot)))
 		add_candidate(s, stack);
+}
+
+/* By name; or by a tail call through a pointer, which may lead anywhere. */
+static bool may_jump_to_child(const struct search *s, struct pf_function *function)
+{
+	const struct pf_call *call = s->anchor->to.call;
+
+	return pf_link_may_become(s->model->scope, function, s->child->to.call->function) ||
+	       (pf_function_summary(function)->has_tail_call &&
+		(!call || pf_link_reach(s->model->scope, call)->open_share > 0));
 }
 
 /* The part of the most that paths from this function can have, in the anchor's frame. */
 static float fitness_of(const struct search *s, struct pf_function *function)
 {
 	if (s->child)
-		return pf_link_may_become(s->model->scope, function, s->child->to.call->function)
-			       ? 1
-			       : MOST_STRAY * s->link;
+		return may_jump_to_child(s, function) ? 1 : MOST_STRAY * s->link;
 	if (!pf_query_reads_registers(s->query))
 		return 1;
 
 	const struct pf_summary *summary = pf_function_summary(function);
-	uint64_t depth =
-		s->anchor->slot + PF_WORD - s->query->observation->capture.regs.value[PF_RSP];
+	uint64_t depth = pf_depth_below(s->query, s->anchor);
 
 	return depth <= (uint64_t)summary->deepest || summary->has_tail_call ||
 			       !summary->decoded_size
@@ -143,7 +159,7 @@ static void try_function(struct search *s, struct pf_function *function)
 	if (!(most * factor > s->least))
 		return;
 	factor *= prior_in_frame(s, function);
-	if (!(most * factor > s->least))
+	if (!matters(s, most * factor))
 		return;
 
 	size_t count = pf_tree_edges(s->model, s->tree, function, s->least / (s->returned * factor),
@@ -279,7 +295,7 @@ void pf_propose(const struct pf_model *model, const struct pf_query *query, enum
 									 : PF_LEAST_CANDIDATE;
 	s.tree = NULL;
 	s.found = ret;
-	ret->total = 0;
+	ret->total = ret->left_out = 0;
 	ret->count = 0;
 	set_least(&s);
 	for (int i = 0; i < anchors->count; i++) {
