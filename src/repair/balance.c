@@ -8,7 +8,7 @@
 #define FIRST_STEP 0.02F
 #define STEP_GROWTH 1.2F
 #define LARGEST_STEP 0.1F
-#define LARGEST_PRICE 0.6F
+#define LARGEST_PRICE 0.9F
 #define MOST_HARM_PRICE 100.0F
 #define HARM_BUDGET 0.0025F /* of the inferred samples */
 #define HARM_GROWTH 1.2F
@@ -18,7 +18,7 @@
 /* Samples with equal probabilities must not all tip at one price. */
 #define TIE_SPREAD 0.05F
 /* No stack less likely than this, next to the best, is chosen for the sake of totals. */
-#define CLOSE_RATIO 0.15F
+#define CLOSE_RATIO 0.05F
 /* Harm counts for more where only a depth of recursion changes, which moves no share. */
 #define RECURSION_HARM 2.5F
 
