@@ -50,9 +50,11 @@ float pf_stop_fit(const struct pf_model *model, struct pf_frame_state state,
 		return fit * model->parameters->rbp_mismatch;
 	if (state.rbp <= 0 || !stop->has_rbp)
 		return fit;
-	/* RBP past the dump shows that the frame is so large, whatever its size may be. */
+	/* RBP past the dump shows that the frame is so large; and RSP, if that has a fixed size. */
 	if (stop->is_at_least)
-		return stop->rbp <= state.rbp && stop->rbp > -LARGEST_FRAME
+		return stop->rbp <= state.rbp && stop->rbp > -LARGEST_FRAME &&
+				       (is_variable ||
+					stop->depth - stop->rbp == state.depth - state.rbp)
 			       ? 1
 			       : fit * model->parameters->rbp_mismatch;
 	if (stop->rbp != state.rbp)

@@ -7,6 +7,7 @@
 #include "learn/gather.h"
 #include "learn/learner.h"
 #include "model/address.h"
+#include "model/frame_paths.h"
 #include "model/sites.h"
 #include "search/dump.h"
 #include "support.h"
@@ -174,6 +175,19 @@ START_TEST(registers_speak_for_the_stop_that_left_them)
 }
 END_TEST
 
+START_TEST(rbp_and_rsp_measure_a_frame_that_ends_past_the_dump)
+{
+	const struct pf_model model = { .parameters = &parameters };
+	const struct pf_frame_state state = { .depth = 12064, .rbp = 16 };
+	struct pf_stop stop = { .depth = 8200, .has_rbp = true, .is_at_least = true };
+
+	stop.rbp = stop.depth - (state.depth - state.rbp);
+	ck_assert_float_eq(pf_stop_fit(&model, state, &stop), 1);
+	stop.rbp -= 16;
+	ck_assert_float_eq(pf_stop_fit(&model, state, &stop), parameters.rbp_mismatch);
+}
+END_TEST
+
 START_TEST(data_address_places_the_frame)
 {
 	observe("leaf_ret", "add_rsp");
@@ -286,6 +300,7 @@ int main(void)
 	tcase_add_test(tcase, path_is_as_likely_as_a_skid_of_its_length);
 	tcase_add_test(tcase, slot_that_leads_nowhere_is_stale);
 	tcase_add_test(tcase, registers_speak_for_the_stop_that_left_them);
+	tcase_add_test(tcase, rbp_and_rsp_measure_a_frame_that_ends_past_the_dump);
 	tcase_add_test(tcase, data_address_places_the_frame);
 	tcase_add_test(tcase, branch_target_names_the_caller);
 	tcase_add_loop_test(tcase, stack_scores_the_same_under_every_cut_off, 1, 24);
