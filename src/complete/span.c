@@ -174,6 +174,15 @@ static void lead_on(struct pf_span_search *s, const struct place *from, const st
 	}
 }
 
+/* A root makes its call once, so its callee has one place, however near another root is. */
+static bool misses_root(const struct pf_span_search *s, const struct place *callee)
+{
+	uint64_t seen = pf_slot_index_only_place(s->start->slots, s->start->life, callee->function,
+						 callee->slot - ROOTS_APART);
+
+	return callee->slot + ROOTS_APART < s->root_slot || (seen && seen != callee->slot);
+}
+
 static void add_step(struct pf_span_search *s, struct place *from, struct pf_origin origin,
 		     double factor, const struct pf_way *seen)
 {
@@ -185,7 +194,7 @@ static void add_step(struct pf_span_search *s, struct place *from, struct pf_ori
 			       .is_root = origin.is_root };
 	if (!step->is_root)
 		lead_on(s, from, seen, step);
-	else if (s->root_slot && from->is_exact && from->slot + ROOTS_APART < s->root_slot)
+	else if (s->root_slot && from->is_exact && misses_root(s, from))
 		step->weight = 0;
 }
 
