@@ -410,7 +410,7 @@ interface_tests = \
 	tests/cli/selftest-simulated.sh \
 	tests/cli/shares.sh \
 	tests/cli/top.sh \
-	tests/cli/siblings.sh tests/cli/unseen.sh \
+	tests/cli/rivals.sh tests/cli/siblings.sh tests/cli/unseen.sh \
 	tests/cli/challenge.sh \
 	tests/cli/shortage.sh \
 	tests/cli/usage.sh \
