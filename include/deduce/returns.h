@@ -28,10 +28,10 @@ bool pf_return_from_word(const struct pf_space *space, uint64_t word, struct pf_
 uint64_t pf_next_return(const struct pf_space *space, const struct pf_capture *capture,
 			uint64_t offset, struct pf_return *ret);
 
-/* For code without functions: where the bytes before the address lead, if they are a direct call.
- */
-size_t pf_callees_by_bytes(const struct pf_scope *scope, const struct pf_return *to,
-			   struct pf_destination ret[PF_MAX_DESTINATIONS]);
+/* Both are for opaque code. A word that is known to follow no call is mostly a pointer to data. */
+bool pf_follows_no_call(const struct pf_return *to);
+bool pf_follows_call_of(const struct pf_scope *scope, const struct pf_return *to,
+			const struct pf_function *callee);
 
 /* Where the call returns to in this address space, or 0. */
 uint64_t pf_return_address_of(const struct pf_space *space, const struct pf_call *call);

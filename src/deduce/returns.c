@@ -4,6 +4,9 @@
 #include "code/shapes.h"
 #include "unwind/roots.h"
 
+#define SHORTEST_CALL 2
+#define LONGEST_CALL 7 /* without its prefixes */
+
 /* A return address that the kernel, makecontext() or Go's runtime has put there. */
 static bool is_start(const struct pf_region *region, const struct pf_point *point, uint64_t word)
 {
@@ -67,17 +70,38 @@ static bool is_direct_call(const struct pf_point *point, const struct pf_functio
 	       point->function->object == callee->object;
 }
 
-size_t pf_callees_by_bytes(const struct pf_scope *scope, const struct pf_return *to,
-			   struct pf_destination ret[PF_MAX_DESTINATIONS])
+/* By the bytes alone, for code that has no functions. Its object must be there. */
+static bool find_call_before(const struct pf_return *to, struct pf_insn *ret)
 {
-	struct pf_object *object = to->region->object;
-	struct pf_insn insn;
+	uint64_t vaddr = to->address - to->region->bias;
 
-	if (!object ||
-	    !pf_insn_at(object, to->address - to->region->bias - PF_DIRECT_CALL_LEN, &insn) ||
-	    insn.transfer != PF_TRANSFER_CALL || insn.len != PF_DIRECT_CALL_LEN)
-		return 0;
-	return pf_link_destinations(scope, object, insn.target, true, ret);
+	for (uint8_t len = LONGEST_CALL; len >= SHORTEST_CALL; len--)
+		if (pf_insn_at(to->region->object, vaddr - len, ret) && ret->len == len &&
+		    ret->transfer == PF_TRANSFER_CALL)
+			return true;
+	return false;
+}
+
+bool pf_follows_no_call(const struct pf_return *to)
+{
+	struct pf_insn call;
+
+	return to->region->object && !find_call_before(to, &call);
+}
+
+bool pf_follows_call_of(const struct pf_scope *scope, const struct pf_return *to,
+			const struct pf_function *callee)
+{
+	struct pf_destination places[PF_MAX_DESTINATIONS];
+	struct pf_insn call;
+	size_t count =
+		to->region->object && find_call_before(to, &call)
+			? pf_link_destinations(scope, to->region->object, call.target, true, places)
+			: 0;
+
+	while (count && places[count - 1].function != callee)
+		count--;
+	return count;
 }
 
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,

@@ -100,13 +100,9 @@ float pf_prior_of_return(const struct pf_model *model, enum pf_query_kind kind,
 		return pf_prior_of_call(model, kind, to->call, callee);
 	if (to->kind == PF_RETURN_UNREAD)
 		return 1;
-
-	struct pf_destination named[PF_MAX_DESTINATIONS];
-
 	/* Its calls are not counted, so nothing says that another caller is likelier. */
-	for (size_t i = pf_callees_by_bytes(model->scope, to, named); i-- > 0;)
-		if (named[i].function == callee)
-			return 1;
+	if (pf_follows_call_of(model->scope, to, callee))
+		return 1;
 	return model->parameters->opaque_caller * chance_as_target(model, kind, callee) /
 	       model->parameters->new_target;
 }

@@ -59,18 +59,6 @@ static void identify(struct pf_anchor *items, int index)
 		anchor->id = pf_hash_mix(items[anchor->parent].id, anchor->id);
 }
 
-/* A word that points into an object's code, but follows no call, is mostly a pointer to data. */
-static float odds_if_unmeasured(const struct pf_model *model, const struct pf_return *to)
-{
-	struct pf_destination named[PF_MAX_DESTINATIONS];
-
-	if (to->kind == PF_RETURN_TO_START)
-		return 1 / model->parameters->stale;
-	return to->region->object && !pf_callees_by_bytes(model->scope, to, named)
-		       ? model->parameters->no_cfi
-		       : 1;
-}
-
 void pf_slots_weigh(const struct pf_model *model, struct pf_query *query, int index)
 {
 	const struct pf_parameters *parameters = model->parameters;
@@ -81,7 +69,12 @@ void pf_slots_weigh(const struct pf_model *model, struct pf_query *query, int in
 	identify(anchors->items, index);
 	if (!anchor->to.call) {
 		/* Its frame cannot be measured, so it may link up with anything above. */
-		anchor->support = above + pf_log(odds_if_unmeasured(model, &anchor->to));
+		if (anchor->to.kind == PF_RETURN_TO_START)
+			anchor->support = above - pf_log(parameters->stale);
+		else
+			anchor->support =
+				above +
+				(pf_follows_no_call(&anchor->to) ? pf_log(parameters->no_cfi) : 0);
 		return;
 	}
 	if (anchor->parent != PF_NO_ANCHOR) {

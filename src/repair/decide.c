@@ -103,7 +103,8 @@ static const struct pf_region *unreadable_anywhere(const struct pf_policy *polic
 		struct pf_return found;
 
 		if (pf_return_from_word(space, recorded->frames[1].pc, &found) &&
-		    found.kind == PF_RETURN_TO_OPAQUE && !context->answer.query.has_returned)
+		    found.kind == PF_RETURN_TO_OPAQUE && !pf_follows_no_call(&found) &&
+		    !context->answer.query.has_returned)
 			return found.region;
 	}
 	return missing_file(policy, context);
