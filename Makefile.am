@@ -80,6 +80,7 @@ libpebsfixup_a_SOURCES += \
 	src/model/fitted.c \
 	include/model/path_sums.h src/model/path_sums.c \
 	include/model/history.h src/model/history.c \
+	include/model/innermost.h src/model/innermost.c \
 	include/model/model.h src/model/model.c \
 	include/model/frame_paths.h src/model/frame_paths.c \
 	include/model/parameters.h \

@@ -103,6 +103,9 @@ static inline bool pf_insn_starts_at(const struct pf_summary *summary, uint64_t 
 /* How many instructions start at `from` or later, but before `to`. Both are offsets. */
 uint32_t pf_insns_between(const struct pf_summary *summary, uint64_t from, uint64_t to);
 
+/* Whether its frame has that size at some instruction. */
+bool pf_may_have_depth(struct pf_function *function, uint64_t depth);
+
 /* Before the instruction that holds vaddr; NULL if the function does not decode that far. */
 const struct pf_frame_state *pf_state_at(struct pf_function *function, uint64_t vaddr);
 

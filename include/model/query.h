@@ -54,6 +54,12 @@ static inline bool pf_query_is_of_chain(const struct pf_query *query)
 	return !query->observation->capture.dump_len;
 }
 
+/* Where the stop's instruction is known or plays no part, its registers say nothing more. */
+static inline bool pf_query_reads_registers(const struct pf_query *query)
+{
+	return query->kind == PF_QUERY_SKID || query->kind == PF_QUERY_RETURN;
+}
+
 /* CFA - RSP at the stop, if that anchor is the innermost. */
 static inline uint64_t pf_depth_below(const struct pf_query *query, const struct pf_anchor *anchor)
 {

@@ -14,12 +14,6 @@ struct pf_score {
 /* Once its anchors have been weighed. The query does not change after this. */
 void pf_query_complete(const struct pf_model *model, struct pf_query *query);
 
-/* About the chance that a skid stops as this one did, if the anchor is the innermost. */
-float pf_typical_stop(const struct pf_model *model, const struct pf_query *query, int index);
-
-/* The same, by its support next to the best one's. */
-float pf_weight_as_innermost(const struct pf_model *model, const struct pf_query *query, int index);
-
 /* Returns the sum, which is up to a constant for the query; -INFINITY if the stack cannot be. */
 float pf_score(const struct pf_model *model, const struct pf_query *query,
 	       const struct pf_hypothesis *stack, struct pf_score *ret);
@@ -29,11 +23,5 @@ float pf_score_without_registers(const struct pf_model *model, const struct pf_q
 				 const struct pf_hypothesis *stack, struct pf_score *ret);
 float pf_score_add_registers(const struct pf_model *model, const struct pf_query *query,
 			     const struct pf_hypothesis *stack, struct pf_score *score);
-
-/* Where the stop's instruction is known or plays no part, its registers say nothing more. */
-static inline bool pf_query_reads_registers(const struct pf_query *query)
-{
-	return query->kind == PF_QUERY_SKID || query->kind == PF_QUERY_RETURN;
-}
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef PF_SEARCH_CALLERS_H
 #define PF_SEARCH_CALLERS_H
 
+#include "model/model.h"
 #include "model/query.h"
 
 #define PF_MAX_CALLERS (PF_MAX_LOST + PF_MAX_ANCHORS)
@@ -21,7 +22,8 @@ void pf_callers_of(const struct pf_query *query, const struct pf_hypothesis *sta
 		   struct pf_callers *ret);
 
 /* The likeliest callers at the interrupt. */
-void pf_callers_of_capture(const struct pf_query *query, struct pf_callers *ret);
+void pf_callers_of_capture(const struct pf_model *model, const struct pf_query *query,
+			   struct pf_callers *ret);
 
 /* Those that a reader shows, up to the first without CFI, past which it only guesses. */
 void pf_callers_as_recorded(const struct pf_query *query, struct pf_callers *ret);

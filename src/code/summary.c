@@ -194,6 +194,16 @@ uint32_t pf_insns_between(const struct pf_summary *summary, uint64_t from, uint6
 	return count;
 }
 
+bool pf_may_have_depth(struct pf_function *function, uint64_t depth)
+{
+	const struct pf_summary *summary = pf_function_summary(function);
+
+	for (uint32_t i = 0; i < summary->change_count; i++)
+		if ((uint64_t)summary->changes[i].state.depth == depth)
+			return true;
+	return false;
+}
+
 const struct pf_frame_state *pf_state_at(struct pf_function *function, uint64_t vaddr)
 {
 	const struct pf_summary *summary = pf_function_summary(function);

@@ -5,7 +5,7 @@
 #include "learn/gather.h"
 #include "learn/length.h"
 #include "learn/precedents.h"
-#include "model/score.h"
+#include "model/innermost.h"
 #include "process/callers.h"
 #include "search/ask.h"
 #include "search/queries.h"
@@ -13,13 +13,11 @@
 
 /* Calls further from the leaf count for little, and each needs its function decoded. */
 #define MAX_FRAMES_COUNTED 4
-/* An anchor that weighs less as the innermost is not worth decoding its callees for. */
-#define LEAST_INNERMOST 1.5e-5F
 #define LEAST_PROBABILITY 0.02
 /* A sample that favours no stack only repeats the counts, and more so for the largest. */
 #define LEAST_BEST 0.6
-/* Below this part of a typical weight, the true stack was probably not found. */
-#define LEAST_EXPLAINED 0.001F
+/* Below this part of a typical weight, the true stack was probably not found. Long skids go too. */
+#define LEAST_EXPLAINED 0.0005F
 
 /* What a call counts for, so many frames from the leaf. */
 static float weight_at(const struct pf_model *model, size_t distance)
@@ -96,51 +94,6 @@ static void note_anchors(const struct pf_trainee *trainee, const struct pf_ancho
 		note_touched(trainee, anchors->items[i].to.region);
 }
 
-static bool may_have_depth(struct pf_function *function, uint64_t depth)
-{
-	const struct pf_summary *summary = pf_function_summary(function);
-
-	for (uint32_t i = 0; i < summary->change_count; i++)
-		if ((uint64_t)summary->changes[i].state.depth == depth)
-			return true;
-	return false;
-}
-
-static bool may_stop_under(const struct pf_model *model, const struct pf_call *call, uint64_t depth)
-{
-	const struct pf_reach *reach = call ? pf_link_reach(model->scope, call) : NULL;
-
-	for (size_t i = 0; reach && reach->open_share == 0 && i < reach->count; i++)
-		if (pf_function_summary(reach->items[i].function)->deepest == INT32_MAX ||
-		    may_have_depth(reach->items[i].function, depth))
-			return true;
-	return !reach || reach->open_share > 0;
-}
-
-/*
- * A sibling's return address survives among a frame's locals, and fits the same parent. Its support
- * is then as good as the live one's, and only the size of the frame below tells them apart.
- */
-static const struct pf_anchor *find_innermost(const struct pf_model *model,
-					      const struct pf_query *query)
-{
-	const struct pf_anchors *anchors = &query->anchors;
-	const struct pf_anchor *likeliest = &anchors->items[anchors->best];
-	float most = LEAST_INNERMOST;
-
-	for (int i = 0; i < anchors->count; i++) {
-		const struct pf_anchor *anchor = &anchors->items[i];
-		float weight = pf_weight_as_innermost(model, query, i);
-
-		if (weight > most &&
-		    may_stop_under(model, anchor->to.call, pf_depth_below(query, anchor))) {
-			most = weight;
-			likeliest = anchor;
-		}
-	}
-	return likeliest;
-}
-
 /*
  * The innermost frame shows no function, but its call and its size may leave no doubt of it. A
  * function that is sure to be jumped to counts too, or its other callers would get its samples.
@@ -160,7 +113,8 @@ static void add_innermost(const struct pf_trainee *trainee, const struct pf_mode
 	for (size_t i = 0; reach->open_share == 0 && i < reach->count; i++) {
 		struct pf_function *callee = reach->items[i].function;
 
-		if (reach->items[i].share == 1 && !callee->is_stub && may_have_depth(callee, depth))
+		if (reach->items[i].share == 1 && !callee->is_stub &&
+		    pf_may_have_depth(callee, depth))
 			pf_counts_add_seen(trainee->counts, call, callee, weight_at(model, 1));
 	}
 }
@@ -171,7 +125,7 @@ static void add_anchors(const struct pf_trainee *trainee, const struct pf_model 
 			const struct pf_query *query)
 {
 	const struct pf_anchors *anchors = &query->anchors;
-	const struct pf_anchor *anchor = find_innermost(model, query);
+	const struct pf_anchor *anchor = &anchors->items[pf_likeliest_innermost(model, query)];
 
 	note_anchors(trainee, anchors);
 	add_innermost(trainee, model, query, anchor);

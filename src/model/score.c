@@ -4,39 +4,10 @@
 #include "base/maths.h"
 #include "model/address.h"
 #include "model/calls.h"
+#include "model/innermost.h"
 #include "model/paths.h"
 #include "model/slots.h"
 #include "model/workspace.h"
-
-/* An anchor whose support is further from the best one's adds nothing to a typical weight. */
-#define MOST_LEAD 12.0F
-
-float pf_typical_stop(const struct pf_model *model, const struct pf_query *query, int index)
-{
-	float unknown = model->parameters->unknown_stop;
-
-	/* If the next call names its callees, no other function can have been skipped. */
-	if (query->kind == PF_QUERY_SKIPPED) {
-		const struct pf_call *next =
-			query->anchors.items[query->anchors.items[index].parent].to.call;
-
-		return next ? pf_link_reach(model->scope, next)->open_share : 1;
-	}
-	if (!pf_query_reads_registers(query))
-		return query->kind == PF_QUERY_SKID_TO_IP ? unknown * unknown : 1;
-	return pf_unknown_ends(model, (int64_t)pf_depth_below(query, &query->anchors.items[index]));
-}
-
-float pf_weight_as_innermost(const struct pf_model *model, const struct pf_query *query, int index)
-{
-	const struct pf_anchor *anchor = &query->anchors.items[index];
-	float lead = pf_anchor_lead(&query->anchors, index);
-
-	if (!anchor->may_be_innermost || !(lead > -MOST_LEAD) ||
-	    (anchor->to.kind == PF_RETURN_TO_OPAQUE && !pf_query_is_of_chain(query)))
-		return 0;
-	return pf_exp(PF_MIN(lead, MOST_LEAD)) * pf_typical_stop(model, query, index);
-}
 
 void pf_query_complete(const struct pf_model *model, struct pf_query *query)
 {

@@ -210,7 +210,7 @@ struct pf_error *pf_review_sample(const struct pf_policy *policy, const struct p
 	if (err || !choices.count || context->sample.lateness->regime < PF_REGIME_LONG_SKID ||
 	    pf_late_sample_has_chain(&context->sample))
 		return err;
-	pf_callers_of_capture(&context->answer.query, &captured);
+	pf_callers_of_capture(&context->model, &context->answer.query, &captured);
 	pf_callers_of(&context->answer.query, &drawn_by_lot(&choices)->likeliest->stack, &repaired);
 	err = pf_audit_add(policy->shares, event, &captured, &repaired);
 	return err ? err

@@ -1,6 +1,7 @@
 #include "search/callers.h"
 
 #include "base/array.h"
+#include "model/innermost.h"
 
 static void add_anchors(const struct pf_anchors *anchors, int first, struct pf_callers *callers)
 {
@@ -30,11 +31,12 @@ void pf_callers_of(const struct pf_query *query, const struct pf_hypothesis *sta
 	add_anchors(&query->anchors, stack->anchor, ret);
 }
 
-void pf_callers_of_capture(const struct pf_query *query, struct pf_callers *ret)
+void pf_callers_of_capture(const struct pf_model *model, const struct pf_query *query,
+			   struct pf_callers *ret)
 {
 	const struct pf_anchors *anchors = &query->anchors;
 	uint64_t recorded_slot = pf_recorded_slot(&query->recorded, 0);
-	int first = anchors->best;
+	int first = pf_likeliest_innermost(model, query);
 	int at = first;
 
 	while (at != PF_NO_ANCHOR && anchors->items[at].slot != recorded_slot)

@@ -10,6 +10,7 @@
 #include "model/address.h"
 #include "model/branches.h"
 #include "model/calls.h"
+#include "model/innermost.h"
 #include "model/paths.h"
 #include "search/caller_tree.h"
 

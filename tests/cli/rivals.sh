@@ -3,10 +3,10 @@
 # shellcheck source=tests/cli/simulation.sh
 . "${top_srcdir:?run this through make check}/tests/cli/simulation.sh"
 
-# try MACRO FILTER: for one of the programs in rivals.c.
+# try MACRO FILTER [SAMPLES]: for one of the programs in rivals.c.
 try() {
 	build "$1" rivals.c "-D$1"
-	step_through --own-code --gap 30 --samples 2000 -o "$1.ibs,ibs,address" -- "./$1"
+	step_through --own-code --gap 30 --samples "${3-2000}" -o "$1.ibs,ibs,address" -- "./$1"
 	repair "$1.ibs"
 	expect_score "$1.ibs" "$2"
 }
@@ -19,7 +19,7 @@ expect_sure_ones_right() {
 	expect_json '.sure >= 100 and .wrong <= 0.02 * .sure' sure
 }
 
-try STALE_SIBLING '.after.children_error <= 2'
+try STALE_SIBLING '.after.children_error <= 1.5' 5000
 try TWINS '.after.harmed <= 0.5'
 try TAIL_POINTER '.after.children_error <= 2'
 expect_sure_ones_right TAIL_POINTER
