@@ -25,8 +25,12 @@ void pf_callers_of(const struct pf_query *query, const struct pf_hypothesis *sta
 void pf_callers_of_capture(const struct pf_model *model, const struct pf_query *query,
 			   struct pf_callers *ret);
 
-/* Those that a reader shows, up to the first without CFI, past which it only guesses. */
-void pf_callers_as_recorded(const struct pf_query *query, struct pf_callers *ret);
+/*
+ * Those that a reader shows, up to the first without CFI, past which it only guesses. A function is
+ * left out if it has no sample, and no call names it.
+ */
+void pf_callers_as_recorded(const struct pf_model *model, const struct pf_query *query,
+			    struct pf_callers *ret);
 
 bool pf_callers_include(const struct pf_callers *callers, const struct pf_function *function);
 

@@ -51,13 +51,29 @@ void pf_callers_of_capture(const struct pf_model *model, const struct pf_query *
 	add_anchors(anchors, first, ret);
 }
 
-void pf_callers_as_recorded(const struct pf_query *query, struct pf_callers *ret)
+/* Any stale return address fits under a call through a pointer. */
+static bool may_never_have_run(const struct pf_model *model, const struct pf_query *query,
+			       size_t index)
+{
+	const struct pf_backtrace *recorded = query->recorded.backtrace;
+	struct pf_function *function = recorded->frames[index].point->function;
+
+	return !pf_counts_totals(model->shown, function)->hit_count &&
+	       index + 1 < recorded->count &&
+	       pf_fit_of_return(model->scope, query->observation->space,
+				recorded->frames[index + 1].pc, function) == PF_FIT_POSSIBLE;
+}
+
+void pf_callers_as_recorded(const struct pf_model *model, const struct pf_query *query,
+			    struct pf_callers *ret)
 {
 	const struct pf_backtrace *recorded = query->recorded.backtrace;
 
 	ret->lost = ret->count = ret->last_slot = 0;
 	for (size_t i = 1; i < PF_MIN(recorded->count, PF_MAX_CALLERS) && recorded->frames[i].point;
 	     i++) {
+		if (may_never_have_run(model, query, i))
+			continue;
 		ret->items[ret->count].function = recorded->frames[i].point->function;
 		ret->items[ret->count++].pc = recorded->frames[i].pc;
 	}
