@@ -162,6 +162,7 @@ libpebsfixup_a_SOURCES += \
 	include/perfdata/input.h src/perfdata/input.c \
 	include/perfdata/packer.h src/perfdata/packer.c \
 	include/perfdata/preamble.h src/perfdata/preamble.c \
+	include/perfdata/precopy.h src/perfdata/precopy.c \
 	include/perfdata/reader.h src/perfdata/reader.c \
 	include/perfdata/record.h \
 	include/perfdata/sample.h src/perfdata/sample.c \

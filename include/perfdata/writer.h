@@ -43,8 +43,8 @@ struct pf_error *pf_writer_open(struct pf_input *input, const struct pf_writer_o
 /* Unless it was finished, the output vanishes. */
 void pf_writer_destroy(struct pf_writer *writer);
 
-/* A hint, by which it reserves the space. */
-void pf_writer_expect_same_layout(struct pf_writer *writer);
+/* A hint. It reserves the space, and may copy the input on a thread until the first block comes. */
+void pf_writer_expect_same_layout(struct pf_writer *writer, bool may_use_thread);
 
 /* Writes what goes ahead of the records. */
 struct pf_error *pf_writer_begin(struct pf_writer *writer);

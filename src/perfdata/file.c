@@ -93,7 +93,7 @@ struct pf_error *pf_file_copy(const struct pf_file *from, const struct pf_file *
 	return !err && offset < end && end != PF_TO_THE_END ? pf_file_shrank(from, offset) : err;
 }
 
-/* ext4 otherwise books every block as it is written. Others would lose compression. */
+/* ext4 otherwise books every block as it is written. Others would lose sharing or compression. */
 uint64_t pf_file_reserve(const struct pf_file *file, uint64_t size)
 {
 	struct statfs fs;

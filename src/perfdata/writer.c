@@ -8,12 +8,14 @@
 #include "perfdata/original.h"
 #include "perfdata/output.h"
 #include "perfdata/preamble.h"
+#include "perfdata/precopy.h"
 #include "perfdata/trailer.h"
 
 struct pf_writer {
 	struct pf_input *input;
 	struct pf_writer_options options;
 	struct pf_output output;
+	struct pf_precopy precopy;
 	uint64_t reserved; /* the size that the file was given in advance */
 	bool is_pipe_format;
 	struct pf_appender first; /* its file is the output's */
@@ -59,19 +61,22 @@ void pf_writer_destroy(struct pf_writer *writer)
 {
 	if (!writer)
 		return;
+	pf_precopy_stop(&writer->precopy);
 	pf_file_close(&writer->later.file);
 	pf_output_deinit(&writer->output);
 	free(writer->moves);
 	free(writer);
 }
 
-void pf_writer_expect_same_layout(struct pf_writer *writer)
+void pf_writer_expect_same_layout(struct pf_writer *writer, bool may_use_thread)
 {
 	const struct pf_input *input = writer->input;
 
-	if (input->file.seekable && writer->first.file.seekable)
-		writer->reserved =
-			pf_file_reserve(&writer->first.file, (uint64_t)input->file_stat.st_size);
+	if (!input->file.seekable || !writer->first.file.seekable)
+		return;
+	writer->reserved = pf_file_reserve(&writer->first.file, (uint64_t)input->file_stat.st_size);
+	if (may_use_thread)
+		pf_precopy_start(&writer->precopy, input->file.fd, writer->first.file.fd);
 }
 
 static struct pf_error *set_compression_feature(struct pf_writer *writer, bool compressed)
@@ -149,12 +154,28 @@ static struct pf_error *take_note(struct pf_writer *writer, const struct pf_bloc
 	return NULL;
 }
 
+/* For a block whose bytes, as they were read, are in place already. */
+static struct pf_error *patch(struct pf_appender *appender, const struct pf_block *block)
+{
+	struct pf_error *err = NULL;
+
+	for (size_t i = 0; !err && i < block->count; i++) {
+		const struct pf_record *record = &block->records[i];
+
+		if (record->changed)
+			err = pf_file_write(&appender->file, record->offset, record->bytes,
+					    record->size);
+	}
+	return err;
+}
+
 struct pf_error *pf_writer_put(struct pf_writer *writer, const struct pf_block *block,
 			       const struct pf_compression_feature *feature)
 {
 	if (!block->count)
 		return NULL;
 
+	uint64_t copied = pf_precopy_stop(&writer->precopy);
 	struct pf_error *err = go_to_part(writer, block->part);
 	struct pf_appender *appender = writer->part ? &writer->later : &writer->first;
 	const struct pf_record *last = &block->records[block->count - 1];
@@ -172,7 +193,10 @@ struct pf_error *pf_writer_put(struct pf_writer *writer, const struct pf_block *
 	/* Text is no part of a recording. It stays only where the output is the input. */
 	if (last->type == PF_RECORD_TEXT && (writer->samples_changed || writer->layout_changed))
 		len -= last->size;
-	return pf_appender_write(appender, block->out, len);
+	if (writer->layout_changed || block->part || appender->offset + len > copied)
+		return pf_appender_write(appender, block->out, len);
+	appender->offset += len;
+	return patch(appender, block);
 }
 
 static struct pf_error *write_trailer(struct pf_writer *writer)
@@ -215,11 +239,13 @@ struct pf_error *pf_writer_finish(struct pf_writer *writer, struct pf_written *r
 	}
 
 	struct pf_appender *appender = &writer->first;
+	uint64_t copied = pf_precopy_stop(&writer->precopy);
+	uint64_t size = PF_MAX(copied, writer->reserved);
 	struct pf_error *err = go_to_part(writer, writer->input->part_count);
 
 	if (!err && !writer->is_pipe_format)
 		err = write_trailer(writer);
-	if (!err && writer->reserved > appender->offset &&
+	if (!err && size > appender->offset &&
 	    ftruncate(appender->file.fd, (off_t)appender->offset) != 0)
 		err = pf_error_os(errno, appender->file.path, "cannot write");
 	*ret = writer->written;

@@ -88,7 +88,7 @@ static struct pf_error *open_output(struct run *run)
 	struct pf_error *err = pf_writer_open(run->session.input, &writer_options, &run->writer);
 
 	if (!err && expects_same_layout(&run->session))
-		pf_writer_expect_same_layout(run->writer);
+		pf_writer_expect_same_layout(run->writer, options->jobs > 1);
 	for (unsigned job = 0; !err && job < options->jobs; job++)
 		err = pf_packer_create(options->compression, &run->packers[job]);
 	return err;
