@@ -43,6 +43,10 @@ size_t pf_link_destinations(const struct pf_scope *scope, struct pf_object *obje
 			    struct pf_target target, bool skip_stubs,
 			    struct pf_destination ret[PF_MAX_DESTINATIONS]);
 
+/* Whether the function is among those places, stubs aside. */
+bool pf_link_lands_in(const struct pf_scope *scope, struct pf_object *object,
+		      struct pf_target target, const struct pf_function *function);
+
 struct pf_reached {
 	struct pf_function *function;
 	float share; /* 1 for the callee itself; less for each choice on the way */

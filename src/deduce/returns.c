@@ -92,16 +92,10 @@ bool pf_follows_no_call(const struct pf_return *to)
 bool pf_follows_call_of(const struct pf_scope *scope, const struct pf_return *to,
 			const struct pf_function *callee)
 {
-	struct pf_destination places[PF_MAX_DESTINATIONS];
 	struct pf_insn call;
-	size_t count =
-		to->region->object && find_call_before(to, &call)
-			? pf_link_destinations(scope, to->region->object, call.target, true, places)
-			: 0;
 
-	while (count && places[count - 1].function != callee)
-		count--;
-	return count;
+	return to->region->object && find_call_before(to, &call) &&
+	       pf_link_lands_in(scope, to->region->object, call.target, callee);
 }
 
 enum pf_fit pf_fit_of_return(const struct pf_scope *scope, const struct pf_space *space,

@@ -191,7 +191,6 @@ static int first_break(const struct pf_anchor *items, int index)
 static void allow_for_break(const struct pf_model *model, struct pf_query *query)
 {
 	struct pf_anchor *items = query->anchors.items;
-	uint64_t sp = query->observation->capture.regs.value[PF_RSP];
 	int best = query->anchors.best;
 	int last = first_break(items, best);
 
@@ -204,7 +203,8 @@ static void allow_for_break(const struct pf_model *model, struct pf_query *query
 	for (int i = best + 1; i <= items[last].parent; i++)
 		if (items[i].to.call && items[i].support >= above &&
 		    first_break(items, i) != last &&
-		    pf_may_make_frame(model, query, items[i].to.call, items[i].slot + PF_WORD - sp))
+		    pf_may_make_frame(model, query, items[i].to.call,
+				      pf_depth_below(query, &items[i])))
 			items[i].support = PF_MAX(items[i].support, raised);
 }
 

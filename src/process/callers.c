@@ -215,18 +215,13 @@ void pf_add_calls_naming(const struct pf_scope *scope, const struct pf_function 
 			 struct pf_function *caller, struct pf_calls *calls)
 {
 	const struct pf_summary *summary = pf_function_summary(caller);
-	struct pf_destination destinations[PF_MAX_DESTINATIONS];
 
 	for (uint32_t at = 0; at < summary->call_count; at++) {
 		const struct pf_call *call = &summary->calls[at];
-		size_t count = caller->object == callee->object
-				       ? 0
-				       : pf_link_destinations(scope, caller->object, call->target,
-							      true, destinations);
 
-		while (count && destinations[count - 1].function != callee)
-			count--;
-		if (count || pf_call_is_to(call, callee))
+		if (pf_call_is_to(call, callee) ||
+		    (caller->object != callee->object &&
+		     pf_link_lands_in(scope, caller->object, call->target, callee)))
 			add_call(calls, call);
 	}
 }

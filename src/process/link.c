@@ -114,6 +114,17 @@ size_t pf_link_destinations(const struct pf_scope *scope, struct pf_object *obje
 	return 1;
 }
 
+bool pf_link_lands_in(const struct pf_scope *scope, struct pf_object *object,
+		      struct pf_target target, const struct pf_function *function)
+{
+	struct pf_destination places[PF_MAX_DESTINATIONS];
+
+	for (size_t i = pf_link_destinations(scope, object, target, true, places); i-- > 0;)
+		if (places[i].function == function)
+			return true;
+	return false;
+}
+
 struct reach_draft {
 	struct pf_reach *reach;
 	uint8_t jumps[PF_MAX_REACH]; /* on the way to each item */
