@@ -26,11 +26,11 @@ void pf_callers_of_capture(const struct pf_model *model, const struct pf_query *
 			   struct pf_callers *ret);
 
 /*
- * Those that a reader shows, up to the first without CFI, past which it only guesses. A function is
+ * For the audit: the recorded ones up to the first without CFI, past which readers guess. One is
  * left out if it has no sample, and no call names it.
  */
-void pf_callers_as_recorded(const struct pf_model *model, const struct pf_query *query,
-			    struct pf_callers *ret);
+void pf_callers_to_keep(const struct pf_model *model, const struct pf_query *query,
+			struct pf_callers *ret);
 
 bool pf_callers_include(const struct pf_callers *callers, const struct pf_function *function);
 

@@ -122,7 +122,7 @@ static bool is_distrusted(const struct pf_context *context, const struct pf_poli
 	if (!context->answer.query.recorded.is_nearly_coherent || !recorded_leaf ||
 	    recorded_leaf->function != context->sample.leaf.function)
 		return false;
-	pf_callers_as_recorded(&context->model, &context->answer.query, &recorded);
+	pf_callers_to_keep(&context->model, &context->answer.query, &recorded);
 	pf_callers_of(&context->answer.query, &class->likeliest->stack, &repaired);
 	ret->distrusted =
 		pf_audit_objection(policy->shares, context->sample.observation->event, &recorded,

@@ -64,8 +64,8 @@ static bool may_never_have_run(const struct pf_model *model, const struct pf_que
 				recorded->frames[index + 1].pc, function) == PF_FIT_POSSIBLE;
 }
 
-void pf_callers_as_recorded(const struct pf_model *model, const struct pf_query *query,
-			    struct pf_callers *ret)
+void pf_callers_to_keep(const struct pf_model *model, const struct pf_query *query,
+			struct pf_callers *ret)
 {
 	const struct pf_backtrace *recorded = query->recorded.backtrace;
 
