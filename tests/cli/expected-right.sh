@@ -17,7 +17,7 @@ expect_json "(.[0] - $(jq .expected_right_before ibs.json) | fabs) <= 0.1
 	and (.[1] - $(jq .expected_right ibs.json) | fabs) <= 0.1 and length == 2" headline
 
 # In each band of the log's chances, about that share of the stacks is right.
-grep -Eo '^[0-9]+@[0-9.]+' ibs.misses | sed 's/.*@//; s/\.//' | jq -s . >missed
+missed_times ibs >missed
 jq -s --slurpfile missed missed '[0, 0.6, 0.9, 0.99, 2] as $edges | . as $log | [range(4) as $i
 	| $log | map(select(.chance_right >= $edges[$i] and .chance_right < $edges[$i + 1]))
 	| { count: length, said: (map(.chance_right) | add / length),

@@ -13,7 +13,7 @@ try() {
 
 # Of the stacks that are said to be 99% sure, at most twice that rest is wrong.
 expect_sure_ones_right() {
-	grep -Eo '^[0-9]+@[0-9.]+' "$1.ibs.misses" | sed 's/.*@//; s/\.//' | jq -s . >missed
+	missed_times "$1.ibs" >missed
 	jq -s --slurpfile missed missed 'map(select(.chance_right >= 0.99))
 		| { sure: length, wrong: map(select(.time | IN($missed[0][]))) | length }' "$1.ibs.log" >sure
 	expect_json '.sure >= 100 and .wrong <= 0.02 * .sure' sure

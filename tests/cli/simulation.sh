@@ -97,6 +97,11 @@ score() {
 	echo "$1: $(<"$1.score")"
 }
 
+# missed_times NAME: once it is scored, the times of its misses as a JSON array.
+missed_times() {
+	grep -Eo '^[0-9]+@[0-9.]+' "$1.misses" | sed 's/.*@//; s/\.//' | jq -s .
+}
+
 # expect_score NAME FILTER [OPTION]...: a miss fails the test at `finish`, so that all are shown.
 expect_score() {
 	score "$1" "${@:3}"
