@@ -59,6 +59,12 @@ static inline bool pf_backtrace_is_complete(const struct pf_backtrace *backtrace
 	       backtrace->end == PF_END_ELSEWHERE;
 }
 
+/*
+ * The next return address lies past the dump, by the CFI or by the RBP of JIT code. The latter is
+ * not complete, as nothing says that this RBP is a frame pointer.
+ */
+bool pf_backtrace_outruns_dump(const struct pf_space *space, const struct pf_backtrace *backtrace);
+
 /* Thread-safe. RIP and RSP must be known. Every frame but the leaf lies in a region. */
 void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,
 	       struct pf_backtrace *ret);

@@ -63,8 +63,7 @@ static enum pf_cause cause_of(const struct pf_space *space, const struct pf_back
 		return PF_CAUSE_NO_STACK;
 	if (backtrace->count == PF_MAX_FRAMES)
 		return PF_CAUSE_TOO_DEEP;
-	if (backtrace->end == PF_END_DUMP ||
-	    (in_code == PF_CAUSE_JIT_CODE && backtrace->slot && !backtrace->stray))
+	if (pf_backtrace_outruns_dump(space, backtrace))
 		return PF_CAUSE_DUMP_TOO_SMALL;
 	if (backtrace->end == PF_END_ELSEWHERE)
 		return PF_CAUSE_OTHER_STACK;

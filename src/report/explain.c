@@ -126,8 +126,12 @@ static void print_stack(const struct page *page, const char *title,
 	fprintf(page->out, "\n%s:\n", title);
 	for (size_t i = 0; i < trace.count; i++)
 		print_frame(page, i, trace.frames[i].pc, trace.frames[i].is_return);
+
 	bool is_cut = capture == page->sample->after && page->sample->judgement->stack.is_cut;
-	pf_print_line(page->out, "  (%s)", is_cut ? "cut here" : endings[trace.end]);
+	enum pf_unwind_end end =
+		pf_backtrace_outruns_dump(page->sample->space, &trace) ? PF_END_DUMP : trace.end;
+
+	pf_print_line(page->out, "  (%s)", is_cut ? "cut here" : endings[end]);
 }
 
 static struct pf_error *print_libunwind_stack(const struct page *page,

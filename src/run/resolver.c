@@ -32,8 +32,7 @@ static bool is_final(struct pf_sample_result *result)
 	if (backtrace->end == PF_END_MISSING)
 		result->resolution_needs = region ? region->binary : NULL;
 	return pf_backtrace_is_complete(backtrace) || is_cut(result) ||
-	       (region && region->kind == PF_REGION_ANONYMOUS && backtrace->slot &&
-		!backtrace->stray);
+	       pf_backtrace_outruns_dump(result->space, backtrace);
 }
 
 static void unwind(struct pf_resolver *resolver, struct pf_sample_result *result)

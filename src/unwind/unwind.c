@@ -178,6 +178,18 @@ static void unwind(struct walk w, bool is_return)
 	}
 }
 
+bool pf_backtrace_outruns_dump(const struct pf_space *space, const struct pf_backtrace *backtrace)
+{
+	const struct pf_frame *last = &backtrace->frames[backtrace->count - 1];
+
+	if (backtrace->end != PF_END_NO_CFI || !backtrace->slot)
+		return backtrace->end == PF_END_DUMP;
+
+	const struct pf_region *region = pf_space_find(space, last->pc - last->is_return);
+
+	return region && region->kind == PF_REGION_ANONYMOUS;
+}
+
 void pf_unwind(const struct pf_space *space, const struct pf_capture *capture,
 	       struct pf_backtrace *ret)
 {

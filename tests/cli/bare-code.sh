@@ -61,11 +61,17 @@ repair flexible.data --resolve
 expect_json '.whole == 100' flexible.data.json
 
 build framed-jit framed_jit.c
-step_through -o jit.pebs -o jit.ibs,ibs,address -- ./framed-jit
+step_through -o jit.pebs -o jit.ibs,ibs,address -o jit.short,dump=32 -- ./framed-jit
 repair jit.pebs --resolve
 expect_score jit.pebs '.after.whole >= 98 and .after.harmed == 0'
 repair jit.ibs --resolve
 expect_score jit.ibs '.after.whole >= 80 and .after.harmed <= 0.5'
+# The dump ends within the JIT's frame, and the summary and an explanation both say so.
+repair jit.short --resolve
+expect_json '(.causes | max_by(.share).cause) == "dump_too_small"' jit.short.json
+expect_exit 0 pebs-fixup jit.short --explain "$(pick jit.short.log '.reason == "sound"')"
+expect_match 'JIT code' stdout
+expect_match 'the dump ends here' stdout
 
 build builtins builtins.c
 step_through -o builtins.ibs,ibs -- ./builtins

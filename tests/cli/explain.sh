@@ -8,11 +8,6 @@ step_through -o pebs -o ibs,ibs -o plain,none -- ./calls
 repair pebs -v
 repair ibs --min-confidence 0.5
 
-# pick LOG FILTER: a selector for the first sample that passes it.
-pick() {
-	jq -rs "map(select($2))[0] | \"\(.tid)@\(.time)\"" "$1"
-}
-
 expect_exit 0 pebs-fixup pebs --explain "$(pick pebs.log '.reason == "call"')"
 expect_match '^Instruction: +call' stdout
 expect_match '^CFI rule: +cfa=r' stdout

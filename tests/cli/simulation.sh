@@ -90,6 +90,11 @@ repair() {
 		2>"$1.summary" || fail "cannot repair $1: $(cat "$1.summary")"
 }
 
+# pick LOG FILTER: a selector for the first sample that passes it.
+pick() {
+	jq -rs "map(select($2))[0] | \"\(.tid)@\(.time)\"" "$1"
+}
+
 # score NAME [OPTION]...: scores NAME.out into NAME.score, and lists its misses in NAME.misses.
 score() {
 	accuracy_tool score "$1" "$1.out" --list --sample-log "$1.log" "${@:2}" \
