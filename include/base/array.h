@@ -28,7 +28,8 @@ static inline bool pf_array_reserve(void *items_ptr, size_t *capacity, size_t wa
 /* Keeps the heaviest items of a fixed array, heaviest first, by their float member `weight`. */
 #define PF_KEEP_HEAVIEST(items, count, item, weight)                                               \
 	pf_array_keep_heaviest(items, &(count), PF_ARRAY_SIZE(items), &(item), sizeof(item),       \
-			       offsetof(__typeof__(item), weight))
+			       _Generic((item).weight, float                                       \
+					: offsetof(__typeof__(item), weight)))
 
 static inline void pf_array_keep_heaviest(void *items, size_t *count, size_t capacity,
 					  const void *item, size_t item_size, size_t weight_at)
