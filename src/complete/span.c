@@ -348,6 +348,11 @@ const struct pf_span *pf_span_from(struct pf_span_search *s, const struct pf_spa
 		float chance;
 		const struct step *step = choose(s, place, &chance);
 
+		/* If even the best chain is refuted, the start was misplaced, as after a skid. */
+		if (step->weight == 0) {
+			span->count = 0;
+			break;
+		}
 		span->frames[span->count++] = (struct pf_span_frame){
 			step->call, step->is_confirmed ? step->next_slot : 0, chance, step->is_root
 		};
