@@ -180,6 +180,23 @@ static struct pf_start start_in(const struct pf_model *model, const struct pf_ca
 	return pf_start_at(model, pf_position_at(callee->entry.function, callee->entry.vaddr));
 }
 
+/*
+ * No dump shows a callee that makes no call, so the paths take it for any function. The inferred
+ * counts name it, and say how often it can have a frame of this size.
+ */
+static float ends_in_unknown(const struct pf_model *model, const struct pf_call *call,
+			     int64_t depth)
+{
+	const struct pf_edges *counted = pf_counts_callees(model->counts, call);
+	float misfits = 0;
+
+	for (size_t i = 0; i < PF_MIN(counted->count, PF_MAX_CALLEES); i++)
+		if (!pf_may_have_depth(counted->items[i]->callee, (uint64_t)depth))
+			misfits += counted->items[i]->count;
+	return pf_unknown_ends(model, depth) *
+	       (misfits > 0 ? 1 - (1 - pf_novelty(model, counted)) * misfits / counted->total : 1);
+}
+
 static pf_lanes from_call_to_stop(const struct route *r)
 {
 	const struct pf_model *model = r->model;
@@ -195,10 +212,13 @@ static pf_lanes from_call_to_stop(const struct route *r)
 
 	pf_callees_of_call(model, call, &callees);
 
-	pf_lanes sum = stopped ? chance_as_other(model, call, &callees, stopped) *
-					 ends_from_entry(model, stopped, &stop)
-			       : pf_lanes_of(callees.unknown * pf_unknown_ends(model, stop.depth));
+	pf_lanes sum = pf_lanes_of(0);
 
+	if (stopped)
+		sum = chance_as_other(model, call, &callees, stopped) *
+		      ends_from_entry(model, stopped, &stop);
+	else if (callees.unknown > 0)
+		sum += callees.unknown * ends_in_unknown(model, call, stop.depth);
 	for (const struct pf_callee *callee = callees.items; callee < callees.items + callees.count;
 	     callee++) {
 		if (callee->chance < LEAST_CALLEE && callee->entry.function != stopped)
