@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/memo.h"
 #include "code/instruction.h"
 #include "process/space.h"
 #include "unwind/capture.h"
@@ -69,6 +70,14 @@ struct pf_observation {
 	bool is_space_uncertain;
 	const struct pf_space *space;
 };
+
+/* From 0 to 1: always the same for one sample and number. */
+static inline float pf_observation_lot(const struct pf_observation *observation, size_t number)
+{
+	uint64_t draw = pf_hash_mix(pf_hash_mix(observation->identity, number), 0);
+
+	return (float)(draw & UINT16_MAX) / UINT16_MAX;
+}
 
 static inline uint64_t pf_chain_entry(const struct pf_observation *observation, size_t index)
 {

@@ -7,7 +7,7 @@
 
 #include "model/query.h"
 
-#define PF_MAX_SITES 32
+#define PF_MAX_SITES 64
 
 struct pf_call_site {
 	const struct pf_call *call;

@@ -13,7 +13,7 @@
 #include "process/callers.h"
 #include "search/cutoffs.h"
 
-#define PF_MAX_TREE_EDGES 64
+#define PF_MAX_TREE_EDGES 128
 
 struct pf_tree_edge {
 	const struct pf_call *call;

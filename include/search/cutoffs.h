@@ -30,6 +30,7 @@ struct pf_cutoffs {
 #define PF_LEAST_CANDIDATE 0.02F
 #define PF_LEAST_CANDIDATE_IF_HOT 0.004F
 
+/* A hot leaf may have that many, as the callers that its tree lacks would lose their shares. */
 #define PF_MAX_NODES 128
 #define PF_MAX_SEARCHED_NODES 8
 #define PF_MAX_UNSEEN_CALLERS 16

@@ -17,19 +17,20 @@ struct pf_posterior {
 	enum pf_breadth breadth; /* of its search */
 	struct pf_candidates candidates;
 	size_t count;
-	struct pf_class classes[PF_MAX_CANDIDATES]; /* the likeliest first */
+	struct pf_class classes[PF_MAX_CANDIDATES]; /* the choices first, by probability */
 };
 
 #define PF_MAX_CHOICES 8
+#define PF_LEAST_CHOICE 0.004F
 
 /* How many of the first classes are likely enough to be written, or to count in a total. */
 static inline size_t pf_choice_count(const struct pf_posterior *posterior)
 {
-	const float least = 0.004F;
 	size_t count = posterior->count > 0;
 
 	while (count < PF_MIN(posterior->count, PF_MAX_CHOICES) &&
-	       posterior->classes[count].untilted >= least)
+	       posterior->classes[count].weight > 0 &&
+	       posterior->classes[count].untilted >= PF_LEAST_CHOICE)
 		count++;
 	return count;
 }
@@ -45,6 +46,15 @@ static inline bool pf_candidates_explain(const struct pf_query *query,
 /* Makes the classes from the candidates. */
 void pf_posterior_sum_up(const struct pf_model *model, const struct pf_query *query,
 			 struct pf_posterior *posterior);
+
+/*
+ * Where more classes are likely enough than can be choices, the lighter choices are drawn by lot,
+ * and take the weight of all the rest. Else the same few callers would get every sample in doubt.
+ */
+void pf_posterior_draw_choices(const struct pf_query *query, struct pf_posterior *posterior);
+
+/* The likeliest first. */
+void pf_classes_sort(struct pf_class *classes, size_t count);
 
 /* The likelihood of the sample for each length of skid, up to a factor. */
 pf_lanes pf_posterior_lanes(const struct pf_query *query, const struct pf_posterior *posterior);

@@ -43,13 +43,6 @@ static void list_priced(const struct pf_function *leaf, const struct pf_callers 
 	}
 }
 
-static float lot_of(const struct pf_answer *answer, size_t rank)
-{
-	uint64_t draw = pf_hash_mix(pf_hash_mix(answer->query.observation->identity, rank), 0);
-
-	return (float)(draw & UINT16_MAX) / UINT16_MAX;
-}
-
 void pf_choices_of(const struct pf_answer *answer, double min_confidence, struct pf_choices *ret)
 {
 	struct pf_callers stacks[PF_MAX_CHOICES + 1];
@@ -77,7 +70,8 @@ void pf_choices_of(const struct pf_answer *answer, double min_confidence, struct
 		ret->items[ret->count].odds =
 			(struct pf_odds){ .probability = (float)class->probability,
 					  .untilted = class->untilted,
-					  .lot = lot_of(answer, ret->count),
+					  .lot = pf_observation_lot(answer->query.observation,
+								    ret->count),
 					  .is_recorded = is_recorded };
 		ret->count++;
 		ret->shared = PF_MIN(ret->shared, shared_callers(&stacks[0], callers));

@@ -278,21 +278,23 @@ void pf_decide(const struct pf_policy *policy, const struct pf_context *context,
 
 void pf_list_hypotheses(const struct pf_answer *answer, struct pf_hypotheses *ret)
 {
+	struct pf_class classes[PF_MAX_CANDIDATES];
 	struct pf_callers callers;
 
+	memcpy(classes, answer->posterior.classes, answer->posterior.count * sizeof(classes[0]));
+	pf_classes_sort(classes, answer->posterior.count);
 	ret->count = PF_MIN(answer->posterior.count, PF_HYPOTHESES_SHOWN);
 	for (size_t i = 0; i < ret->count; i++) {
 		struct pf_weighed_stack *hypothesis = &ret->items[i];
 
-		pf_callers_of(&answer->query, &answer->posterior.classes[i].likeliest->stack,
-			      &callers);
+		pf_callers_of(&answer->query, &classes[i].likeliest->stack, &callers);
 		*hypothesis = (struct pf_weighed_stack){
-			.probability = answer->posterior.classes[i].probability,
+			.probability = classes[i].probability,
 			.lost = callers.lost,
 			.count = PF_MIN(callers.count + 1, PF_HYPOTHESIS_FRAMES),
 			.pcs[0] = answer->query.observation->ip,
 		};
-		memcpy(hypothesis->terms, answer->posterior.classes[i].likeliest->score.terms,
+		memcpy(hypothesis->terms, classes[i].likeliest->score.terms,
 		       sizeof(hypothesis->terms));
 		for (size_t at = 1; at < hypothesis->count; at++)
 			hypothesis->pcs[at] = callers.items[at - 1].pc;

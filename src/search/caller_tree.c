@@ -3,9 +3,10 @@
 #include "base/array.h"
 #include "base/fault.h"
 #include "code/references.h"
+#include "model/branches.h"
 #include "model/returns.h"
 
-#define MAX_WAITING 64
+#define MAX_WAITING 128
 #define MAX_CALLERS 512
 #define MAX_EDGES 2048
 #define MAX_SLOTS (2 * MAX_CALLERS)
@@ -302,6 +303,8 @@ const struct pf_caller_tree *pf_caller_tree_of(const struct pf_model *model,
 		return known;
 
 	const struct pf_lost root = pf_lost_leaf(leaf);
+	size_t most_nodes =
+		pf_function_is_hot(model, leaf) ? PF_MAX_NODES : pf_cutoffs[breadth].nodes;
 	struct grower g;
 
 	g.model = model;
@@ -316,7 +319,7 @@ const struct pf_caller_tree *pf_caller_tree_of(const struct pf_model *model,
 					  .slots = g.slots,
 					  .slot_mask = MAX_SLOTS - 1 };
 	add_node(&g, &root);
-	while (g.waiting_count && g.node_count < g.cutoffs->nodes)
+	while (g.waiting_count && g.node_count < most_nodes)
 		take_heaviest(&g);
 	return keep(&g);
 }

@@ -6,6 +6,7 @@
 /* The registers are read for stacks with such a share, unless one alone can have it. */
 #define LEAST_TRACED 0.004F
 #define CLEAR (1 - LEAST_TRACED)
+#define DRAWN_CHOICES 4
 
 static uint64_t id_of(const struct pf_query *query, const struct pf_hypothesis *stack)
 {
@@ -97,6 +98,52 @@ void pf_posterior_sum_up(const struct pf_model *model, const struct pf_query *qu
 		add_registers(model, query, &posterior->candidates);
 		rank_classes(model, query, posterior);
 	}
+}
+
+void pf_posterior_draw_choices(const struct pf_query *query, struct pf_posterior *posterior)
+{
+	struct pf_class *classes = posterior->classes;
+	size_t draws = DRAWN_CHOICES;
+	size_t next = PF_MAX_CHOICES - draws;
+	size_t end = next;
+	float step = 0;
+
+	for (; end < posterior->count && classes[end].untilted >= PF_LEAST_CHOICE; end++)
+		step += classes[end].weight / DRAWN_CHOICES;
+	if (end <= PF_MAX_CHOICES)
+		return;
+
+	/* The draws lie a step apart along the weights. */
+	float ahead = step * pf_observation_lot(query->observation, PF_MAX_CHOICES);
+
+	for (size_t i = next; i < end; i++) {
+		struct pf_class class = classes[i];
+
+		ahead -= class.weight;
+		for (class.weight = 0; ahead < 0 && draws; draws--) {
+			class.weight += step;
+			ahead += step;
+		}
+		classes[i] = class;
+		if (class.weight > 0) {
+			classes[i] = classes[next];
+			classes[next++] = class;
+		}
+	}
+}
+
+static int by_probability(const void *left, const void *right)
+{
+	const struct pf_class *a = left;
+	const struct pf_class *b = right;
+
+	return a->probability != b->probability ? PF_COMPARE(b->probability, a->probability)
+						: PF_COMPARE(b->share, a->share);
+}
+
+void pf_classes_sort(struct pf_class *classes, size_t count)
+{
+	pf_array_sort(classes, count, sizeof(*classes), by_probability);
 }
 
 pf_lanes pf_posterior_lanes(const struct pf_query *query, const struct pf_posterior *posterior)

@@ -16,7 +16,7 @@
 
 #define MAX_FRAME_FUNCTIONS 128
 #define MAX_SEEN_CALLEES 16
-#define MAX_CALLERS_TRIED 32
+#define MAX_CALLERS_TRIED 64
 /* An anchor whose support is further behind the best one's is stale. */
 #define MOST_LEAD 30.0F
 /* About the most chance of one stop or call in any code, and of a jump that is not named. */

@@ -65,6 +65,7 @@ static void search(const struct pf_model *model, struct pf_query *query, struct 
 	pf_calibrate(model, query, ret);
 	for (size_t i = 0; i < ret->count; i++)
 		ret->classes[i].untilted = (float)ret->classes[i].probability;
+	pf_posterior_draw_choices(query, ret);
 }
 
 static enum pf_answer_kind ask(const struct pf_asker *asker, struct pf_answer *ret)

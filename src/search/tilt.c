@@ -50,14 +50,12 @@ void pf_tilt_all(struct pf_tilted *stacks, size_t count)
 void pf_tilt_posterior(const struct pf_memo *tilts, const struct pf_query *query,
 		       struct pf_posterior *posterior)
 {
-	struct pf_class classes[PF_MAX_CHOICES];
+	struct pf_class *classes = posterior->classes;
 	struct pf_tilted stacks[PF_MAX_CHOICES];
 	size_t count = pf_choice_count(posterior);
-	size_t sorted = 0;
 
 	if (!tilts || !tilts->count || count < 2)
 		return;
-	memcpy(classes, posterior->classes, count * sizeof(classes[0]));
 	for (size_t i = 0; i < count; i++)
 		stacks[i] = (struct pf_tilted){ classes[i].weight, classes[i].probability,
 						factor_of(tilts, query, &classes[i]) };
@@ -65,6 +63,6 @@ void pf_tilt_posterior(const struct pf_memo *tilts, const struct pf_query *query
 	for (size_t i = 0; i < count; i++) {
 		classes[i].weight = (float)stacks[i].weight;
 		classes[i].probability = stacks[i].probability;
-		PF_KEEP_HEAVIEST(posterior->classes, sorted, classes[i], weight);
 	}
+	pf_classes_sort(classes, count);
 }
