@@ -25,6 +25,13 @@ try TAIL_POINTER '.after.children_error <= 2'
 expect_sure_ones_right TAIL_POINTER
 try MANY '.after.children_error <= 2'
 expect_sure_ones_right MANY
+try TABLE '.after.children_error <= 1.5' 5000
+expect_sure_ones_right TABLE
+
+build misplaced rivals.c -DMISPLACED
+step_through --own-code --gap 301 --samples 2000 -o misplaced.ibs,ibs,address -- ./misplaced
+repair misplaced.ibs --complete
+expect_score misplaced.ibs '.after.harmed <= 0.5'
 
 build near-root rivals.c -DNEAR_ROOT
 step_through --own-code --gap 101 --samples 600 -o near-root.pebs -- ./near-root
