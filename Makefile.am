@@ -568,6 +568,7 @@ engine_unit_tests = \
 	tests/unit/engine_test \
 	tests/unit/flow_test \
 	tests/unit/instruction_test \
+	tests/unit/join_test \
 	tests/unit/link_test \
 	tests/unit/memo_test \
 	tests/unit/score_test \

@@ -27,6 +27,7 @@ struct pf_way {
 	struct pf_witnesses witnesses;
 };
 
+/* Sightings of one way, near enough to one another to be taken as evenly spaced. */
 struct pf_run {
 	uint64_t first_time;
 	uint64_t last_time;
@@ -41,6 +42,7 @@ struct pf_junction {
 	uint32_t count; /* of its sightings */
 	uint32_t way_count;
 	uint32_t run_count;
+	uint32_t turn_count; /* of its runs, those that follow another way's or none */
 	struct pf_way *ways;
 	struct pf_run *runs; /* by time */
 };

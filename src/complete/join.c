@@ -42,7 +42,7 @@ static float redraw_rate(const struct pf_junction *junction)
 
 	for (uint32_t i = 0; i < junction->way_count; i++)
 		differs -= powf((float)junction->ways[i].count / count, 2);
-	return -pf_log(1 - PF_MIN((float)junction->run_count / count / differs, 0.999F)) * count /
+	return -pf_log(1 - PF_MIN((float)junction->turn_count / count / differs, 0.999F)) * count /
 	       (span + 1);
 }
 

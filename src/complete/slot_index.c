@@ -7,6 +7,7 @@
 #define ANY 0
 /* Of one sample. A stack that lasts is soon seen again, and one that does not is of no use. */
 #define MOST_NEW_JUNCTIONS 12
+#define SILENT_INTERVALS 2
 
 void pf_slot_index_init(struct pf_slot_index *slots)
 {
@@ -80,13 +81,24 @@ static struct pf_junction *add_way(struct pf_memo *memo, struct pf_key key, stru
 	return junction;
 }
 
+/* Time enough for a turn of another way, which may be one that is seldom sighted. */
+static bool is_after_silence(const struct pf_junction *junction, uint64_t time)
+{
+	uint64_t usual = (time - junction->runs[0].first_time) / junction->count;
+
+	return junction->way_count > 1 &&
+	       time - junction->runs[junction->run_count - 1].last_time > SILENT_INTERVALS * usual;
+}
+
 static bool add_to_run(struct pf_memo *memo, struct pf_junction *junction, uint32_t way,
 		       uint64_t time)
 {
 	struct pf_run *last = junction->run_count ? &junction->runs[junction->run_count - 1] : NULL;
 
 	time = last ? PF_MAX(time, last->last_time) : time;
-	if (last && last->way == way) {
+	if (!last || last->way != way) {
+		junction->turn_count++;
+	} else if (!is_after_silence(junction, time)) {
 		last->last_time = time;
 		last->count++;
 		return true;
