@@ -41,6 +41,7 @@ const struct pf_parameters pf_fitted = {
 	.rbp_match_variable = 0.247F,
 	.rbp_mismatch = 0.000773F,
 	.stale = 0.233F,
+	.stale_sibling = 0.6F,
 	.stale_chain = 0.00487F,
 	.stale_in_holes = 381.0F,
 	.stale_new_call = 4.13F,

@@ -9,6 +9,7 @@
 /*
  * A stale return address is left by an earlier callee of its parent's call. Where that call names
  * its callee, a live one is no likelier, and only the chance of staleness itself tells them apart.
+ * That chance is higher under a pointer, whose larger targets hold what the smaller ones have left.
  */
 static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind kind,
 				const struct pf_call *parent, struct pf_function *function)
@@ -24,7 +25,8 @@ static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind
 
 	float link = pf_prior_of_call(model, kind, parent, function);
 
-	return PF_MAX(link / pf_prior_of_callee(model, parent, function), 1) / parameters->stale;
+	return PF_MAX(link / pf_prior_of_callee(model, parent, function), 1) /
+	       parameters->stale_sibling;
 }
 
 static void weigh_under_parent(const struct pf_model *model, struct pf_query *query, int index)
@@ -214,7 +216,7 @@ void pf_slots_settle(const struct pf_model *model, struct pf_query *query)
 	uint64_t rbp = query->observation->capture.regs.value[PF_RBP];
 
 	find_best(anchors);
-	if (query->kind == PF_QUERY_SKID && !pf_query_is_of_chain(query)) {
+	if (pf_query_reads_registers(query) && !pf_query_is_of_chain(query)) {
 		allow_for_break(model, query);
 		find_best(anchors);
 	}

@@ -11,7 +11,7 @@ from typing import Callable, NamedTuple
 from workloads import Workload
 
 FITTED_SEEDS = range(1, 23)
-REPORTED_SEEDS = range(600, 700)
+REPORTED_SEEDS = range(700, 800)
 SAMPLING = "--interval 60"
 BUILD = ("cc -O2 -shared -fPIC -Wl,--version-script=@/versions @/library.c -o libversioned.so"
          " && {} -w -pthread @/program.cpp -o program $PWD/libversioned.so")

@@ -24,7 +24,7 @@ START: Parameters = {
     "trace_least": 0.001, "trace_most": 1000, "against_address": 0.0001, "none_of_these": 1e-05,
     "stale_in_holes": 270, "usually_reached": 0.3, "impossible_near_leaf": 6e-06,
     "unseen_choice": 0.01, "length_per_byte": 0.2, "usual_depth": 64, "frameless_stop": 4,
-    "through_launch": 0.01, "large_returns": 0.1, "left_out": 0.3,
+    "through_launch": 0.01, "large_returns": 0.1, "left_out": 0.3, "stale_sibling": 0.5,
 }
 # These change what the training counts, and nothing else.
 OF_TRAINING = ("edge_decay", "edge_floor", "self_discount")
