@@ -21,7 +21,7 @@ static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind
 	if (pf_link_reach(model->scope, parent)->open_share == 0)
 		return parameters->impossible_call / parameters->stale;
 	if (pf_counts_of_call(model->counts, parent, function) == 0)
-		return 1 / (parameters->stale * parameters->stale_new_call);
+		return 1 / parameters->stale_sibling;
 
 	float link = pf_prior_of_call(model, kind, parent, function);
 
