@@ -7,12 +7,12 @@
 #include "model/calls.h"
 
 /*
- * A stale return address is left by an earlier callee of its parent's call. Where that call names
- * its callee, a live one is no likelier, and only the chance of staleness itself tells them apart.
- * That chance is higher under a pointer, whose larger targets hold what the smaller ones have left.
+ * A stale return address is left by an earlier callee of its parent's call, so a live one fits no
+ * better, and only the chance of staleness itself tells them apart. That chance is higher under a
+ * pointer, whose larger targets hold what the smaller ones have left.
  */
-static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind kind,
-				const struct pf_call *parent, struct pf_function *function)
+static float odds_of_being_live(const struct pf_model *model, const struct pf_call *parent,
+				struct pf_function *function)
 {
 	const struct pf_parameters *parameters = model->parameters;
 
@@ -20,13 +20,7 @@ static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind
 		return 1 / parameters->stale;
 	if (pf_link_reach(model->scope, parent)->open_share == 0)
 		return parameters->impossible_call / parameters->stale;
-	if (pf_counts_of_call(model->counts, parent, function) == 0)
-		return 1 / parameters->stale_sibling;
-
-	float link = pf_prior_of_call(model, kind, parent, function);
-
-	return PF_MAX(link / pf_prior_of_callee(model, parent, function), 1) /
-	       parameters->stale_sibling;
+	return 1 / parameters->stale_sibling;
 }
 
 static void weigh_under_parent(const struct pf_model *model, struct pf_query *query, int index)
@@ -39,8 +33,7 @@ static void weigh_under_parent(const struct pf_model *model, struct pf_query *qu
 	anchor->support =
 		parent->support +
 		pf_log((anchor->is_contradicted ? model->parameters->impossible_call : 1) *
-		       odds_of_being_live(model, query->kind, parent->to.call,
-					  anchor->to.call->function));
+		       odds_of_being_live(model, parent->to.call, anchor->to.call->function));
 	if (anchor->support <= parent->support || parent->support <= 0)
 		return;
 	/* A whole chain within its caller's frame survives as one. */
