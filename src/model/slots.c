@@ -11,8 +11,8 @@
  * better, and only the chance of staleness itself tells them apart. That chance is higher under a
  * pointer, whose larger targets hold what the smaller ones have left.
  */
-static float odds_of_being_live(const struct pf_model *model, const struct pf_call *parent,
-				struct pf_function *function)
+static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind kind,
+				const struct pf_call *parent, struct pf_function *function)
 {
 	const struct pf_parameters *parameters = model->parameters;
 
@@ -20,7 +20,8 @@ static float odds_of_being_live(const struct pf_model *model, const struct pf_ca
 		return 1 / parameters->stale;
 	if (pf_link_reach(model->scope, parent)->open_share == 0)
 		return parameters->impossible_call / parameters->stale;
-	return 1 / parameters->stale_sibling;
+	/* In a late dump, no RSP helps a live chain against the stale ones beside it. */
+	return 1 / (kind == PF_QUERY_LATE_DUMP ? parameters->stale : parameters->stale_sibling);
 }
 
 static void weigh_under_parent(const struct pf_model *model, struct pf_query *query, int index)
@@ -33,7 +34,8 @@ static void weigh_under_parent(const struct pf_model *model, struct pf_query *qu
 	anchor->support =
 		parent->support +
 		pf_log((anchor->is_contradicted ? model->parameters->impossible_call : 1) *
-		       odds_of_being_live(model, parent->to.call, anchor->to.call->function));
+		       odds_of_being_live(model, query->kind, parent->to.call,
+					  anchor->to.call->function));
 	if (anchor->support <= parent->support || parent->support <= 0)
 		return;
 	/* A whole chain within its caller's frame survives as one. */
