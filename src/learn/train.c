@@ -16,7 +16,7 @@
 #define LEAST_PROBABILITY 0.02
 /* A sample that favours no stack only repeats the counts, and more so for the largest. */
 #define LEAST_BEST 0.6
-/* Below this part of a typical weight, the true stack was probably not found. */
+/* Below this part of a typical weight, the true stack was probably not found. Long skids go too. */
 #define LEAST_EXPLAINED 0.0005F
 
 /* What a call counts for, so many frames from the leaf. */
@@ -395,10 +395,11 @@ void pf_count_inferred(const struct pf_trainee *trainee, const struct pf_model *
 	const struct pf_query *query = &answer->query;
 
 	note_anchors(trainee, &query->anchors);
+	if (posterior->candidates.total < LEAST_EXPLAINED * query->typical)
+		return;
 	if (pf_kind_is_skid(query->kind))
 		pf_regime_add_skid(trainee->event, pf_posterior_lanes(query, posterior));
-	if (!posterior->count || posterior->classes[0].share < LEAST_BEST ||
-	    posterior->candidates.total < LEAST_EXPLAINED * query->typical)
+	if (!posterior->count || posterior->classes[0].share < LEAST_BEST)
 		return;
 	for (size_t i = 0; i < posterior->count && posterior->classes[i].share >= LEAST_PROBABILITY;
 	     i++) {

@@ -7,9 +7,8 @@
 #include "model/calls.h"
 
 /*
- * A stale return address is left by an earlier callee of its parent's call, so a live one fits no
- * better, and only the chance of staleness itself tells them apart. That chance is higher under a
- * pointer, whose larger targets hold what the smaller ones have left.
+ * A stale return address is left by an earlier callee of its parent's call. Where that call names
+ * its callee, a live one is no likelier, and only the chance of staleness itself tells them apart.
  */
 static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind kind,
 				const struct pf_call *parent, struct pf_function *function)
@@ -20,8 +19,12 @@ static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind
 		return 1 / parameters->stale;
 	if (pf_link_reach(model->scope, parent)->open_share == 0)
 		return parameters->impossible_call / parameters->stale;
-	/* In a late dump, no RSP helps a live chain against the stale ones beside it. */
-	return 1 / (kind == PF_QUERY_LATE_DUMP ? parameters->stale : parameters->stale_sibling);
+	if (pf_counts_of_call(model->counts, parent, function) == 0)
+		return 1 / (parameters->stale * parameters->stale_new_call);
+
+	float link = pf_prior_of_call(model, kind, parent, function);
+
+	return PF_MAX(link / pf_prior_of_callee(model, parent, function), 1) / parameters->stale;
 }
 
 static void weigh_under_parent(const struct pf_model *model, struct pf_query *query, int index)
@@ -211,7 +214,7 @@ void pf_slots_settle(const struct pf_model *model, struct pf_query *query)
 	uint64_t rbp = query->observation->capture.regs.value[PF_RBP];
 
 	find_best(anchors);
-	if (pf_query_reads_registers(query) && !pf_query_is_of_chain(query)) {
+	if (query->kind == PF_QUERY_SKID && !pf_query_is_of_chain(query)) {
 		allow_for_break(model, query);
 		find_best(anchors);
 	}
