@@ -79,9 +79,11 @@ repair builtins.ibs --resolve
 expect_score builtins.ibs '.after.whole >= 90 and .after.harmed <= 0.5'
 
 if can_use go; then
-	GOCACHE=$PWD/cache CGO_ENABLED=0 go build -ldflags=-w -o go "$fixtures/cases/goroutine.go"
-	GOMAXPROCS=1 GODEBUG=asyncpreemptoff=1 skidsim --samples 400 -o go.data -- ./go
-	repair go.data --resolve
-	expect_score go.data '.after.whole >= 97 and .after.harmed == 0'
+	for name in goroutine system_stack; do
+		GOCACHE=$PWD/cache CGO_ENABLED=0 go build -ldflags=-w "$fixtures/cases/$name.go"
+		GOMAXPROCS=1 GODEBUG=asyncpreemptoff=1 skidsim --samples 1000 -o $name.data -- ./$name
+		repair $name.data --resolve
+		expect_score $name.data '.after.whole >= 97 and .after.false <= 0.5 and .after.harmed == 0'
+	done
 fi
 finish

@@ -26,7 +26,8 @@ struct table_header {
 
 struct go_frame {
 	uint64_t depth; /* from RSP to the return address */
-	uint8_t flags;
+	bool is_outermost;
+	bool has_switched; /* its callers are on another stack */
 };
 
 /* The table's distance from the mapping, or 0 if the file has none. Notes that of .text too. */
@@ -127,11 +128,16 @@ static bool describe_frame(struct space *space, uint64_t address, struct go_fram
 		*(read_number(space, index + 8 * middle, 4) <= offset ? &low : &high) = middle;
 	}
 	uint64_t entry = index + read_number(space, index + 8 * low + 4, 4);
-
-	ret->flags = read_number(
+	uint64_t start = header.text + read_number(space, entry, 4);
+	uint64_t end = header.text + read_number(space, index + 8 * high, 4);
+	uint32_t flags = read_number(
 		space, entry + (header.magic == MAGIC_1_18 ? FLAGS_AT_1_18 : FLAGS_AT_1_20), 1);
+
+	ret->is_outermost = flags & FLAG_OUTERMOST;
+	ret->has_switched = flags & FLAG_LOADS_RSP &&
+			    address > instruction_first_loading_rsp(space, start, end);
 	return value_at(space, table + header.values + read_number(space, entry + DEPTHS_AT, 4),
-			offset - read_number(space, entry, 4), &ret->depth);
+			address - start, &ret->depth);
 }
 
 bool go_is_running(struct task *task)
@@ -148,11 +154,10 @@ bool go_unwind(struct task *task)
 	found.count = 0;
 	space_drop_cache(task->space);
 	while (found.count < DEEPEST_STACK / 2 && describe_frame(task->space, address, &frame)) {
-		if (frame.flags & FLAG_LOADS_RSP && !found.count)
+		if (frame.has_switched && !found.count)
 			return false;
-		if (frame.flags & FLAG_LOADS_RSP ||
-		    (frame.flags & FLAG_OUTERMOST &&
-		     !instruction_follows_call(task->space, address + 1))) {
+		if (frame.has_switched ||
+		    (frame.is_outermost && !instruction_follows_call(task->space, address + 1))) {
 			callers_reverse(&found);
 			task->callers = found;
 			return true;
@@ -173,7 +178,7 @@ void go_end_callers_at_switch(struct task *task)
 
 	for (size_t i = callers->count; i-- > 0;) {
 		if (describe_frame(task->space, callers->at[i].address, &frame) &&
-		    frame.flags & FLAG_LOADS_RSP) {
+		    frame.has_switched) {
 			callers->count -= i;
 			memmove(callers->at, callers->at + i,
 				callers->count * sizeof(callers->at[0]));

@@ -181,6 +181,14 @@ struct instruction instruction_at(struct space *space, const struct user_regs_st
 	return result;
 }
 
+uint64_t instruction_first_loading_rsp(struct space *space, uint64_t start, uint64_t end)
+{
+	for (const cs_insn *insn; start < end && (insn = decode(space, start)); start += insn->size)
+		if (loads_rsp(insn))
+			return start;
+	return 0;
+}
+
 bool instruction_starts_context(struct space *space, uint64_t address)
 {
 	const cs_insn *insn = decode(space, address);

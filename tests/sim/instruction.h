@@ -30,6 +30,8 @@ struct instruction {
 
 struct instruction instruction_at(struct space *space, const struct user_regs_struct *registers);
 bool instruction_follows_call(struct space *space, uint64_t address);
+/* The address of the first such instruction in that code, or 0. */
+uint64_t instruction_first_loading_rsp(struct space *space, uint64_t start, uint64_t end);
 /* Whether this is the trampoline that makecontext() leaves as a coroutine's return address. */
 bool instruction_starts_context(struct space *space, uint64_t address);
 
