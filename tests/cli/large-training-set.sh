@@ -6,7 +6,7 @@
 need c++
 c++ -std=c++17 -O1 -foptimize-sibling-calls -o interpreter "$fixtures/tune/interpreter.cpp"
 step_through --skip 60000 --gap 20 --samples 4200 -o small,ibs,dump=4096,samples=4096 \
-	-o plain,ibs,dump=4096 -o packed,ibs,dump=4096,zstd=81 -- ./interpreter
+	-o plain,ibs,dump=4096,build-ids=none -o packed,ibs,dump=4096,zstd=81 -- ./interpreter
 
 repair small
 score small
