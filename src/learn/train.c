@@ -17,7 +17,7 @@
 /* A sample that favours no stack only repeats the counts, and more so for the largest. */
 #define LEAST_BEST 0.6
 /* Below this part of a typical weight, the true stack was probably not found. Long skids go too. */
-#define LEAST_EXPLAINED 0.0005F
+#define LEAST_EXPLAINED 0.0001F
 
 /* What a call counts for, so many frames from the leaf. */
 static float weight_at(const struct pf_model *model, size_t distance)
