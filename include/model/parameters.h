@@ -77,10 +77,10 @@ struct pf_parameters {
 	float rbp_mismatch;
 
 	/* Slots */
-	float stale;	   /* that a return address which fits its place is only left over */
-	float stale_chain; /* that a whole chain is: it survives as one in a large frame's hole */
+	float stale;	     /* that a return address which fits its place is only left over */
+	float stale_sibling; /* the same under a call through a pointer */
+	float stale_chain;   /* that a whole chain is: it survives as one in a large frame's hole */
 	float stale_in_holes; /* the most odds that the chains in a frame of variable size are */
-	float stale_new_call;
 	float root_gain;
 	float dead_end;
 	float no_cfi;	   /* that a pointer into code, after no call, is a return address */

@@ -9,6 +9,7 @@
 /*
  * A stale return address is left by an earlier callee of its parent's call. Where that call names
  * its callee, a live one is no likelier, and only the chance of staleness itself tells them apart.
+ * That chance is higher under a pointer, whose larger targets hold what the smaller ones have left.
  */
 static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind kind,
 				const struct pf_call *parent, struct pf_function *function)
@@ -20,11 +21,15 @@ static float odds_of_being_live(const struct pf_model *model, enum pf_query_kind
 	if (pf_link_reach(model->scope, parent)->open_share == 0)
 		return parameters->impossible_call / parameters->stale;
 	if (pf_counts_of_call(model->counts, parent, function) == 0)
-		return 1 / (parameters->stale * parameters->stale_new_call);
+		return 1 / parameters->stale_sibling;
 
-	float link = pf_prior_of_call(model, kind, parent, function);
+	/* In a late dump, no RSP helps a live chain against the stale ones beside it. */
+	float stale = kind == PF_QUERY_LATE_DUMP ? parameters->stale : parameters->stale_sibling;
+	float fit = pf_prior_of_call(model, kind, parent, function) /
+		    pf_prior_of_callee(model, parent, function);
 
-	return PF_MAX(link / pf_prior_of_callee(model, parent, function), 1) / parameters->stale;
+	/* In full, the counts would favour a stale callee with few callers over a live one. */
+	return sqrtf(PF_MAX(fit, 1)) / stale;
 }
 
 static void weigh_under_parent(const struct pf_model *model, struct pf_query *query, int index)
@@ -214,7 +219,7 @@ void pf_slots_settle(const struct pf_model *model, struct pf_query *query)
 	uint64_t rbp = query->observation->capture.regs.value[PF_RBP];
 
 	find_best(anchors);
-	if (query->kind == PF_QUERY_SKID && !pf_query_is_of_chain(query)) {
+	if (pf_query_reads_registers(query) && !pf_query_is_of_chain(query)) {
 		allow_for_break(model, query);
 		find_best(anchors);
 	}

@@ -17,7 +17,7 @@ START: Parameters = {
     "unknown_stop": 0.017, "roam_stays": 0.6, "roam_calls": 0.03, "roam_returns": 0.1,
     "missed_stop": 8e-05, "missed_call": 0.0001, "missed_return": 1e-05, "missed_tail_call": 0.02,
     "rbp_match": 3, "rbp_match_variable": 1, "rbp_mismatch": 0.001,
-    "stale": 0.2, "stale_chain": 0.001, "stale_new_call": 3.3, "root_gain": 10000,
+    "stale": 0.2, "stale_chain": 0.001, "stale_sibling": 0.6, "root_gain": 10000,
     "dead_end": 1e-10, "no_cfi": 0.001, "intact_gain": 30,
     "overwritten_without_trace": 0.05, "trace_of_value": 3, "trace_of_width": 1.6,
     "trace_of_pointer": 1.5, "trace_of_flags": 4, "trace_of_branch": 1.6, "trace_missing": 0.01,

@@ -28,6 +28,14 @@ expect_sure_ones_right MANY
 try TABLE '.after.children_error <= 1.5' 5000
 expect_sure_ones_right TABLE
 
+build stale-chain rivals.c -DSTALE_CHAIN
+step_through --own-code --gap 30 --samples 4000 -o stale-chain.ibs,ibs,address -o stale-chain.pebs \
+	-- ./stale-chain
+repair stale-chain.ibs
+expect_score stale-chain.ibs '.after.harmed <= 0.5'
+repair stale-chain.pebs
+expect_score stale-chain.pebs '.after.children_error <= 0.5'
+
 build misplaced rivals.c -DMISPLACED
 step_through --own-code --gap 301 --samples 2000 -o misplaced.ibs,ibs,address -- ./misplaced
 repair misplaced.ibs --complete
