@@ -11,7 +11,7 @@
 #define FEWEST_STOPS 8.0F
 /* In log odds: how far the model is usually off about a caller, and the stops are. */
 #define MODEL_ERROR 0.9F
-#define STOPS_ERROR 0.1F
+#define STOPS_ERROR 0.2F
 #define ROUNDS 20
 /* Callers that go together each take the whole step. */
 #define DAMPING 0.4F
