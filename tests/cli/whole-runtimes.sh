@@ -23,15 +23,15 @@ if python3 -c 'import sys; sys.activate_stack_trampoline("perf")' 2>/dev/null; t
 fi
 
 build frameless jit.c
-record frameless.data timeout 0.2 ./frameless || true
+record frameless.data timeout 0.6 ./frameless || true
 expect_claims frameless.data true
 expect_cause frameless.data jit_code
 ! grep -i java frameless.data.summary || fail "a Java option is advised for another JIT"
 
 if can_use node; then
-	record node.data -F 500 node "$cases/jit.js"
+	record node.data -F 1000 node "$cases/jit.js"
 	expect_claims node.data "$cured and $near"
-	record jitdumped -F 500 --no-buildid-mmap -k 1 node --perf-prof "$cases/jit.js"
+	record jitdumped -F 1000 --no-buildid-mmap -k 1 node --perf-prof "$cases/jit.js"
 	perf inject --jit -i jitdumped -o injected
 	expect_claims injected "$cured"
 	expect_resolved_whole injected
@@ -56,7 +56,7 @@ fi
 # The Go callers of C code are on a stack that no dump holds.
 if can_use go; then
 	go build -o cgo "$cases/cgo.go"
-	record cgo.data -F 500 ./cgo
+	record cgo.data ./cgo
 	expect_claims cgo.data '.after.whole > 3 and .after.claimed < 50'
 	expect_cause cgo.data other_stack
 fi
