@@ -29,9 +29,9 @@ expect_cause frameless.data jit_code
 ! grep -i java frameless.data.summary || fail "a Java option is advised for another JIT"
 
 if can_use node; then
-	record node.data -F 1000 node "$cases/jit.js"
+	record node.data -F 500 node "$cases/jit.js"
 	expect_claims node.data "$cured and $near"
-	record jitdumped -F 1000 --no-buildid-mmap -k 1 node --perf-prof "$cases/jit.js"
+	record jitdumped -F 500 --no-buildid-mmap -k 1 node --perf-prof "$cases/jit.js"
 	perf inject --jit -i jitdumped -o injected
 	expect_claims injected "$cured"
 	expect_resolved_whole injected
