@@ -68,15 +68,13 @@ struct pf_point {
 	_Atomic(const struct pf_call *) call; /* read it through pf_point_call() */
 };
 
-/* By the function's tables; NULL if it has none. Other layers ask code/point.h. */
-const struct pf_row *pf_stated_row(struct pf_function *function, uint64_t vaddr);
+/* By the function's tables, read anew; NULL if it has none. Other layers ask code/point.h. */
+const struct pf_row *pf_stated_row(const struct pf_function *function, uint64_t vaddr);
 
 /* NULL unless the function is one of those that code/go.h describes. */
 const struct pf_row *pf_outermost_go_row(const struct pf_function *function, uint64_t vaddr);
 
 const struct pf_row *pf_row_of_plain_frame(struct pf_object *object, struct pf_plain_frame frame);
-struct pf_point *pf_point_keep(struct pf_function *function, uint64_t vaddr,
-			       const struct pf_row *row);
 
 static inline uint64_t pf_point_vaddr(const struct pf_point *point)
 {

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/bytes.h"
 #include "code/go.h"
-#include "code/instruction.h"
 #include "code/object_private.h"
 
 /* A row while it is read: its expressions are not yet kept. The last one is the CFA's. */
@@ -256,12 +254,14 @@ const struct pf_row *pf_row_of_plain_frame(struct pf_object *object, struct pf_p
 	return intern(&object->rows, &draft.row);
 }
 
-static const struct pf_row *load_row(const struct pf_function *function, uint64_t vaddr)
+const struct pf_row *pf_stated_row(const struct pf_function *function, uint64_t vaddr)
 {
 	struct pf_object *object = function->object;
 	struct pf_plain_frame frame;
 	struct draft draft;
 
+	if (function->source == PF_FROM_INSTRUCTIONS || !pf_function_covers(function, vaddr))
+		return NULL;
 	if (function->source == PF_FROM_SFRAME)
 		return pf_sframe_find(&object->sframe, vaddr, &frame)
 			       ? pf_row_of_plain_frame(object, frame)
@@ -283,40 +283,4 @@ static const struct pf_row *load_row(const struct pf_function *function, uint64_
 	if (function->is_bare_thunk)
 		return &frame_pointer_row;
 	return function->is_stub ? &stub_row : NULL;
-}
-
-static uint64_t direct_callee_at(const struct pf_object *object, uint64_t last_byte)
-{
-	const uint8_t call_opcode = 0xe8;
-	size_t len;
-	const uint8_t *code =
-		pf_object_bytes(object, last_byte - sizeof(int32_t), PF_DIRECT_CALL_LEN, &len);
-
-	return len == PF_DIRECT_CALL_LEN && code[0] == call_opcode
-		       ? last_byte + 1 + (uint64_t)(int32_t)pf_load_u32(code + 1)
-		       : 0;
-}
-
-struct pf_point *pf_point_keep(struct pf_function *function, uint64_t vaddr,
-			       const struct pf_row *row)
-{
-	const struct pf_point point = { .key = PF_KEY(vaddr, 0),
-					.function = function,
-					.row = row,
-					.direct_callee =
-						direct_callee_at(function->object, vaddr) };
-
-	return pf_memo_add(&function->object->points, &point, sizeof(point));
-}
-
-const struct pf_row *pf_stated_row(struct pf_function *function, uint64_t vaddr)
-{
-	if (function->source == PF_FROM_INSTRUCTIONS || !pf_function_covers(function, vaddr))
-		return NULL;
-
-	const struct pf_point *point = pf_memo_find(&function->object->points, PF_KEY(vaddr, 0));
-
-	if (!point)
-		point = pf_point_keep(function, vaddr, load_row(function, vaddr));
-	return point ? point->row : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bytes.h"
 #include "code/object_private.h"
 #include "code/shapes.h"
 
@@ -98,13 +99,31 @@ static const struct pf_row *find_row(struct pf_function *function, uint64_t vadd
 	return pf_row_of_plain_frame(function->object, frame);
 }
 
+static uint64_t direct_callee_at(const struct pf_object *object, uint64_t last_byte)
+{
+	const uint8_t call_opcode = 0xe8;
+	size_t len;
+	const uint8_t *code =
+		pf_object_bytes(object, last_byte - sizeof(int32_t), PF_DIRECT_CALL_LEN, &len);
+
+	return len == PF_DIRECT_CALL_LEN && code[0] == call_opcode
+		       ? last_byte + 1 + (uint64_t)(int32_t)pf_load_u32(code + 1)
+		       : 0;
+}
+
 struct pf_point *pf_point_at(struct pf_object *object, uint64_t vaddr)
 {
 	struct pf_point *point = pf_memo_find(&object->points, PF_KEY(vaddr, 0));
 	struct pf_function *function = point ? NULL : pf_function_at(object, vaddr);
 
-	if (function)
-		point = pf_point_keep(function, vaddr, find_row(function, vaddr));
+	if (function) {
+		const struct pf_point found = { .key = PF_KEY(vaddr, 0),
+						.function = function,
+						.row = find_row(function, vaddr),
+						.direct_callee = direct_callee_at(object, vaddr) };
+
+		point = pf_memo_add(&object->points, &found, sizeof(found));
+	}
 	return point && point->row ? point : NULL;
 }
 
