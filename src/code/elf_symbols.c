@@ -43,7 +43,8 @@ static bool read_symbol(Dwfl_Module *module, int index, struct pf_elf_symbol *re
 	const char *name =
 		dwfl_module_getsym_info(module, index, &symbol, &address, NULL, &elf, NULL);
 
-	if (!name || !name[0])
+	/* Reading each name would make the whole string table resident. */
+	if (!name || !symbol.st_name)
 		return false;
 
 	/* A file may have no section headers. */
