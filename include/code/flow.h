@@ -12,14 +12,13 @@
 
 /* A large program has millions, so the fields are no wider than the largest function needs. */
 struct pf_flow_block {
-	uint32_t offset;
+	uint32_t offset; /* in a hub, that of its first case */
 	uint32_t first_edge : 24;
 	uint32_t transfer : 8;	 /* enum pf_transfer, of the last instruction */
 	uint32_t call : 24;	 /* the number of calls in earlier blocks */
 	uint32_t insn_count : 8; /* 0 in a hub, which stands for a jump table */
 	uint16_t edge_count;
 	int16_t to_only_predecessor; /* in blocks; 0 if it is far away, or there may be several */
-	struct pf_frame_state state;
 };
 
 struct pf_flow {
@@ -35,6 +34,12 @@ struct pf_flow {
 
 /* Never NULL, but without blocks if the function does not decode. */
 const struct pf_flow *pf_function_flow(struct pf_function *function);
+
+static inline const struct pf_frame_state *pf_block_state(struct pf_function *function,
+							  const struct pf_flow_block *block)
+{
+	return pf_state_at(function, function->start + block->offset);
+}
 
 /* An instruction, by its place in the graph. */
 struct pf_position {

@@ -34,7 +34,6 @@ static void fill_blocks(struct draft *draft)
 {
 	const struct pf_listing *listing = &draft->listing;
 	const struct pf_summary *summary = draft->flow.summary;
-	uint32_t change = 0;
 	uint32_t call = 0;
 
 	for (const struct pf_listed *at = listing->insns; at < listing->insns + listing->count;
@@ -42,12 +41,8 @@ static void fill_blocks(struct draft *draft)
 		struct pf_flow_block *block = &draft->blocks[at->block];
 
 		if (block->insn_count++ == 0) {
-			while (change + 1 < summary->change_count &&
-			       summary->changes[change + 1].offset <= at->offset)
-				change++;
 			block->offset = at->offset;
 			block->call = call;
-			block->state = summary->changes[change].state;
 		}
 		block->transfer = (uint8_t)at->insn.transfer;
 		if (at->insn.transfer == PF_TRANSFER_CALL && call < summary->call_count)
@@ -109,7 +104,7 @@ static bool add_hub_edges(struct draft *draft, uint32_t hub)
 			      is_for_all ? hub_of_table(draft, i)
 					 : draft->listing.insns[targets[i]].block))
 			return false;
-	draft->blocks[hub].state = draft->blocks[draft->listing.insns[targets[0]].block].state;
+	draft->blocks[hub].offset = draft->blocks[draft->listing.insns[targets[0]].block].offset;
 	return true;
 }
 

@@ -32,6 +32,7 @@ struct block_fit {
 
 struct fit {
 	const struct pf_parameters *parameters;
+	struct pf_function *function;
 	const struct pf_flow *flow;
 	float *chance;
 	uint32_t *rank;
@@ -93,6 +94,11 @@ static bool leads_to_doom(const struct fit *fit, uint32_t from, uint32_t to)
 	return is_forward(fit, from, to) && fit->blocks[to].is_doomed;
 }
 
+static bool is_frameless(const struct fit *fit, uint32_t block)
+{
+	return pf_block_state(fit->function, &fit->flow->blocks[block])->depth == PF_ENTRY_DEPTH;
+}
+
 static float static_weight(const struct fit *fit, uint32_t from, uint32_t index, uint32_t to)
 {
 	const struct pf_flow *flow = fit->flow;
@@ -100,11 +106,9 @@ static float static_weight(const struct fit *fit, uint32_t from, uint32_t index,
 
 	/* An indirect jump is a tail call only if the frame is gone. */
 	if (block->transfer == PF_TRANSFER_JUMP && block->edge_count == 2) {
-		bool is_frameless = block->state.depth == PF_ENTRY_DEPTH;
-		bool is_tail_call = to >= flow->block_count;
-		bool is_possible = is_tail_call ? is_frameless
-						: !is_frameless || flow->blocks[to].state.depth ==
-									   PF_ENTRY_DEPTH;
+		bool is_possible = to >= flow->block_count
+					   ? is_frameless(fit, from)
+					   : !is_frameless(fit, from) || is_frameless(fit, to);
 
 		return is_possible ? 1.0F : 0.0F;
 	}
@@ -371,6 +375,7 @@ const struct pf_branches *pf_branches_of(const struct pf_model *model, struct pf
 
 	struct fit fit = {
 		.parameters = model->parameters,
+		.function = function,
 		.flow = flow,
 		.chance = calloc(flow->edge_count + 1, sizeof(*fit.chance)),
 		.rank = calloc(flow->block_count, sizeof(*fit.rank)),

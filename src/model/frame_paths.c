@@ -64,10 +64,10 @@ float pf_stop_fit(const struct pf_model *model, struct pf_frame_state state,
 
 /* That the skid gets to the start of a block, once it has left the start's own. */
 static pf_lanes enters(const struct pf_model *model, const struct pf_start *start,
-		       const struct pf_flow_block *block)
+		       struct pf_position to)
 {
 	const struct pf_path_sums *sums = start->beyond;
-	uint64_t state = pf_state_id(block->state);
+	uint64_t state = pf_state_id(*pf_block_state(to.function, to.block));
 	pf_lanes entered = pf_lanes_of(0);
 	uint32_t at = 0;
 
@@ -79,7 +79,7 @@ static pf_lanes enters(const struct pf_model *model, const struct pf_start *star
 	const struct pf_places *places = pf_places_from(model, start->at, state, true);
 
 	for (size_t i = 0; i < places->count; i++)
-		if (places->items[i].block == block)
+		if (places->items[i].block == to.block)
 			entered += pf_lanes_widen(places->items[i].entered);
 	return entered;
 }
@@ -87,7 +87,7 @@ static pf_lanes enters(const struct pf_model *model, const struct pf_start *star
 static pf_lanes ends_at_ip(const struct pf_model *model, const struct pf_start *start,
 			   const struct pf_stop *stop)
 {
-	pf_lanes arrives = start->to_block_end * enters(model, start, stop->at.block) *
+	pf_lanes arrives = start->to_block_end * enters(model, start, stop->at) *
 			   pf_skid_lasts(stop->at.index);
 
 	if (start->at.block == stop->at.block && start->at.index <= stop->at.index)
@@ -139,11 +139,9 @@ pf_lanes pf_start_ends(const struct pf_model *model, const struct pf_start *star
 	float heaviest = 0;
 
 	for (uint32_t i = 0; start->at.block && i <= sums->stop_count; i++) {
-		struct pf_frame_state state = start->at.block->state;
-
-		if (i < sums->stop_count)
-			state = pf_state_of_id(ids[i]);
-
+		struct pf_frame_state state =
+			i < sums->stop_count ? pf_state_of_id(ids[i])
+					     : *pf_block_state(start->at.function, start->at.block);
 		float fit = pf_stop_fit(model, state, stop);
 
 		if (fit == 0)

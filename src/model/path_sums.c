@@ -70,10 +70,11 @@ static void add_stop(struct sums *sums, struct pf_function *function,
 		     const struct pf_flow_block *block, pf_lanes entered, pf_lanes lasts)
 {
 	pf_lanes ends = entered * (1 - lasts);
+	uint64_t state_id = pf_state_id(*pf_block_state(function, block));
 
 	if (!sums->lists_places)
-		add_entry(&sums->stops, pf_state_id(block->state), ends);
-	if (!sums->lists_places || pf_state_id(block->state) != sums->state_id)
+		add_entry(&sums->stops, state_id, ends);
+	if (!sums->lists_places || state_id != sums->state_id)
 		return;
 	sums->in_state += ends;
 	if (sums->place_count < MAX_ENTRIES && pf_lanes_gauge(entered) >= LEAST_KEPT)

@@ -120,7 +120,9 @@ void pf_find_anchors_in_chain(const struct pf_model *model, struct pf_query *que
 	const struct pf_space *space = query->observation->space;
 	struct pf_anchors *anchors = &query->anchors;
 	const struct pf_flow_block *block = query->stop.block;
-	struct finder f = { .model = model, .query = query, .state = block ? &block->state : NULL };
+	struct finder f = { .model = model,
+			    .query = query,
+			    .state = block ? pf_block_state(query->stop.function, block) : NULL };
 	size_t entry = 1;
 
 	while (!block && entry + 1 < chain->count && !chain->frames[entry].point)
@@ -144,7 +146,7 @@ void pf_find_anchors_in_chain(const struct pf_model *model, struct pf_query *que
 	/* Code that cannot be read may have had a frame pointer, or not. */
 	if (anchors->count > skipped)
 		anchors->items[skipped].may_be_innermost =
-			block ? pf_has_frame_pointer(block->state)
+			block ? pf_has_frame_pointer(*f.state)
 			      : f.first.call && may_leave_object(model, f.first.call);
 	for (int i = anchors->count - 1; i >= 0; i--) {
 		anchors->items[i].may_be_innermost |= i < skipped;

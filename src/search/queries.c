@@ -199,7 +199,8 @@ enum pf_answer_kind pf_ask_of_skipped_caller(const struct pf_asker *asker,
 	ret->query.stop = pf_position_at(leaf->function, pc - leaf->region->bias);
 	if (!ret->query.stop.block)
 		return PF_ANSWER_UNDECODABLE;
-	if (chain->count == 1 || ret->query.stop.block->state.rbp != PF_RBP_CALLERS)
+	if (chain->count == 1 ||
+	    pf_block_state(leaf->function, ret->query.stop.block)->rbp != PF_RBP_CALLERS)
 		return PF_ANSWER_NO_FRAME_POINTER;
 	ask(asker, ret);
 	if (ret->posterior.count)
@@ -223,10 +224,11 @@ enum pf_answer_kind pf_ask_of_chain(const struct pf_asker *asker,
 		query->stop = pf_position_at(insn.function, insn.vaddr);
 
 	const struct pf_flow_block *block = query->stop.block;
+	const struct pf_frame_state *state = block ? pf_block_state(insn.function, block) : NULL;
 
 	query->stop.function = block ? query->stop.function : NULL;
 	ret->obstacle = insn.region;
-	if (block && block->state.rbp != PF_RBP_CALLERS && !pf_has_frame_pointer(block->state))
+	if (state && state->rbp != PF_RBP_CALLERS && !pf_has_frame_pointer(*state))
 		return PF_ANSWER_NO_FRAME_POINTER;
 	ask(asker, ret);
 	if (query->anchors.count > 1)

@@ -50,8 +50,8 @@ START_TEST(frame_state)
 	ck_assert_msg(state.depth == states[_i].state.depth && state.rbp == states[_i].state.rbp,
 		      "%s: depth %d, rbp %d", states[_i].label, state.depth, state.rbp);
 	ck_assert_msg(!function->flow, "a frame's state has cost a flow graph");
-	ck_assert_int_eq(block_at(states[_i].label)->state.depth, state.depth);
-	ck_assert_int_eq(block_at(states[_i].label)->state.rbp, state.rbp);
+	ck_assert_int_eq(pf_block_state(function, block_at(states[_i].label))->depth, state.depth);
+	ck_assert_int_eq(pf_block_state(function, block_at(states[_i].label))->rbp, state.rbp);
 }
 END_TEST
 
