@@ -7,7 +7,8 @@
 #include "base/array.h"
 #include "base/fault.h"
 
-#define MOST_READ ((size_t)12 << 20)
+/* At 4 MiB, the pages that come back cost a large program a sixth more time. */
+#define MOST_READ ((size_t)9 << 20)
 
 static size_t span_count(size_t size)
 {
